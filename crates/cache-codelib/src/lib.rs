@@ -1,0 +1,1 @@
+//! Relocatable machine code for jitkit's compile cache.

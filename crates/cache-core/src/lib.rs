@@ -1,0 +1,1 @@
+//! Keys, traits, the entry format and the driver of jitkit's compile cache.

@@ -1,0 +1,1 @@
+//! A persistent compile cache for any cranelift-module Module.

@@ -1,0 +1,1 @@
+//! The directory backend and the locators of jitkit's compile cache.

@@ -1,0 +1,1 @@
+//! A checked, memory-mapped compile cache for wasmtime modules and components.

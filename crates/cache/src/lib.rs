@@ -1,0 +1,1 @@
+//! A compile cache that never serves stale or damaged code, set up from the environment.

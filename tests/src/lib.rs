@@ -1,0 +1,1 @@
+//! Tests that join several crates, or need several processes.
