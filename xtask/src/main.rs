@@ -1,3 +1,40 @@
-//! The development commands.
+//! The project's development commands, run as `cargo xtask`. Each has a file of its name.
 
-fn main() {}
+#![forbid(unsafe_code)]
+
+mod cargo_deny;
+mod ci;
+mod demo;
+mod example;
+mod tool;
+mod wasm_inputs;
+mod workspace;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::workspace::Workspace;
+
+/// jitkit's development commands.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Command {
+    /// Run the checks that every change must pass.
+    Ci(ci::Options),
+    /// Compile a sample in one process, load it in a second, and show both times.
+    Demo,
+    /// Fetch three real WebAssembly modules from npm, and print their folder.
+    WasmInputs,
+}
+
+fn main() -> anyhow::Result<ExitCode> {
+    let command = Command::parse();
+    let workspace = Workspace::locate()?;
+    match command {
+        Command::Ci(options) => return ci::run(&workspace, &options),
+        Command::Demo => demo::run(&workspace)?,
+        Command::WasmInputs => wasm_inputs::run(&workspace)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}

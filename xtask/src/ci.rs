@@ -1,0 +1,118 @@
+//! `cargo xtask ci`: runs the chosen [`steps`], all of them even if one fails, and sums them up.
+
+mod layers;
+mod real_input;
+mod steps;
+mod summary;
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Instant;
+
+use anyhow::{Context as _, Result};
+use clap::builder::PossibleValuesParser;
+use tempfile::NamedTempFile;
+use xshell::Cmd;
+
+use self::steps::{STEPS, Step, When};
+use self::summary::Summary;
+use crate::workspace::Workspace;
+
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    /// Fail if a step or a test could not run.
+    #[arg(long)]
+    strict: bool,
+    /// Add the heavy steps: release builds of the examples, on real input.
+    #[arg(long)]
+    full: bool,
+    /// The folder cranelift/filetests/filetests/runtests of wasmtime v48.0.0, for real-input/clif.
+    #[arg(long, value_name = "DIR")]
+    runtests: Option<PathBuf>,
+    /// Run these steps instead of the usual ones.
+    #[arg(value_name = "STEP", value_parser = PossibleValuesParser::new(steps::names()))]
+    steps: Vec<String>,
+}
+
+impl Options {
+    fn selects(&self, step: &Step) -> bool {
+        let named = self.steps.iter().any(|name| name == step.name || name == step.suite());
+        named
+            || match step.when {
+                When::Usually => self.steps.is_empty(),
+                When::Full => self.full,
+                When::Named => false,
+            }
+    }
+}
+
+/// What a step is given.
+struct Context<'a> {
+    workspace: &'a Workspace,
+    options: &'a Options,
+    /// Where tests that lack a tool or a server append a line `name: reason`.
+    not_run: NamedTempFile,
+}
+
+impl Context<'_> {
+    /// A cargo command on the whole workspace. Cargo resolves features per selection, so steps
+    /// that selected differently would each build wasmtime anew.
+    fn cargo(&self, subcommand: &str) -> Cmd<'_> {
+        self.workspace
+            .cargo(subcommand)
+            .args(["--workspace", "--all-features"])
+            .env("JITKIT_TEST_NOT_RUN", self.not_run.path())
+    }
+}
+
+pub(crate) fn run(workspace: &Workspace, options: &Options) -> Result<ExitCode> {
+    let mut summary = Summary::new(options.strict);
+    for step in STEPS.iter().filter(|step| options.selects(step)) {
+        eprintln!("\n==> {}", step.name);
+        let not_run = NamedTempFile::new().context("cannot make a temporary file")?;
+        let context = Context { workspace, options, not_run };
+        let start = Instant::now();
+        let result = (step.run)(&context);
+        if let Err(error) = &result {
+            eprintln!("{}: {error:#}", step.name);
+        }
+        summary.add_step(step.name, result, start.elapsed());
+        let tests = fs::read(&context.not_run).context("cannot read the list of tests not run")?;
+        summary.add_tests_not_run(&String::from_utf8_lossy(&tests));
+    }
+    println!("\n{summary}");
+    Ok(if summary.succeeded() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+
+    use super::*;
+    use crate::Command;
+
+    fn selected(arguments: &str) -> Vec<&'static str> {
+        let words = ["xtask", "ci"].into_iter().chain(arguments.split_whitespace());
+        let Command::Ci(options) = Command::try_parse_from(words).unwrap() else { unreachable!() };
+        STEPS.iter().filter(|step| options.selects(step)).map(|step| step.name).collect()
+    }
+
+    #[test]
+    fn names_choose_steps_and_suites() {
+        assert_eq!(selected("deny layers"), ["layers", "deny"]);
+        assert_eq!(selected("real-input"), ["real-input/wasm", "real-input/clif"]);
+        assert_eq!(selected("real-input/clif advisories"), ["advisories", "real-input/clif"]);
+    }
+
+    #[test]
+    fn full_adds_the_heavy_steps_and_not_the_online_one() {
+        assert_eq!(selected("--full"), [selected(""), selected("real-input")].concat());
+        assert!(!selected("--full").contains(&"advisories"));
+    }
+
+    #[test]
+    fn a_misspelt_step_is_refused() {
+        assert!(Command::try_parse_from(["xtask", "ci", "clipy"]).is_err());
+    }
+}

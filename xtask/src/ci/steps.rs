@@ -1,0 +1,97 @@
+//! The steps of `ci`. To add one, write a function and give it a row in [`STEPS`].
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use xshell::cmd;
+
+use super::{Context, layers, real_input};
+use crate::{cargo_deny, tool};
+
+/// In the order they run: the quick ones first.
+pub(super) const STEPS: &[Step] = &[
+    Step { name: "format", when: When::Usually, run: format },
+    Step { name: "layers", when: When::Usually, run: layers::run },
+    Step { name: "deny", when: When::Usually, run: deny },
+    Step { name: "advisories", when: When::Named, run: advisories },
+    Step { name: "clippy", when: When::Usually, run: clippy },
+    Step { name: "rustdoc", when: When::Usually, run: rustdoc },
+    Step { name: "examples", when: When::Usually, run: examples },
+    Step { name: "tests", when: When::Usually, run: tests },
+    Step { name: "doc-tests", when: When::Usually, run: doc_tests },
+    Step { name: "real-input/wasm", when: When::Full, run: real_input::wasm },
+    Step { name: "real-input/clif", when: When::Full, run: real_input::clif },
+];
+
+pub(super) struct Step {
+    /// `step`, or `suite/step`.
+    pub(super) name: &'static str,
+    pub(super) when: When,
+    /// A [`tool::Unavailable`] error means "not run", and any other "failed".
+    pub(super) run: fn(&Context<'_>) -> Result<()>,
+}
+
+/// When a step runs without being named.
+pub(super) enum When {
+    /// Unless other steps are named.
+    Usually,
+    /// With `--full`.
+    Full,
+    /// Never.
+    Named,
+}
+
+impl Step {
+    pub(super) fn suite(&self) -> &'static str {
+        self.name.split_once('/').map_or(self.name, |(suite, _)| suite)
+    }
+}
+
+/// Every name that the command line may give.
+pub(super) fn names() -> BTreeSet<&'static str> {
+    STEPS.iter().flat_map(|step| [step.suite(), step.name]).collect()
+}
+
+fn format(cx: &Context<'_>) -> Result<()> {
+    let sh = &cx.workspace.sh;
+    tool::require(cmd!(sh, "cargo fmt"), "run `rustup component add rustfmt`")?;
+    Ok(cmd!(sh, "cargo fmt --all --check").run()?)
+}
+
+fn deny(cx: &Context<'_>) -> Result<()> {
+    deny_check(cx, &["licenses", "bans", "sources"])
+}
+
+/// Apart from [`deny`], since it needs the network and its verdict changes while the code does not.
+fn advisories(cx: &Context<'_>) -> Result<()> {
+    deny_check(cx, &["advisories"])
+}
+
+fn deny_check(cx: &Context<'_>, checks: &[&str]) -> Result<()> {
+    let program = cargo_deny::provision(cx.workspace)?;
+    Ok(cmd!(cx.workspace.sh, "{program} --locked --workspace check {checks...}").run()?)
+}
+
+fn clippy(cx: &Context<'_>) -> Result<()> {
+    tool::require(cmd!(cx.workspace.sh, "cargo clippy"), "run `rustup component add clippy`")?;
+    Ok(cx.cargo("clippy").args(["--all-targets", "--keep-going", "--", "-D", "warnings"]).run()?)
+}
+
+fn rustdoc(cx: &Context<'_>) -> Result<()> {
+    // `--examples` also turns on the dev-dependencies' features, so what clippy checked is reused.
+    let doc = cx.cargo("doc").args(["--no-deps", "--lib", "--examples", "--keep-going"]);
+    Ok(doc.env("RUSTDOCFLAGS", "-D warnings").run()?)
+}
+
+fn examples(cx: &Context<'_>) -> Result<()> {
+    Ok(cx.cargo("build").arg("--examples").run()?)
+}
+
+fn tests(cx: &Context<'_>) -> Result<()> {
+    // `--tests` takes every target with `test = true`, examples included, and runs no benchmark.
+    Ok(cx.cargo("test").args(["--tests", "--no-fail-fast"]).run()?)
+}
+
+fn doc_tests(cx: &Context<'_>) -> Result<()> {
+    Ok(cx.cargo("test").args(["--doc", "--no-fail-fast"]).run()?)
+}
