@@ -1,0 +1,107 @@
+//! Where bytes live.
+
+pub mod conformance;
+mod memory;
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub use memory::MemoryBackend;
+
+use crate::{Blob, Error, Key, UnitId};
+
+/// The place of one record. It displays as `unit/key`, which is safe as a path, a URL or a key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Address<'a> {
+    /// The unit that the record is filed under.
+    pub unit: &'a UnitId,
+    /// The record's key.
+    pub key: Key,
+}
+
+impl fmt::Display for Address<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.unit, self.key)
+    }
+}
+
+/// Storage for records, which are opaque bytes to it.
+///
+/// A backend may lose or damage what it holds: the driver checks all that it reads. Run
+/// [`conformance::check`] on a new one.
+pub trait Backend: fmt::Debug + Send + Sync {
+    /// Reads a record, or returns `None` if there is none.
+    fn get(&self, address: Address<'_>) -> Result<Option<Blob>, Error>;
+
+    /// Stores a record, replacing any other at once: a reader sees all of one or all of the other.
+    fn put(&self, address: Address<'_>, record: &[u8]) -> Result<(), Error>;
+
+    /// Removes a record. It is no error if there is none.
+    fn remove(&self, address: Address<'_>) -> Result<(), Error>;
+
+    /// The keys of a unit's records, `limit` at most. Misses are explained best if it favours
+    /// recent ones.
+    fn list(&self, unit: &UnitId, limit: usize) -> Result<Vec<Key>, Error>;
+
+    /// Like [`get`](Self::get), for a caller that will map the file and need not have it copied.
+    fn map(&self, address: Address<'_>) -> Result<Option<Blob>, Error> {
+        self.get(address)
+    }
+
+    /// Tries, without waiting, to become the only one who compiles for `address`.
+    ///
+    /// Locks only save work, so a backend need not have them.
+    fn try_lock(&self, address: Address<'_>) -> Lock {
+        let _ = address;
+        Lock::Unavailable
+    }
+
+    /// The folder of a unit's records, if the backend keeps files.
+    fn path(&self, unit: &UnitId) -> Option<PathBuf> {
+        let _ = unit;
+        None
+    }
+}
+
+/// The result of [`Backend::try_lock`].
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Lock {
+    /// The caller holds the lock until it drops this value.
+    Held(Box<dyn fmt::Debug>),
+    /// Another thread or process holds it.
+    Busy,
+    /// There are no locks here, or none just now.
+    Unavailable,
+}
+
+impl<B: Backend + ?Sized> Backend for Arc<B> {
+    fn get(&self, address: Address<'_>) -> Result<Option<Blob>, Error> {
+        (**self).get(address)
+    }
+
+    fn put(&self, address: Address<'_>, record: &[u8]) -> Result<(), Error> {
+        (**self).put(address, record)
+    }
+
+    fn remove(&self, address: Address<'_>) -> Result<(), Error> {
+        (**self).remove(address)
+    }
+
+    fn list(&self, unit: &UnitId, limit: usize) -> Result<Vec<Key>, Error> {
+        (**self).list(unit, limit)
+    }
+
+    fn map(&self, address: Address<'_>) -> Result<Option<Blob>, Error> {
+        (**self).map(address)
+    }
+
+    fn try_lock(&self, address: Address<'_>) -> Lock {
+        (**self).try_lock(address)
+    }
+
+    fn path(&self, unit: &UnitId) -> Option<PathBuf> {
+        (**self).path(unit)
+    }
+}

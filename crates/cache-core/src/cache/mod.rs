@@ -1,0 +1,106 @@
+//! The cache of one unit, as a compiler sees it.
+
+mod cache_impl;
+mod function;
+mod guard;
+mod null;
+mod overload;
+
+use std::path::PathBuf;
+
+pub use cache_impl::{CacheImpl, RawBytes};
+pub use function::FunctionCache;
+pub use guard::CompileGuard;
+pub use null::NullCache;
+pub use overload::{Origin, Overload, Saved};
+
+use crate::{Dependencies, Inputs, Miss};
+
+/// The cache of one unit's overloads. It hides whether there is a cache at all.
+///
+/// Most callers need only [`get_or_compile`](Self::get_or_compile). No method fails because of the
+/// cache: trouble is reported as an [`Event`](crate::Event), and counts as a miss.
+pub trait Cache {
+    /// What the compiler produces.
+    type Artifact;
+
+    /// The folder of this unit's entries, if they are files. It may not exist yet.
+    fn cache_path(&self) -> Option<PathBuf>;
+
+    /// Loads an overload, or says why not. It takes no lock.
+    fn load_overload(&self, inputs: &Inputs) -> Result<Overload<Self::Artifact>, Miss>;
+
+    /// Stores an overload, unless it is uncachable.
+    fn save_overload(&self, inputs: &Inputs, overload: &Overload<Self::Artifact>) -> Saved;
+
+    /// Undoes [`disable`](Self::disable).
+    fn enable(&self);
+
+    /// Stops loading and saving this unit's overloads. Their entries stay.
+    fn disable(&self);
+
+    /// Removes this unit's entries from the writable local layer. Other layers belong to others too.
+    fn flush(&self);
+
+    /// Loads an overload, first waiting for anyone who is compiling it. Failing that, it returns
+    /// the guard that makes others wait: keep it until the compile is saved or has failed.
+    fn load_or_lock(&self, inputs: &Inputs) -> Result<Overload<Self::Artifact>, CompileGuard> {
+        self.load_overload(inputs).map_err(|miss| CompileGuard::new(miss, None))
+    }
+
+    /// Loads an overload, or else compiles and saves it, once among all who ask at the same time.
+    ///
+    /// `compile` records what it depends on beyond `inputs`. Its errors are the only ones returned.
+    fn get_or_compile<E>(
+        &self,
+        inputs: &Inputs,
+        compile: impl FnOnce(&mut Dependencies) -> Result<Self::Artifact, E>,
+    ) -> Result<Overload<Self::Artifact>, E>
+    where
+        Self: Sized,
+    {
+        let guard = match self.load_or_lock(inputs) {
+            Ok(loaded) => return Ok(loaded),
+            Err(guard) => guard,
+        };
+        let mut dependencies = Dependencies::new();
+        let artifact = compile(&mut dependencies)?;
+        let mut overload = guard.overload(artifact, dependencies);
+        if let Saved::Refused(reason) = self.save_overload(inputs, &overload) {
+            overload.origin = Origin::Uncachable(reason);
+        }
+        Ok(overload)
+    }
+}
+
+impl<C: Cache + ?Sized> Cache for Box<C> {
+    type Artifact = C::Artifact;
+
+    fn cache_path(&self) -> Option<PathBuf> {
+        (**self).cache_path()
+    }
+
+    fn load_overload(&self, inputs: &Inputs) -> Result<Overload<Self::Artifact>, Miss> {
+        (**self).load_overload(inputs)
+    }
+
+    fn save_overload(&self, inputs: &Inputs, overload: &Overload<Self::Artifact>) -> Saved {
+        (**self).save_overload(inputs, overload)
+    }
+
+    fn enable(&self) {
+        (**self).enable();
+    }
+
+    fn disable(&self) {
+        (**self).disable();
+    }
+
+    fn flush(&self) {
+        (**self).flush();
+    }
+
+    fn load_or_lock(&self, inputs: &Inputs) -> Result<Overload<Self::Artifact>, CompileGuard> {
+        (**self).load_or_lock(inputs)
+    }
+}

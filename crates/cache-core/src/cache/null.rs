@@ -1,0 +1,45 @@
+//! The cache of a function that asked for none.
+
+use std::marker::PhantomData;
+use std::path::PathBuf;
+
+use crate::{Cache, Inputs, Miss, Overload, Saved};
+
+/// A [`Cache`] that never hits and keeps nothing.
+#[derive(Debug)]
+pub struct NullCache<A>(PhantomData<fn() -> A>);
+
+impl<A> NullCache<A> {
+    /// The cache.
+    pub const fn new() -> Self {
+        Self(PhantomData)
+    }
+}
+
+impl<A> Default for NullCache<A> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<A> Cache for NullCache<A> {
+    type Artifact = A;
+
+    fn cache_path(&self) -> Option<PathBuf> {
+        None
+    }
+
+    fn load_overload(&self, _: &Inputs) -> Result<Overload<A>, Miss> {
+        Err(Miss::Disabled)
+    }
+
+    fn save_overload(&self, _: &Inputs, _: &Overload<A>) -> Saved {
+        Saved::Skipped
+    }
+
+    fn enable(&self) {}
+
+    fn disable(&self) {}
+
+    fn flush(&self) {}
+}

@@ -1,0 +1,69 @@
+//! Turning what happened into events, and deciding which of them deserve a warning.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use tracing::Level;
+
+use crate::{Address, Error, Event, EventKind, Fingerprinter, Miss, Store, Unit};
+
+/// Reports on one unit, or one overload of it.
+#[derive(Clone, Copy)]
+pub(crate) struct Reporter<'a> {
+    pub(crate) store: &'a Store,
+    pub(crate) unit: &'a Unit,
+    pub(crate) signature: Option<&'a str>,
+}
+
+impl Reporter<'_> {
+    pub(super) fn hit(&self, compile_time: Duration) {
+        self.emit(Level::INFO, EventKind::Hit { compile_time });
+    }
+
+    pub(crate) fn miss(&self, miss: Miss) -> Miss {
+        self.emit(Level::INFO, EventKind::Miss(miss.clone()));
+        miss
+    }
+
+    pub(super) fn saved(&self, bytes: usize) {
+        self.emit(Level::DEBUG, EventKind::Saved { bytes: bytes as u64 });
+    }
+
+    pub(super) fn waited(&self, time: Duration, gave_up: bool) {
+        let level = if gave_up { Level::WARN } else { Level::DEBUG };
+        self.emit(level, EventKind::Waited { time, gave_up });
+    }
+
+    /// Warns once for each function and reason.
+    pub(crate) fn refused(&self, reason: &str, location: Option<(PathBuf, u32)>, quiet: bool) {
+        let topic = ["refused", self.unit.id().as_str(), reason];
+        let level = if !quiet && self.is_news(&topic) { Level::WARN } else { Level::INFO };
+        self.emit(level, EventKind::Refused { reason: reason.into(), location });
+    }
+
+    /// Warns once for each store: a power cut damages many entries, and all of them heal.
+    pub(super) fn damaged(&self, address: Address<'_>, why: &str) {
+        let level = if self.is_news(&["damaged"]) { Level::WARN } else { Level::DEBUG };
+        self.emit(level, EventKind::Damaged(format!("{why} ({address})")));
+    }
+
+    /// Warns once for each operation and kind of error: a full disk fails every save alike.
+    pub(crate) fn failed(&self, operation: &str, error: &Error) {
+        let kind = format!("{:?}", error.kind());
+        let level = if self.is_news(&[operation, &kind]) { Level::WARN } else { Level::DEBUG };
+        self.emit(level, EventKind::Failed(error.clone()));
+    }
+
+    fn is_news(&self, topic: &[&str]) -> bool {
+        let mut fingerprint = Fingerprinter::new("warning");
+        for word in topic {
+            fingerprint.text(word);
+        }
+        self.store.is_news(fingerprint.finish())
+    }
+
+    fn emit(&self, level: Level, kind: EventKind) {
+        let signature = self.signature.map(String::from);
+        self.store.emit(&Event { unit: self.unit.clone(), signature, level, kind });
+    }
+}

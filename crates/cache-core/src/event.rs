@@ -1,0 +1,124 @@
+//! What the cache did, as data and as a line of text.
+
+use std::fmt::{self, Write};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use tracing::Level;
+
+use crate::{Error, Miss, Unit};
+
+/// The `tracing` target of the cache's events.
+pub const LOG_TARGET: &str = "jitkit::cache";
+
+/// Something that happened to one unit. It displays as one line, such as
+/// `m.f(int64): recompiled, rate.tax changed`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Event {
+    /// The unit.
+    pub unit: Unit,
+    /// The overload's signature, where it was given as text.
+    pub signature: Option<String>,
+    /// `WARN` for the first of each trouble, `INFO` for hits, misses and refusals, else `DEBUG`.
+    pub level: Level,
+    /// What happened.
+    pub kind: EventKind,
+}
+
+/// What an [`Event`] reports. Each load gives exactly one `Hit` or one `Miss`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum EventKind {
+    /// An overload was loaded.
+    #[non_exhaustive]
+    Hit {
+        /// How long it once took to compile.
+        compile_time: Duration,
+    },
+    /// An overload has to be compiled.
+    Miss(Miss),
+    /// An overload was stored.
+    #[non_exhaustive]
+    Saved {
+        /// The size of its entry.
+        bytes: u64,
+    },
+    /// An overload cannot be cached.
+    #[non_exhaustive]
+    Refused {
+        /// Why not.
+        reason: String,
+        /// The file and line of its definition, where the compiler gave them.
+        location: Option<(PathBuf, u32)>,
+    },
+    /// A record failed a check, for this reason, and was not used.
+    Damaged(String),
+    /// Someone else was compiling the same overload.
+    #[non_exhaustive]
+    Waited {
+        /// How long the wait was.
+        time: Duration,
+        /// Whether it ended before the other compile did.
+        gave_up: bool,
+    },
+    /// The storage failed, and the cache carried on without it.
+    Failed(Error),
+}
+
+impl Event {
+    pub(crate) fn trace(&self) {
+        // `tracing` wants its levels to be constants.
+        match self.level {
+            Level::WARN => tracing::warn!(target: LOG_TARGET, "{self}"),
+            Level::INFO => tracing::info!(target: LOG_TARGET, "{self}"),
+            _ => tracing::debug!(target: LOG_TARGET, "{self}"),
+        }
+    }
+}
+
+impl fmt::Display for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut line = OneLine(f);
+        write!(line, "{}", self.unit)?;
+        match &self.signature {
+            Some(signature) if signature.starts_with('(') => line.write_str(signature)?,
+            Some(signature) => write!(line, "({signature})")?,
+            None => {}
+        }
+        write!(line, ": {}", self.kind)
+    }
+}
+
+impl fmt::Display for EventKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Hit { compile_time } => write!(f, "loaded, saving {compile_time:.1?}"),
+            Self::Miss(miss) if miss.is_new() => write!(f, "compiled, {miss}"),
+            Self::Miss(miss) => write!(f, "recompiled, {miss}"),
+            Self::Saved { bytes } => write!(f, "saved, {bytes} bytes"),
+            Self::Refused { reason, location: None } => write!(f, "cannot be cached: {reason}"),
+            Self::Refused { reason, location: Some((file, line)) } => {
+                write!(f, "cannot be cached: {reason} (defined at {}:{line})", file.display())
+            }
+            Self::Damaged(why) => write!(f, "ignored a damaged record: {why}"),
+            Self::Waited { time, gave_up } => {
+                let verb = if *gave_up { "gave up after waiting" } else { "waited" };
+                write!(f, "{verb} {time:.1?} for another compile")
+            }
+            Self::Failed(error) => write!(f, "going on without the cache: {error}"),
+        }
+    }
+}
+
+/// Escapes control characters, so that no name can break a log's lines or steer a terminal.
+struct OneLine<'a, 'b>(&'a mut fmt::Formatter<'b>);
+
+impl Write for OneLine<'_, '_> {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        text.chars().try_for_each(|c| match c.is_control() {
+            true => write!(self.0, "{}", c.escape_default()),
+            false => self.0.write_char(c),
+        })
+    }
+}

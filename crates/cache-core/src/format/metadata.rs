@@ -1,0 +1,67 @@
+//! What a record says about itself, as a MessagePack map. Readers skip fields that they do not
+//! know, so a field can be added without a new format version.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use crate::key::{DependencySet, Input};
+use crate::{Inputs, Key, Unit};
+
+/// The most dependency sets that a manifest lists.
+const MAX_SETS: usize = 64;
+
+/// The most bytes of lookups that a manifest keeps beyond its newest set.
+const MAX_OLDER_SETS_LEN: usize = 4 << 20;
+
+/// Which overload a record is about.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Subject<'a> {
+    compiler: Cow<'a, str>,
+    prefix: Cow<'a, str>,
+    module: Cow<'a, str>,
+    name: Cow<'a, str>,
+    pub(crate) inputs: Cow<'a, [Input]>,
+}
+
+impl<'a> Subject<'a> {
+    pub(crate) fn new(unit: &'a Unit, inputs: &'a Inputs) -> Self {
+        Self {
+            compiler: unit.compiler().into(),
+            prefix: unit.prefix().into(),
+            module: unit.module().into(),
+            name: unit.name().into(),
+            inputs: inputs.iter().as_slice().into(),
+        }
+    }
+}
+
+/// The metadata of compiled code.
+#[derive(Serialize)]
+pub(crate) struct Entry<'a> {
+    pub(crate) key: Key,
+    pub(crate) compile_nanos: u64,
+    pub(crate) subject: Subject<'a>,
+    pub(crate) dependencies: &'a DependencySet,
+}
+
+/// The dependency sets that an overload has been compiled against, newest first.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Manifest<'a> {
+    pub(crate) key: Key,
+    pub(crate) subject: Subject<'a>,
+    pub(crate) sets: Vec<DependencySet>,
+}
+
+impl Manifest<'_> {
+    /// Puts `set` first, and forgets the oldest sets beyond the bounds.
+    pub(crate) fn add(&mut self, set: &DependencySet) {
+        let mut len = 0;
+        self.sets.retain(|older| {
+            len += older.keys().map(|lookup| lookup.len() + 40).sum::<usize>();
+            older != set && len <= MAX_OLDER_SETS_LEN
+        });
+        self.sets.insert(0, set.clone());
+        self.sets.truncate(MAX_SETS);
+    }
+}

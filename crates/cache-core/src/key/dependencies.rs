@@ -1,0 +1,70 @@
+//! What a compile turned out to depend on.
+
+use std::collections::BTreeMap;
+
+use super::Fingerprint;
+
+/// Each lookup, with the fingerprint of what it found, if it found anything.
+pub(crate) type DependencySet = BTreeMap<String, Option<Fingerprint>>;
+
+/// The lookups that a compile made: callees, globals, headers.
+///
+/// A lookup is text that [`CacheImpl::resolve`](crate::CacheImpl::resolve) can repeat in another
+/// process. An entry is a hit only while every one of them gives what it gave then.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Dependencies {
+    set: DependencySet,
+    refusal: Option<String>,
+}
+
+impl Dependencies {
+    /// None yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Notes what `lookup` found, *at the moment that the compiler used it*. Record a lookup that
+    /// found nothing too, since what appears there later would shadow what was used in its place.
+    ///
+    /// Two results for one lookup make the overload uncachable: no one state could reproduce it.
+    pub fn record(&mut self, lookup: &str, found: Option<Fingerprint>) {
+        match self.set.get(lookup) {
+            None => drop(self.set.insert(lookup.into(), found)),
+            Some(earlier) if *earlier == found => {}
+            Some(_) => self.refuse(format!("it was built from two different values of {lookup}")),
+        }
+    }
+
+    /// Takes over a callee's dependencies, and its reason for being uncachable if it has one.
+    pub fn inherit(&mut self, callee: &Self) {
+        if let Some(reason) = callee.refusal() {
+            self.refuse(reason);
+        }
+        for (lookup, found) in callee.iter() {
+            self.record(lookup, found);
+        }
+    }
+
+    /// Makes the overload uncachable, as when it uses a value that has no fingerprint.
+    pub fn refuse(&mut self, reason: impl Into<String>) {
+        self.refusal.get_or_insert_with(|| reason.into());
+    }
+
+    /// The first reason why the overload is uncachable.
+    pub fn refusal(&self) -> Option<&str> {
+        self.refusal.as_deref()
+    }
+
+    /// The lookups in order, each with what it found.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, Option<Fingerprint>)> {
+        self.set.iter().map(|(lookup, found)| (lookup.as_str(), *found))
+    }
+
+    pub(crate) fn from_set(set: DependencySet) -> Self {
+        Self { set, refusal: None }
+    }
+
+    pub(crate) fn set(&self) -> &DependencySet {
+        &self.set
+    }
+}

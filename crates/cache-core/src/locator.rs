@@ -1,0 +1,90 @@
+//! Finding a place for the cache, and telling one version of a source from another.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use crate::{Error, Fingerprint};
+
+/// Where a unit's source comes from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Source {
+    /// A definition in a file.
+    File {
+        /// The file.
+        path: PathBuf,
+        /// The line where the definition starts.
+        line: u32,
+    },
+    /// A definition in a frozen application, which carries its sources inside its executable.
+    Frozen {
+        /// The name that the file had when it was frozen.
+        path: PathBuf,
+        /// The line where the definition starts.
+        line: u32,
+    },
+    /// Text with no file, as from a prompt or a notebook cell.
+    Text(String),
+    /// The compiler names no source, because it fingerprints the code itself.
+    Unnamed,
+}
+
+impl Source {
+    /// The definition that starts at `line` of the file at `path`.
+    pub fn file(path: impl Into<PathBuf>, line: u32) -> Self {
+        Self::File { path: path.into(), line }
+    }
+}
+
+/// A folder in which the cache may make a subfolder of its own.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Root {
+    path: PathBuf,
+    private: bool,
+}
+
+impl Root {
+    /// A root whose entries other users may read.
+    pub fn new(path: impl Into<PathBuf>) -> Self {
+        Self { path: path.into(), private: false }
+    }
+
+    /// A root whose entries only their owner may read.
+    pub fn private(path: impl Into<PathBuf>) -> Self {
+        Self { path: path.into(), private: true }
+    }
+
+    /// The folder.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Whether only their owner may read its entries.
+    pub fn is_private(&self) -> bool {
+        self.private
+    }
+}
+
+/// Picks a root for a source, and identifies the source to compilers that have nothing finer.
+pub trait Locator: fmt::Debug + Send + Sync {
+    /// The root for `source`, or `None` if this locator does not apply to it.
+    fn root(&self, source: &Source) -> Option<Root>;
+
+    /// A value that changes whenever the content of the source does. An mtime alone is not one.
+    fn stamp(&self, source: &Source) -> Result<Fingerprint, Error>;
+
+    /// What tells this definition from others of the same name and stamp: by default the line of a
+    /// file, or a hash of the first two lines of a text.
+    fn disambiguator(&self, source: &Source) -> String {
+        match source {
+            Source::File { line, .. } => line.to_string(),
+            // One executable stands for many files.
+            Source::Frozen { path, line } => format!("{}:{line}", path.display()),
+            Source::Text(text) => {
+                let head: Vec<&str> = text.lines().take(2).collect();
+                format!("{:.16}", Fingerprint::of(head.join("\n")))
+            }
+            Source::Unnamed => String::new(),
+        }
+    }
+}

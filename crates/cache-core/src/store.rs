@@ -1,0 +1,175 @@
+//! A stack of backends, and the state that all caches on it share.
+
+use std::collections::HashSet;
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError, RwLock};
+use std::time::Duration;
+
+use crate::{Backend, Event, Fingerprint, Unit};
+
+/// How many distinct warnings a store gives. A program with more has been told enough.
+const MAX_WARNINGS: usize = 1_000;
+
+/// The layers that caches read and write, and the observers that hear of it. Clones share them.
+#[derive(Clone, Debug)]
+pub struct Store(Arc<Shared>);
+
+#[derive(Debug)]
+struct Shared {
+    config: StoreBuilder,
+    /// Set once any unit has been disabled, so that until then a load takes no lock.
+    ever_disabled: AtomicBool,
+    disabled: RwLock<HashSet<Unit>>,
+    warned: Mutex<HashSet<Fingerprint>>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Layer {
+    pub(crate) role: Role,
+    pub(crate) backend: Box<dyn Backend>,
+}
+
+/// What a layer is for, in the order that layers are searched.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Role {
+    Local,
+    ReadOnly,
+    Shared,
+}
+
+impl Store {
+    /// A store with one writable layer.
+    pub fn new(local: impl Backend + 'static) -> Self {
+        Self::builder().local(local).build()
+    }
+
+    /// Starts a store with no layers. Left so, it is a cache that is switched off.
+    pub fn builder() -> StoreBuilder {
+        StoreBuilder {
+            layers: Vec::new(),
+            observers: Vec::new(),
+            lock_timeout: Duration::from_secs(600),
+        }
+    }
+
+    /// Whether it has any layer. If not, an adapter can spare itself the hashing of its inputs.
+    pub fn is_active(&self) -> bool {
+        !self.layers().is_empty()
+    }
+
+    pub(crate) fn layers(&self) -> &[Layer] {
+        &self.0.config.layers
+    }
+
+    pub(crate) fn local(&self) -> Option<&Layer> {
+        self.layers().first().filter(|layer| layer.role == Role::Local)
+    }
+
+    pub(crate) fn path(&self, unit: &Unit) -> Option<PathBuf> {
+        self.layers().iter().find_map(|layer| layer.backend.path(unit.id()))
+    }
+
+    pub(crate) fn lock_timeout(&self) -> Duration {
+        self.0.config.lock_timeout
+    }
+
+    pub(crate) fn is_enabled(&self, unit: &Unit) -> bool {
+        let disabled = || self.0.disabled.read().unwrap_or_else(PoisonError::into_inner);
+        self.is_active()
+            && !(self.0.ever_disabled.load(Ordering::Acquire) && disabled().contains(unit))
+    }
+
+    pub(crate) fn set_enabled(&self, unit: &Unit, enabled: bool) {
+        let mut disabled = self.0.disabled.write().unwrap_or_else(PoisonError::into_inner);
+        if enabled {
+            disabled.remove(unit);
+        } else {
+            disabled.insert(unit.clone());
+            self.0.ever_disabled.store(true, Ordering::Release);
+        }
+    }
+
+    /// Whether the trouble that `topic` stands for is new, and so worth a warning.
+    pub(crate) fn is_news(&self, topic: Fingerprint) -> bool {
+        // Never waits: in a forked child, a thread that held this lock is gone for good. The price
+        // is that two threads that meet here may both warn.
+        self.0
+            .warned
+            .try_lock()
+            .map_or(true, |mut warned| warned.len() < MAX_WARNINGS && warned.insert(topic))
+    }
+
+    pub(crate) fn emit(&self, event: &Event) {
+        event.trace();
+        for Observer(observer) in &self.0.config.observers {
+            observer(event);
+        }
+    }
+}
+
+/// Assembles a [`Store`]. A load tries the local layer, then the read-only ones, then the shared.
+#[derive(Debug)]
+#[must_use]
+pub struct StoreBuilder {
+    layers: Vec<Layer>,
+    observers: Vec<Observer>,
+    lock_timeout: Duration,
+}
+
+impl StoreBuilder {
+    /// Sets the one layer that is written to, holds the locks, and is emptied by a flush.
+    pub fn local(mut self, backend: impl Backend + 'static) -> Self {
+        self.layers.retain(|layer| layer.role != Role::Local);
+        self.layer(Role::Local, backend)
+    }
+
+    /// Adds a layer that is read in place, and never written to.
+    pub fn read_only(self, backend: impl Backend + 'static) -> Self {
+        self.layer(Role::ReadOnly, backend)
+    }
+
+    /// Adds a distant layer: saves go to it too, and its hits are kept in the local layer.
+    ///
+    /// Entries are executable code, so whoever can write to it can make this process run theirs.
+    pub fn shared(self, backend: impl Backend + 'static) -> Self {
+        self.layer(Role::Shared, backend)
+    }
+
+    /// Calls `observer` with every event, on the thread where it happens.
+    pub fn observe(mut self, observer: impl Fn(&Event) + Send + Sync + 'static) -> Self {
+        self.observers.push(Observer(Box::new(observer)));
+        self
+    }
+
+    /// Sets how long to wait for someone else's compile before starting one. The default, ten
+    /// minutes, is later than real compiles end.
+    pub fn lock_timeout(self, lock_timeout: Duration) -> Self {
+        Self { lock_timeout, ..self }
+    }
+
+    /// The store.
+    pub fn build(mut self) -> Store {
+        self.layers.sort_by_key(|layer| layer.role);
+        Store(Arc::new(Shared {
+            config: self,
+            ever_disabled: AtomicBool::new(false),
+            disabled: RwLock::default(),
+            warned: Mutex::default(),
+        }))
+    }
+
+    fn layer(mut self, role: Role, backend: impl Backend + 'static) -> Self {
+        self.layers.push(Layer { role, backend: Box::new(backend) });
+        self
+    }
+}
+
+struct Observer(Box<dyn Fn(&Event) + Send + Sync>);
+
+impl fmt::Debug for Observer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Observer")
+    }
+}
