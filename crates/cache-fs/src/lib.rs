@@ -1,1 +1,19 @@
-//! The directory backend and the locators of jitkit's compile cache.
+//! jitkit's compile cache on disk: the directory backend, and the locators that pick its root.
+//!
+//! ```
+//! use jitkit_cache_core::{Root, Store};
+//! use jitkit_cache_fs::{DirBackend, DirOptions};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! let options = DirOptions::new().max_size(500 << 20);
+//! let store = Store::new(DirBackend::open(&Root::new(folder.path()), options)?);
+//! # Ok::<_, Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! `jitkit-cache` does this from the user's settings.
+
+mod dir;
+mod locator;
+
+pub use dir::{DirBackend, DirOptions};
+pub use locator::{Chain, InTree, Interactive, Located, UserProvided, UserWide};

@@ -1,0 +1,166 @@
+//! The cache's own subfolder: where things are in it, and how it is made and listed.
+//!
+//! ```text
+//! ROOT/jitkit-cache/
+//!     UNIT/KEY      records
+//!     tmp/          records that are being written
+//!     locks/        a file for each compile in progress
+//!     tally         its length says how full the cache is
+//! ```
+
+use std::fs::{self, DirEntry};
+use std::io::{self, Write};
+use std::path::{self, Path, PathBuf};
+use std::time::SystemTime;
+
+use jitkit_cache_core::{Address, Error, Key, Root, UnitId};
+
+use super::DirOptions;
+use super::trust::Policy;
+
+const NAME: &str = "jitkit-cache";
+
+/// Files that keep the folder out of backups (<https://bford.info/cachedir/>) and out of git.
+const MARKERS: [(&str, &str); 2] = [
+    ("CACHEDIR.TAG", "Signature: 8a477f597d28d172789f06886806bc55\n# jitkit's compile cache\n"),
+    (".gitignore", "*\n"),
+];
+
+#[derive(Debug)]
+pub(super) struct Folder {
+    root: PathBuf,
+    path: PathBuf,
+    pub(super) policy: Policy,
+}
+
+impl Folder {
+    pub(super) fn new(root: &Root, options: DirOptions) -> Result<Self, Error> {
+        let policy = Policy::new(root.is_private(), options.shared_with_group);
+        // The program may change its working directory later.
+        let root = path::absolute(root.path()).map_err(|it| Error::io("find", root.path(), &it))?;
+        Ok(Self { path: root.join(NAME), root, policy })
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub(super) fn unit(&self, unit: &UnitId) -> PathBuf {
+        self.path.join(unit.as_str())
+    }
+
+    pub(super) fn record(&self, address: Address<'_>) -> PathBuf {
+        let mut path = PathBuf::with_capacity(self.path.as_os_str().len() + 128);
+        path.extend([
+            &*self.path,
+            address.unit.as_str().as_ref(),
+            address.key.to_string().as_ref(),
+        ]);
+        path
+    }
+
+    pub(super) fn temporaries(&self) -> PathBuf {
+        self.path.join("tmp")
+    }
+
+    pub(super) fn locks(&self) -> PathBuf {
+        self.path.join("locks")
+    }
+
+    pub(super) fn tally(&self) -> PathBuf {
+        self.path.join("tally")
+    }
+
+    /// Whether the folder is there. It is an error if it is, and cannot be trusted.
+    pub(super) fn exists(&self) -> Result<bool, Error> {
+        match fs::symlink_metadata(&self.path) {
+            Ok(link) => self.policy.check_folder(&self.path, &link).map(|()| true),
+            Err(cause) if is_absent(&cause) => Ok(false),
+            Err(cause) => Err(Error::io("examine", &self.path, &cause)),
+        }
+    }
+
+    /// Makes whatever is missing. Writers call it again when the folder vanishes under them.
+    pub(super) fn create(&self) -> Result<(), Error> {
+        let is_new = self.policy.create_root(&self.root).and_then(|()| self.make_dir(&self.path));
+        let is_new = is_new.map_err(|cause| Error::io("create", &self.path, &cause))?;
+        self.exists()?;
+        if is_new {
+            for (name, text) in MARKERS {
+                // The cache works without them.
+                let marker = self.policy.open_for_writing(&self.path.join(name), false);
+                let _ = marker.and_then(|mut marker| {
+                    super::write::check_file_size_limit(text.len() as u64)?;
+                    marker.write_all(text.as_bytes())
+                });
+            }
+        }
+        for path in [self.temporaries(), self.locks()] {
+            self.claim_dir(&path).map_err(|cause| Error::io("create", &path, &cause))?;
+        }
+        Ok(())
+    }
+
+    /// Makes sure that `path`, inside the cache, is a real folder. Says whether it is a new one.
+    pub(super) fn claim_dir(&self, path: &Path) -> io::Result<bool> {
+        if fs::symlink_metadata(path).is_ok_and(|found| !found.is_dir()) {
+            set_aside(path)?;
+        }
+        self.make_dir(path)
+    }
+
+    fn make_dir(&self, path: &Path) -> io::Result<bool> {
+        match self.policy.create_dir(path) {
+            Ok(()) => Ok(true),
+            Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => Ok(false),
+            Err(cause) => Err(cause),
+        }
+    }
+
+    /// The folders of units. Links are not followed.
+    pub(super) fn units(&self) -> io::Result<impl Iterator<Item = PathBuf>> {
+        let is_unit = |entry: &DirEntry| {
+            entry.file_name().to_str().and_then(UnitId::parse).is_some()
+                && entry.file_type().is_ok_and(|kind| kind.is_dir())
+        };
+        Ok(fs::read_dir(&self.path)?.map_while(Result::ok).filter(is_unit).map(|it| it.path()))
+    }
+}
+
+/// A record as a listing shows it.
+pub(super) struct Listed {
+    pub(super) key: Key,
+    pub(super) len: u64,
+    pub(super) used: SystemTime,
+}
+
+/// The records in a unit's folder. What is not a plain file with a key for a name is not ours.
+pub(super) fn records(unit: &Path) -> io::Result<impl Iterator<Item = Listed> + use<>> {
+    let entries = match fs::symlink_metadata(unit).and_then(|it| match it.is_dir() {
+        true => fs::read_dir(unit).map(Some),
+        false => Ok(None),
+    }) {
+        Err(cause) if is_absent(&cause) => None,
+        entries => entries?,
+    };
+    Ok(entries.into_iter().flatten().map_while(Result::ok).filter_map(|entry| {
+        let key = Key::from_hex(entry.file_name().to_str()?)?;
+        let metadata = entry.metadata().ok().filter(fs::Metadata::is_file)?;
+        Some(Listed { key, len: metadata.len(), used: metadata.modified().ok()? })
+    }))
+}
+
+/// Frees a name that the cache needs, without destroying what someone else put there.
+pub(super) fn set_aside(path: &Path) -> io::Result<()> {
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
+    match fs::rename(path, path.with_added_extension(format!("foreign-{now:x}"))) {
+        Err(cause) if is_absent(&cause) => Ok(()),
+        result => result,
+    }
+}
+
+/// Whether an error means that nothing is at a path, or that it has just been removed.
+pub(super) fn is_absent(cause: &io::Error) -> bool {
+    use io::ErrorKind::{NotADirectory, NotFound, StaleNetworkFileHandle};
+    matches!(cause.kind(), NotFound | NotADirectory | StaleNetworkFileHandle)
+}

@@ -1,0 +1,123 @@
+//! The directory backend: one immutable file for each record, and no index but the listing.
+
+mod evict;
+mod folder;
+#[cfg(unix)]
+mod fork;
+mod lock;
+mod map;
+mod options;
+mod read;
+mod retry;
+mod sweep;
+mod tally;
+mod trust;
+mod write;
+
+use std::cmp::Reverse;
+use std::path::{Path, PathBuf};
+
+use folder::Folder;
+use jitkit_cache_core::{Address, Backend, Blob, Error, ErrorKind, Key, Lock, Root, UnitId};
+use lock::FileLock;
+pub use options::DirOptions;
+use read::Access;
+
+/// A listing with a limit picks the newest among this many times as many files. Looking at all of
+/// them would make each miss slower than the one before.
+const LISTING_WINDOW: usize = 4;
+
+/// Keeps records in the subfolder `jitkit-cache` of a root. Any number of threads and processes
+/// may use one root at once, and any of them may be killed at any moment.
+#[derive(Debug)]
+pub struct DirBackend {
+    folder: Folder,
+    max_size: u64,
+    writable: bool,
+}
+
+impl DirBackend {
+    /// Opens the cache in `root`, making it if need be, and proves that it can be written to.
+    ///
+    /// # Errors
+    ///
+    /// If it cannot be written to, or if others could have written to it.
+    pub fn open(root: &Root, options: DirOptions) -> Result<Self, Error> {
+        let folder = Folder::new(root, options)?;
+        folder.create()?;
+        write::probe(&folder)?;
+        sweep::sweep(&folder);
+        Ok(Self { folder, max_size: options.max_size, writable: true })
+    }
+
+    /// Opens the cache in `root` without changing anything in it, or returns `None` if there is none.
+    ///
+    /// # Errors
+    ///
+    /// If it cannot be examined, or if others could have written to it.
+    pub fn open_read_only(root: &Root, options: DirOptions) -> Result<Option<Self>, Error> {
+        let folder = Folder::new(root, options)?;
+        Ok(folder.exists()?.then_some(Self { folder, max_size: options.max_size, writable: false }))
+    }
+
+    /// The cache's own subfolder.
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    fn require_writable(&self) -> Result<(), Error> {
+        if self.writable {
+            return Ok(());
+        }
+        let folder = self.folder().display();
+        Err(Error::new(ErrorKind::Io, format_args!("{folder} was opened read-only")))
+    }
+}
+
+impl Backend for DirBackend {
+    fn get(&self, address: Address<'_>) -> Result<Option<Blob>, Error> {
+        read::read(&self.folder, address, Access::Copy, self.writable)
+    }
+
+    fn map(&self, address: Address<'_>) -> Result<Option<Blob>, Error> {
+        read::read(&self.folder, address, Access::Map, self.writable)
+    }
+
+    fn put(&self, address: Address<'_>, record: &[u8]) -> Result<(), Error> {
+        self.require_writable()?;
+        let (len, limit) = (record.len() as u64, self.max_size);
+        if len > limit {
+            let folder = self.folder().display();
+            let why = format!("{len} bytes exceed the size limit of {folder}, {limit} bytes");
+            return Err(Error::new(ErrorKind::TooLarge, why));
+        }
+        let new_folders = write::write(&self.folder, address, record)?;
+        let blocks = tally::blocks(len) + new_folders;
+        evict::keep_within(&self.folder, limit, blocks, address.key);
+        Ok(())
+    }
+
+    fn remove(&self, address: Address<'_>) -> Result<(), Error> {
+        self.require_writable()?;
+        write::remove(&self.folder.record(address))
+    }
+
+    fn list(&self, unit: &UnitId, limit: usize) -> Result<Vec<Key>, Error> {
+        let path = self.folder.unit(unit);
+        let records = folder::records(&path).map_err(|cause| Error::io("list", &path, &cause))?;
+        let mut records: Vec<_> = records.take(limit.saturating_mul(LISTING_WINDOW)).collect();
+        records.sort_by_key(|record| Reverse(record.used));
+        Ok(records.into_iter().take(limit).map(|record| record.key).collect())
+    }
+
+    fn try_lock(&self, address: Address<'_>) -> Lock {
+        if !self.writable {
+            return Lock::Unavailable;
+        }
+        FileLock::try_acquire(&self.folder, &address.key.to_string())
+    }
+
+    fn path(&self, unit: &UnitId) -> Option<PathBuf> {
+        Some(self.folder.unit(unit))
+    }
+}

@@ -1,0 +1,34 @@
+//! What can be chosen about a directory backend.
+
+/// How a [`DirBackend`](crate::DirBackend) is opened.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct DirOptions {
+    pub(super) max_size: u64,
+    pub(super) shared_with_group: bool,
+}
+
+impl DirOptions {
+    /// A limit of 5 GiB, and no sharing.
+    pub const fn new() -> Self {
+        Self { max_size: 5 << 30, shared_with_group: false }
+    }
+
+    /// Sets the size limit of the root. A write that passes it evicts the least recently used
+    /// entries. Sizes are rounded up to 4 KiB, as on disk.
+    pub const fn max_size(self, bytes: u64) -> Self {
+        Self { max_size: bytes, ..self }
+    }
+
+    /// Lets the folder's group write to it, and trusts every member: each can then make the others
+    /// run code. It has no effect on a private root, or on Windows.
+    pub const fn shared_with_group(self, shared_with_group: bool) -> Self {
+        Self { shared_with_group, ..self }
+    }
+}
+
+impl Default for DirOptions {
+    fn default() -> Self {
+        Self::new()
+    }
+}

@@ -1,0 +1,80 @@
+//! Reading a record. No lock is needed, since files are replaced whole and never changed.
+
+use std::fs::{File, Metadata};
+use std::io;
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use jitkit_cache_core::{Address, Blob, Error, ErrorKind, MAX_RECORD_LEN};
+
+use super::folder::{Folder, is_absent};
+use super::{evict, map, retry};
+
+/// A record's mtime is its last use, to this precision. Writing it on each hit would slow hits.
+const TOUCH_INTERVAL: Duration = Duration::from_secs(3600);
+
+/// Below this size, copying is cheaper than mapping.
+const MIN_MAPPED_LEN: u64 = 128 << 10;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Access {
+    Copy,
+    Map,
+}
+
+pub(super) fn read(
+    folder: &Folder,
+    address: Address<'_>,
+    access: Access,
+    touch: bool,
+) -> Result<Option<Blob>, Error> {
+    let path = folder.record(address);
+    match read_file(folder, &path, access, touch) {
+        Ok(blob) => Ok(Some(blob)),
+        Err(cause) if is_absent(&cause) => Ok(None),
+        Err(cause) => Err(match cause.kind() {
+            io::ErrorKind::InvalidData => Error::new(ErrorKind::Damaged, cause),
+            io::ErrorKind::UnexpectedEof => Error::new(ErrorKind::Damaged, "it is cut off"),
+            _ => Error::io("read", &path, &cause),
+        }),
+    }
+}
+
+fn read_file(folder: &Folder, path: &Path, access: Access, touch: bool) -> io::Result<Blob> {
+    let file = retry::patiently(|| folder.policy.open_for_reading(path))?;
+    let found = file.metadata()?;
+    let verdict = if found.is_file() { folder.policy.check(&found) } else { Err("it is no file") };
+    verdict.map_err(|why| io::Error::new(io::ErrorKind::InvalidData, why))?;
+
+    if touch && is_due(&found) {
+        // If this fails, the entry is evicted sooner than it deserves.
+        let _ = mark_used(&file, path);
+    }
+
+    let mappable =
+        access == Access::Map && (MIN_MAPPED_LEN..=MAX_RECORD_LEN).contains(&found.len());
+    // Not every file system can map.
+    let blob = match mappable.then(|| map::map(&file)) {
+        Some(Ok(blob)) => blob,
+        Some(Err(_)) | None => Blob::read(&file, found.len())?,
+    };
+    Ok(blob.with_file(file))
+}
+
+fn is_due(found: &Metadata) -> bool {
+    found.modified().is_ok_and(|used| evict::age(used, SystemTime::now()) > TOUCH_INTERVAL)
+}
+
+#[cfg(unix)]
+fn mark_used(file: &File, _: &Path) -> io::Result<()> {
+    use rustix::fs::{Timespec, Timestamps, UTIME_NOW, futimens};
+    // Any member of a group may set "now"; only the owner may set a time.
+    let now = Timespec { tv_sec: 0, tv_nsec: UTIME_NOW };
+    Ok(futimens(file, &Timestamps { last_access: now, last_modification: now })?)
+}
+
+#[cfg(not(unix))]
+fn mark_used(_: &File, path: &Path) -> io::Result<()> {
+    // A handle that was opened for reading may not set times.
+    File::options().append(true).open(path)?.set_modified(SystemTime::now())
+}

@@ -1,0 +1,54 @@
+//! Knowing roughly how full the cache is, without listing it.
+//!
+//! The tally is a file with one byte for each block in use. A writer appends its share, which needs
+//! no lock and never waits; only the length is read, so the content cannot be damaged. Removals
+//! are not subtracted. That brings the next eviction forward, and an eviction counts afresh.
+
+use std::fs::File;
+use std::io::{self, Write};
+
+use super::folder::Folder;
+use super::write::check_file_size_limit;
+
+const BLOCK_LEN: u64 = 4096;
+
+/// The blocks that a file of `len` bytes occupies.
+pub(super) fn blocks(len: u64) -> u64 {
+    len.div_ceil(BLOCK_LEN)
+}
+
+/// The whole blocks that fit in `len` bytes.
+pub(super) fn blocks_within(len: u64) -> u64 {
+    len / BLOCK_LEN
+}
+
+pub(super) struct Tally(File);
+
+impl Tally {
+    pub(super) fn open(folder: &Folder) -> io::Result<Self> {
+        folder.policy.open_for_writing(&folder.tally(), false).map(Self)
+    }
+
+    pub(super) fn blocks(&self) -> io::Result<u64> {
+        Ok(self.0.metadata()?.len())
+    }
+
+    /// Adds `blocks`, and returns the count before them. Zero means that the count has been lost,
+    /// or that the cache is new.
+    pub(super) fn add(&mut self, blocks: u64) -> io::Result<u64> {
+        let before = self.blocks()?;
+        check_file_size_limit(before + blocks)?;
+        self.0.write_all(&vec![0; blocks as usize])?;
+        Ok(before)
+    }
+
+    /// An append that lands between the caller's last look and this is lost until the next count.
+    pub(super) fn set(&self, folder: &Folder, blocks: u64) -> io::Result<()> {
+        check_file_size_limit(blocks)?;
+        if cfg!(windows) {
+            // There, a handle that appends may not truncate.
+            return File::options().write(true).open(folder.tally())?.set_len(blocks);
+        }
+        self.0.set_len(blocks)
+    }
+}

@@ -1,0 +1,101 @@
+//! Publishing and removing records.
+//!
+//! A record is written under a temporary name and renamed into place. It is not synced: after a
+//! power cut its checksum fails, and it is compiled again.
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::{fs, process};
+
+use fs2::FileExt;
+use jitkit_cache_core::{Address, Error};
+use tempfile::NamedTempFile;
+
+use super::folder::{Folder, is_absent, set_aside};
+use super::retry::patiently;
+
+pub(super) const TEMPORARY_PREFIX: &str = "writing-";
+
+/// How often a write starts again because a folder, or its temporary file, was removed under it.
+const RESTARTS: usize = 3;
+
+/// Proves that files can be made. Modes do not tell: there are access lists, and read-only mounts.
+pub(super) fn probe(folder: &Folder) -> Result<(), Error> {
+    temporary(folder).map(drop).map_err(|cause| Error::io("write to", folder.path(), &cause))
+}
+
+/// Writes a record, and returns the number of folders that it made for it.
+pub(super) fn write(folder: &Folder, address: Address<'_>, record: &[u8]) -> Result<u64, Error> {
+    let path = folder.record(address);
+    let mut restarts = 0;
+    loop {
+        match write_once(folder, address, &path, record) {
+            Err(cause) if is_absent(&cause) && restarts < RESTARTS => restarts += 1,
+            result => return result.map_err(|cause| Error::io("write", &path, &cause)),
+        }
+        folder.create()?;
+    }
+}
+
+fn write_once(
+    folder: &Folder,
+    address: Address<'_>,
+    path: &Path,
+    record: &[u8],
+) -> io::Result<u64> {
+    check_file_size_limit(record.len() as u64)?;
+    let mut temporary = temporary(folder)?;
+    // The lock tells a sweep that this writer lives. A sweep that comes before it removes the
+    // file, and the write starts again.
+    let _ = FileExt::try_lock_exclusive(temporary.as_file());
+    temporary.as_file_mut().write_all(record)?;
+    if cfg!(windows) {
+        // There, a lock would shut out the first readers.
+        let _ = FileExt::unlock(temporary.as_file());
+    }
+
+    let rename = || patiently(|| fs::rename(temporary.path(), path));
+    let mut new_folders = 0;
+    if rename().is_err() {
+        new_folders += u64::from(folder.claim_dir(&folder.unit(address.unit))?);
+        if is_dir(path) {
+            set_aside(path)?;
+        }
+        rename()?;
+    }
+    temporary.disable_cleanup(true);
+    Ok(new_folders)
+}
+
+/// A new file that is removed when it is dropped.
+fn temporary(folder: &Folder) -> io::Result<NamedTempFile> {
+    // A forked child has its parent's random numbers, but not its id.
+    let prefix = format!("{TEMPORARY_PREFIX}{}-", process::id());
+    let create = |path: &Path| folder.policy.open_for_writing(path, true);
+    tempfile::Builder::new().prefix(&prefix).make_in(folder.temporaries(), create)
+}
+
+pub(super) fn remove(path: &Path) -> Result<(), Error> {
+    match patiently(|| fs::remove_file(path)) {
+        Err(cause) if is_absent(&cause) => Ok(()),
+        Err(_) if is_dir(path) => set_aside(path),
+        result => result,
+    }
+    .map_err(|cause| Error::io("remove", path, &cause))
+}
+
+fn is_dir(path: &Path) -> bool {
+    fs::symlink_metadata(path).is_ok_and(|found| found.is_dir())
+}
+
+/// Refuses a file larger than `ulimit -f`, for which the kernel would kill the process.
+pub(super) fn check_file_size_limit(len: u64) -> io::Result<()> {
+    #[cfg(unix)]
+    let limit = rustix::process::getrlimit(rustix::process::Resource::Fsize).current;
+    #[cfg(not(unix))]
+    let limit = None::<u64>;
+    match limit {
+        Some(limit) if len > limit => Err(io::ErrorKind::FileTooLarge.into()),
+        _ => Ok(()),
+    }
+}

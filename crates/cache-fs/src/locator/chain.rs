@@ -1,0 +1,81 @@
+//! Trying locators in turn.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use jitkit_cache_core::{Error, ErrorKind, Locator, Root, Source};
+
+use super::{InTree, Interactive, UserProvided, UserWide};
+use crate::{DirBackend, DirOptions};
+
+/// Locators in order of preference. The first that applies and proves writable wins.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Chain(Vec<Arc<dyn Locator>>);
+
+/// What a [`Chain`] found for a source.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Located {
+    /// The locator to stamp the source with: the first that applies. A root's being writable must
+    /// not decide it, or a cache that was filled and then frozen would be asked for other keys.
+    pub locator: Option<Arc<dyn Locator>>,
+    /// The winner's cache, unless nothing is writable.
+    pub writable: Option<DirBackend>,
+    /// The caches that were passed over because they are not writable. They are still to be read.
+    pub read_only: Vec<DirBackend>,
+    /// Why other roots were passed over, as far as the user should hear of it.
+    pub problems: Vec<Error>,
+}
+
+impl Chain {
+    /// A chain with no locators.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a locator, to be tried after the others.
+    pub fn then(mut self, locator: impl Locator + 'static) -> Self {
+        self.0.push(Arc::new(locator));
+        self
+    }
+
+    /// Adds the standard locators: [`UserProvided`] if there is such a folder, [`InTree`] if it is
+    /// asked for, [`UserWide`] and [`Interactive`].
+    pub fn then_standard(mut self, user_provided: Option<PathBuf>, in_tree: bool) -> Self {
+        if let Some(folder) = user_provided {
+            self = self.then(UserProvided::new(folder));
+        }
+        if in_tree {
+            self = self.then(InTree);
+        }
+        self.then(UserWide).then(Interactive)
+    }
+
+    /// Each locator's root for `source`. Sources that agree in this are located alike.
+    pub fn roots(&self, source: &Source) -> Vec<Option<Root>> {
+        self.0.iter().map(|locator| locator.root(source)).collect()
+    }
+
+    /// Opens the caches for `source`.
+    pub fn locate(&self, source: &Source, options: DirOptions) -> Located {
+        let mut located = Located::default();
+        for locator in &self.0 {
+            let Some(root) = locator.root(source) else { continue };
+            located.locator.get_or_insert_with(|| locator.clone());
+            match DirBackend::open(&root, options) {
+                Ok(backend) => {
+                    located.writable = Some(backend);
+                    break;
+                }
+                Err(error) if error.kind() == ErrorKind::Untrusted => located.problems.push(error),
+                Err(error) => match DirBackend::open_read_only(&root, options) {
+                    // A cache that was filled and then frozen is no problem.
+                    Ok(Some(backend)) => located.read_only.push(backend),
+                    Ok(None) | Err(_) => located.problems.push(error),
+                },
+            }
+        }
+        located
+    }
+}

@@ -1,0 +1,193 @@
+//! Reading settings from variables. Case, surrounding space and a stray CR make no difference.
+
+use std::env;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use bytesize::ByteSize;
+use jitkit_cache_core::LOG_TARGET;
+use tracing::level_filters::LevelFilter;
+
+use super::Settings;
+use crate::log::Log;
+
+/// A variable with a value that means nothing.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{variable} is {value:?}, but it takes {forms}")]
+pub struct SettingsError {
+    variable: &'static str,
+    value: String,
+    forms: &'static str,
+}
+
+impl SettingsError {
+    /// The name of the variable.
+    pub fn variable(&self) -> &str {
+        self.variable
+    }
+}
+
+type Vars<'a> = &'a dyn Fn(&str) -> Option<OsString>;
+
+pub(super) fn read(vars: Vars<'_>) -> Result<Settings, SettingsError> {
+    let mut settings = Settings::new();
+    if let Some(enabled) = parse(vars, "JITKIT_CACHE", "`on` or `off`", switch)? {
+        settings = settings.enabled(enabled);
+    }
+    if let Some(folder) = value(vars, "JITKIT_CACHE_DIR") {
+        settings = settings.dir(expand_home(folder.as_ref()));
+    }
+    let sizes = "a size above zero, such as `500M`, `2 GiB` or `1.5gb`";
+    if let Some(bytes) = parse(vars, "JITKIT_CACHE_MAX_SIZE", sizes, size)? {
+        settings = settings.max_size(bytes);
+    }
+    let folders = value(vars, "JITKIT_CACHE_READ_ONLY").unwrap_or_default();
+    for folder in env::split_paths(&folders).filter(|folder| !folder.as_os_str().is_empty()) {
+        settings = settings.read_only(expand_home(&folder));
+    }
+    if let Some(shared) = parse(vars, "JITKIT_CACHE_SHARING", "`user` or `group`", sharing)? {
+        settings = settings.shared_with_group(shared);
+    }
+    let filters = "`off`, `error`, `warn`, `info`, `debug` or `trace`, or a list such as \
+                   `warn,jitkit::cache=info`";
+    settings.log = Log(parse(vars, "JITKIT_LOG", filters, filter)?.flatten());
+    Ok(settings)
+}
+
+/// The variable's value, unless it is unset or blank.
+fn value(vars: Vars<'_>, variable: &str) -> Option<OsString> {
+    let value = vars(variable)?;
+    Some(value.to_str().map_or(value.clone(), |text| text.trim().into()))
+        .filter(|it| !it.is_empty())
+}
+
+fn parse<T>(
+    vars: Vars<'_>,
+    variable: &'static str,
+    forms: &'static str,
+    parser: fn(&str) -> Option<T>,
+) -> Result<Option<T>, SettingsError> {
+    let Some(value) = value(vars, variable) else { return Ok(None) };
+    let value = value.to_string_lossy();
+    match parser(&value.to_ascii_lowercase()) {
+        Some(parsed) => Ok(Some(parsed)),
+        None => Err(SettingsError { variable, value: value.into(), forms }),
+    }
+}
+
+fn switch(text: &str) -> Option<bool> {
+    match text {
+        "on" | "1" | "true" | "yes" => Some(true),
+        "off" | "0" | "false" | "no" => Some(false),
+        _ => None,
+    }
+}
+
+/// Zero is refused: to some caches it means "no limit", and to others "no cache".
+fn size(text: &str) -> Option<u64> {
+    text.parse::<ByteSize>().ok().map(|size| size.as_u64()).filter(|&bytes| bytes > 0)
+}
+
+fn sharing(text: &str) -> Option<bool> {
+    match text {
+        "user" => Some(false),
+        "group" => Some(true),
+        _ => None,
+    }
+}
+
+/// The level of the most specific directive that covers the cache, if one does.
+fn filter(text: &str) -> Option<Option<LevelFilter>> {
+    let mut best: Option<(usize, LevelFilter)> = None;
+    for directive in text.split(',').map(str::trim).filter(|directive| !directive.is_empty()) {
+        let (target, level) = directive.split_once('=').unwrap_or(("", directive));
+        let level = Some(level.trim()).filter(|level| !level.is_empty())?.parse().ok()?;
+        // A crate's name, `jitkit_cache`, is the other spelling that people try.
+        let target = target.trim().replace(['_', '-'], "::");
+        if LOG_TARGET.starts_with(&target) && best.is_none_or(|(len, _)| len <= target.len()) {
+            best = Some((target.len(), level));
+        }
+    }
+    Some(best.map(|(_, level)| level))
+}
+
+/// A shell expands `~`, but a Dockerfile, a unit file or a `.env` file does not.
+fn expand_home(path: &Path) -> PathBuf {
+    match (path.strip_prefix("~"), env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path.into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use jitkit_cache_fs::DirOptions;
+
+    use super::*;
+
+    fn with(variable: &str, value: &str) -> Result<Settings, SettingsError> {
+        read(&|name| (name == variable).then(|| value.into()))
+    }
+
+    #[test]
+    fn sizes_read_as_people_write_them() {
+        for (text, bytes) in [
+            ("500M", 500_000_000),
+            ("2 GiB", 2 << 30),
+            ("1.5gb", 1_500_000_000),
+            (" 64 kib\r", 64 << 10),
+            ("10Mi", 10 << 20),
+            ("123456", 123_456),
+            ("", 5 << 30),
+        ] {
+            let settings = with("JITKIT_CACHE_MAX_SIZE", text).unwrap();
+            assert_eq!(settings.dir_options, DirOptions::new().max_size(bytes), "{text:?}");
+        }
+    }
+
+    #[test]
+    fn a_bad_value_is_an_error_with_the_variable_and_its_forms() {
+        let sizes = ["lots", "-1G", "0", "1,5G", "5 parsecs", "G", "1.2.3M", "nan", "inf"];
+        let bad = sizes.map(|value| ("JITKIT_CACHE_MAX_SIZE", value, "`2 GiB`"));
+        for (variable, value, form) in bad.into_iter().chain([
+            ("JITKIT_CACHE", "maybe", "`off`"),
+            ("JITKIT_CACHE_SHARING", "world", "`group`"),
+            ("JITKIT_LOG", "inof", "`info`"),
+            ("JITKIT_LOG", "jitkit=", "`info`"),
+        ]) {
+            let error = with(variable, value).expect_err(value);
+            assert_eq!(error.variable(), variable);
+            let message = error.to_string();
+            assert!([variable, value, form].iter().all(|it| message.contains(it)), "{message}");
+        }
+    }
+
+    #[test]
+    fn the_most_specific_log_directive_wins() {
+        for (text, level) in [
+            ("INFO", Some(LevelFilter::INFO)),
+            ("jitkit=debug,warn", Some(LevelFilter::DEBUG)),
+            ("off, jitkit::cache=info, jitkit=error", Some(LevelFilter::INFO)),
+            ("jitkit_cache=info", Some(LevelFilter::INFO)),
+            ("other=trace", None),
+        ] {
+            assert_eq!(with("JITKIT_LOG", text).unwrap().log.0, level, "{text}");
+        }
+    }
+
+    #[test]
+    fn switches_ignore_case() {
+        assert!(!with("JITKIT_CACHE", "Off").unwrap().is_enabled());
+        assert!(with("JITKIT_CACHE", "ON").unwrap().is_enabled());
+    }
+
+    #[test]
+    fn folders_may_start_with_a_tilde_and_lists_may_have_gaps() {
+        let home = env::home_dir().unwrap();
+        assert_eq!(with("JITKIT_CACHE_DIR", "~/c").unwrap().dir, Some(home.join("c")));
+        assert_eq!(with("JITKIT_CACHE_DIR", "~c").unwrap().dir, Some("~c".into()));
+        let list = env::join_paths(["a", "", "~"]).unwrap();
+        let settings = with("JITKIT_CACHE_READ_ONLY", list.to_str().unwrap()).unwrap();
+        assert_eq!(settings.read_only, [PathBuf::from("a"), home]);
+    }
+}

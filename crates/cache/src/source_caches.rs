@@ -1,0 +1,56 @@
+//! Caches for compilers that key their code by its source.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use jitkit_cache_core::{CacheImpl, FunctionCache, Locator, Root, Source, Store, Unit};
+
+use crate::Settings;
+
+/// Gives each function a cache in the root that the locators pick for its source, keyed by the
+/// stamp of that source.
+///
+/// Any edit to the file is then a miss, and an edit to another file is not. A compiler that can
+/// fingerprint its code does better with [`Settings::open`].
+#[derive(Debug)]
+pub struct SourceCaches {
+    settings: Settings,
+    opened: Mutex<HashMap<Vec<Option<Root>>, Opened>>,
+}
+
+type Opened = (Store, Option<Arc<dyn Locator>>);
+
+impl SourceCaches {
+    /// Roots are opened when a source first needs them.
+    pub fn new(settings: Settings) -> Self {
+        Self { settings, opened: Mutex::default() }
+    }
+
+    /// The cache of `unit`, which is defined in `source`. The source is stamped now, so call this
+    /// when it is parsed.
+    pub fn function_cache<I: CacheImpl>(
+        &self,
+        unit: Unit,
+        source: &Source,
+        cache_impl: I,
+    ) -> FunctionCache<I> {
+        let (store, locator) = self.open(source);
+        match locator {
+            Some(locator) => {
+                FunctionCache::new(store, unit, cache_impl).with_source(&*locator, source)
+            }
+            // With nobody to stamp the source, no entry can be known to be fresh.
+            None => FunctionCache::new(Store::builder().build(), unit, cache_impl),
+        }
+    }
+
+    fn open(&self, source: &Source) -> Opened {
+        let roots = self.settings.chain().roots(source);
+        let mut opened = self.opened.lock().unwrap_or_else(PoisonError::into_inner);
+        let open = || {
+            let (store, locator) = self.settings.locate(source);
+            (store.build(), locator)
+        };
+        opened.entry(roots).or_insert_with(open).clone()
+    }
+}
