@@ -1,0 +1,10 @@
+//! cache-core through its public interface, on the backend in memory.
+
+mod dependencies;
+mod format;
+mod keys;
+mod layers;
+mod locking;
+mod misses;
+mod toy;
+mod units;

@@ -1,0 +1,8 @@
+//! cache-fs on a real file system, within one process.
+
+mod backend;
+mod eviction;
+mod locators;
+mod scratch;
+#[cfg(unix)]
+mod trust;
