@@ -9,7 +9,6 @@ use crate::{read_through, sandbox};
 
 /// Spoils the first of two entries, given the second. One compile must put all right.
 fn check(spoil: impl Fn(&Path, &Path)) {
-    // On both sides of the size at which a record is summed while it is read.
     for steps in ["size=1000 f g", "size=1000000 f g"] {
         let sandbox = sandbox();
         sandbox.run(steps);
@@ -57,7 +56,7 @@ fn a_huge_sparse_file() {
 
 #[test]
 fn a_misplaced_entry() {
-    check(|entry, other| drop(fs::copy(other, entry).unwrap()));
+    check(|entry, other| fs::write(entry, fs::read(other).unwrap()).unwrap());
 }
 
 #[test]

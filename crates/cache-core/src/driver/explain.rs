@@ -33,7 +33,7 @@ impl<I: CacheImpl> Request<'_, I> {
         let mut bytes = 0;
         for (layer, key) in listed.take(MAX_RECORDS) {
             let Ok(Some(record)) = self.read(layer, key) else { continue };
-            if let Ok(About { subject }) = record.metadata() {
+            if let Ok(About { subject }) = record.body() {
                 candidates.push(changes(&subject.inputs, self.inputs.iter().as_slice()));
             }
             bytes += record.as_bytes().len();

@@ -46,7 +46,7 @@ impl<'r, 'a, I: CacheImpl> Search<'r, 'a, I> {
             return self.rebuild(layer, record, DependencySet::new());
         }
 
-        let sets = match record.metadata::<Manifest<'_>>() {
+        let sets = match record.body::<Manifest<'_>>() {
             Ok(manifest) => manifest.sets,
             Err(unreadable) => return self.fail(layer, base_key, Fault::Unreadable(unreadable)),
         };

@@ -1,7 +1,7 @@
 //! Storing an overload.
 
 use super::Request;
-use crate::format::{Entry, Kind, Manifest, Subject, seal};
+use crate::format::{Entry, Head, Kind, Manifest, Subject, seal};
 use crate::key::DependencySet;
 use crate::store::{Layer, Role};
 use crate::{CacheImpl, Error, Overload, Saved};
@@ -35,13 +35,15 @@ impl<I: CacheImpl> Request<'_, I> {
 
     fn entry(&self, overload: &Overload<I::Artifact>) -> Result<Vec<u8>, String> {
         let payload = self.cache_impl.reduce(&overload.artifact).map_err(|it| it.to_string())?;
-        let metadata = Entry {
+        let head = Head {
             key: self.base_key.with_dependencies(&overload.dependencies),
             compile_nanos: overload.compile_time.as_nanos().try_into().unwrap_or(u64::MAX),
+        };
+        let body = Entry {
             subject: Subject::new(self.report.unit, &self.inputs),
             dependencies: overload.dependencies.set(),
         };
-        seal(Kind::Entry, payload, &metadata).map_err(|error| error.to_string())
+        seal(Kind::Entry, payload, &head, &body).map_err(|error| error.to_string())
     }
 
     /// Puts a sealed entry in a layer, then lists it in that layer's manifest. Reports a failure.
@@ -61,14 +63,14 @@ impl<I: CacheImpl> Request<'_, I> {
     /// code, since an entry's own key covers its dependencies.
     fn add_to_manifest(&self, layer: &Layer, set: &DependencySet) -> Result<(), Error> {
         let stored = self.read(layer, self.base_key).ok().flatten();
-        let sets = stored.and_then(|record| Some(record.metadata::<Manifest<'_>>().ok()?.sets));
+        let sets = stored.and_then(|record| Some(record.body::<Manifest<'_>>().ok()?.sets));
         let mut manifest = Manifest {
-            key: self.base_key,
             subject: Subject::new(self.report.unit, &self.inputs),
             sets: sets.unwrap_or_default(),
         };
         manifest.add(set);
-        let record = seal(Kind::Manifest, Vec::new(), &manifest)?;
+        let head = Head { key: self.base_key, compile_nanos: 0 };
+        let record = seal(Kind::Manifest, Vec::new(), &head, &manifest)?;
         layer.backend.put(self.address(self.base_key), &record)
     }
 }

@@ -2,26 +2,16 @@
 
 use std::fmt;
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Deref;
 
-use twox_hash::XxHash3_128;
-
-use super::MAX_RECORD_LEN;
-use super::trailer::{self, Trailer};
-
-/// Read and summed at a time: small enough to be still in the CPU's cache when it is summed.
-const CHUNK_LEN: usize = 256 << 10;
-
-/// Above this size the trailer is looked at first, so that a huge stray file costs one small read.
-const PEEK_ABOVE: u64 = 64 << 20;
+use super::trailer::Trailer;
+use super::{MAX_RECORD_LEN, Unreadable};
+use crate::{Error, ErrorKind};
 
 /// The bytes of a record as a [`Backend`](crate::Backend) found them: not checked yet.
 pub struct Blob {
     bytes: Bytes,
     file: Option<File>,
-    /// The checksum, where it was computed on the way in.
-    checksum: Option<u128>,
 }
 
 enum Bytes {
@@ -32,38 +22,7 @@ enum Bytes {
 impl Blob {
     /// The bytes that `owner` holds, such as a mapping or a shared buffer. They must not change.
     pub fn from_owner(owner: impl AsRef<[u8]> + Send + Sync + 'static) -> Self {
-        Self { bytes: Bytes::Borrowed(Box::new(owner)), file: None, checksum: None }
-    }
-
-    /// Reads a record of `len` bytes, from the start of `reader`.
-    ///
-    /// This beats reading into a vector, since a large record is summed as it arrives.
-    ///
-    /// # Errors
-    ///
-    /// The reader's own; or `InvalidData` or `UnexpectedEof`, for what cannot be a record.
-    pub fn read(mut reader: impl Read + Seek, len: u64) -> io::Result<Self> {
-        if len > PEEK_ABOVE {
-            peek_at_trailer(&mut reader, len)?;
-        }
-        let len = usize::try_from(len).map_err(|_| io::ErrorKind::OutOfMemory)?;
-        let mut bytes = Vec::new();
-        bytes.try_reserve_exact(len)?;
-        if len <= CHUNK_LEN {
-            bytes.resize(len, 0);
-            reader.read_exact(&mut bytes)?;
-            return Ok(bytes.into());
-        }
-
-        let summed_len = len - trailer::UNSUMMED_LEN;
-        let mut hasher = XxHash3_128::new();
-        for start in (0..len).step_by(CHUNK_LEN) {
-            let end = len.min(start + CHUNK_LEN);
-            bytes.resize(end, 0);
-            reader.read_exact(&mut bytes[start..])?;
-            hasher.write(&bytes[start.min(summed_len)..end.min(summed_len)]);
-        }
-        Ok(Self { checksum: Some(hasher.finish_128()), ..bytes.into() })
+        Self { bytes: Bytes::Borrowed(Box::new(owner)), file: None }
     }
 
     /// Attaches the open file that the bytes came from.
@@ -72,30 +31,20 @@ impl Blob {
         Self { file: Some(file), ..self }
     }
 
-    /// The checksum that a record with these bytes should state.
-    pub(super) fn checksum(&self) -> u128 {
-        let summed = &self[..self.len().saturating_sub(trailer::UNSUMMED_LEN)];
-        self.checksum.unwrap_or_else(|| XxHash3_128::oneshot(summed))
-    }
-}
-
-fn peek_at_trailer(reader: &mut (impl Read + Seek), len: u64) -> io::Result<()> {
-    let invalid = |why: String| io::Error::new(io::ErrorKind::InvalidData, why);
-    if len > MAX_RECORD_LEN {
-        return Err(invalid("it is larger than any entry".into()));
-    }
-    let mut tail = [0; trailer::LEN];
-    reader.seek(SeekFrom::Start(len - tail.len() as u64))?;
-    reader.read_exact(&mut tail)?;
-    match Trailer::parse(&tail, len) {
-        Err(super::Unreadable::Damaged(why)) => Err(invalid(why)),
-        _ => reader.rewind(),
+    /// Tells from its last 128 bytes or more whether an object of `len` bytes can be a record, so
+    /// that a backend need not fetch a huge stray one.
+    pub fn check_tail(tail: &[u8], len: u64) -> Result<(), Error> {
+        match Trailer::parse(tail, len) {
+            _ if len > MAX_RECORD_LEN => Err(Error::new(ErrorKind::Damaged, "it is too large")),
+            Err(Unreadable::Damaged(why)) => Err(Error::new(ErrorKind::Damaged, why)),
+            Ok(_) | Err(Unreadable::OtherFormat(_)) => Ok(()),
+        }
     }
 }
 
 impl From<Vec<u8>> for Blob {
     fn from(bytes: Vec<u8>) -> Self {
-        Self { bytes: Bytes::Owned(bytes), file: None, checksum: None }
+        Self { bytes: Bytes::Owned(bytes), file: None }
     }
 }
 

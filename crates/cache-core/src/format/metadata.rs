@@ -1,5 +1,5 @@
-//! What a record says about itself, as a MessagePack map. Readers skip fields that they do not
-//! know, so a field can be added without a new format version.
+//! What a record says about itself, as two MessagePack maps: a head, which is all that a hit parses,
+//! and a body. Readers skip fields that they do not know, so adding one needs no new format version.
 
 use std::borrow::Cow;
 
@@ -13,6 +13,12 @@ const MAX_SETS: usize = 64;
 
 /// The most bytes of lookups that a manifest keeps beyond its newest set.
 const MAX_OLDER_SETS_LEN: usize = 4 << 20;
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Head {
+    pub(crate) key: Key,
+    pub(crate) compile_nanos: u64,
+}
 
 /// Which overload a record is about.
 #[derive(Serialize, Deserialize)]
@@ -36,19 +42,16 @@ impl<'a> Subject<'a> {
     }
 }
 
-/// The metadata of compiled code.
+/// The body of an entry.
 #[derive(Serialize)]
 pub(crate) struct Entry<'a> {
-    pub(crate) key: Key,
-    pub(crate) compile_nanos: u64,
     pub(crate) subject: Subject<'a>,
     pub(crate) dependencies: &'a DependencySet,
 }
 
-/// The dependency sets that an overload has been compiled against, newest first.
+/// The body of a manifest: the dependency sets that an overload has had, newest first.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Manifest<'a> {
-    pub(crate) key: Key,
     pub(crate) subject: Subject<'a>,
     pub(crate) sets: Vec<DependencySet>,
 }

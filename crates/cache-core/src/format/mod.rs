@@ -6,7 +6,7 @@ mod record;
 mod trailer;
 
 pub use blob::{Blob, Payload};
-pub(crate) use metadata::{Entry, Manifest, Subject};
+pub(crate) use metadata::{Entry, Head, Manifest, Subject};
 pub(crate) use record::{Kind, Record, Unreadable, seal};
 
 /// The version of the record format that this release writes.

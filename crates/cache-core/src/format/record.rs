@@ -1,11 +1,13 @@
 //! Sealing a record, and checking one before any of it is believed.
 
+use std::ops::Range;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::trailer::{self, Trailer};
-use super::{Blob, MAX_METADATA_LEN, MAX_RECORD_LEN, Payload};
+use super::{Blob, Head, MAX_METADATA_LEN, MAX_RECORD_LEN, Payload};
 use crate::{Error, ErrorKind, Key};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,10 +27,14 @@ pub(crate) enum Unreadable {
 pub(crate) fn seal(
     kind: Kind,
     payload: Vec<u8>,
-    metadata: &impl Serialize,
+    head: &Head,
+    body: &impl Serialize,
 ) -> Result<Vec<u8>, Error> {
     let too_large = |why: &dyn std::fmt::Display| Error::new(ErrorKind::TooLarge, why);
-    let metadata = rmp_serde::to_vec_named(metadata).map_err(|cause| too_large(&cause))?;
+    let mut metadata = Vec::with_capacity(1024);
+    rmp_serde::encode::write_named(&mut metadata, head)
+        .and_then(|()| rmp_serde::encode::write_named(&mut metadata, body))
+        .map_err(|cause| too_large(&cause))?;
     if metadata.len() > MAX_METADATA_LEN {
         return Err(too_large(&"its inputs and dependencies exceed the limit of 16 MiB"));
     }
@@ -49,37 +55,26 @@ pub(crate) struct Record {
     pub(crate) compile_time: Duration,
     blob: Blob,
     payload_len: usize,
-}
-
-/// The part of the metadata that every read needs.
-#[derive(Deserialize)]
-struct Head {
-    key: Key,
-    #[serde(default)]
-    compile_nanos: u64,
+    body: Range<usize>,
 }
 
 impl Record {
     pub(crate) fn check(blob: Blob, key: &Key) -> Result<Self, Unreadable> {
-        let Trailer { payload_len, kind, checksum } = Trailer::parse(&blob, blob.len() as u64)?;
-        if blob.checksum() != checksum {
-            return Err(Unreadable::Damaged("its checksum does not match".into()));
-        }
-        let record = Self { kind, compile_time: Duration::ZERO, blob, payload_len };
-        let head: Head = record.metadata()?;
+        let Trailer { payload_len, kind, .. } = Trailer::check(&blob)?;
+        let end = blob.len() - trailer::LEN;
+        let mut metadata = &blob[payload_len..end];
+        let head: Head = decode(&mut metadata)?;
         if head.key != *key {
             return Err(Unreadable::Damaged("it belongs under another key".into()));
         }
-        Ok(Self { compile_time: Duration::from_nanos(head.compile_nanos), ..record })
+        let (compile_time, body) =
+            (Duration::from_nanos(head.compile_nanos), end - metadata.len()..end);
+        Ok(Self { kind, compile_time, blob, payload_len, body })
     }
 
-    /// The fields of the metadata that `T` names.
-    pub(crate) fn metadata<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Unreadable> {
-        let metadata = &self.blob[self.payload_len..self.blob.len() - trailer::LEN];
-        let mut deserializer = rmp_serde::Deserializer::from_read_ref(metadata);
-        deserializer.set_max_depth(16);
-        T::deserialize(&mut deserializer)
-            .map_err(|cause| Unreadable::Damaged(format!("its metadata is malformed: {cause}")))
+    /// The fields of the metadata's body that `T` names.
+    pub(crate) fn body<T: DeserializeOwned>(&self) -> Result<T, Unreadable> {
+        decode(&mut &self.blob[self.body.clone()])
     }
 
     pub(crate) fn as_bytes(&self) -> &[u8] {
@@ -89,4 +84,12 @@ impl Record {
     pub(crate) fn into_payload(self) -> Payload {
         Payload { blob: self.blob, len: self.payload_len }
     }
+}
+
+/// Takes one value off the front of `metadata`.
+fn decode<T: DeserializeOwned>(metadata: &mut &[u8]) -> Result<T, Unreadable> {
+    let mut deserializer = rmp_serde::Deserializer::new(metadata);
+    deserializer.set_max_depth(16);
+    T::deserialize(&mut deserializer)
+        .map_err(|cause| Unreadable::Damaged(format!("its metadata is malformed: {cause}")))
 }

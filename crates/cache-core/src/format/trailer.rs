@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! record   = payload metadata trailer
+//! metadata = head:map body:map                               ; MessagePack
 //! trailer  = payload_len:u64 metadata_len:u32 kind:u16       ; integers are little-endian
 //!            signature_algorithm:u16 signature:[u8; 64]      ; all zero when unsigned
 //!            checksum:u128                                   ; xxh3-128 of every byte before it
@@ -17,14 +18,14 @@ use super::{FORMAT_VERSION, Kind, MAX_METADATA_LEN, Unreadable};
 
 pub(super) const LEN: usize = 104;
 /// The bytes at the very end that the checksum leaves out: itself, the version and the magic.
-pub(super) const UNSUMMED_LEN: usize = 24;
+const UNSUMMED_LEN: usize = 24;
 const SIGNATURE_LEN: usize = 2 + 64;
 const MAGIC: &[u8; 6] = b"JITKIT";
 
 pub(super) struct Trailer {
     pub(super) payload_len: usize,
     pub(super) kind: Kind,
-    pub(super) checksum: u128,
+    checksum: u128,
 }
 
 impl Trailer {
@@ -38,6 +39,15 @@ impl Trailer {
         record.extend(XxHash3_128::oneshot(record).to_le_bytes());
         record.extend(FORMAT_VERSION.to_le_bytes());
         record.extend(MAGIC);
+    }
+
+    /// Reads the trailer of a whole record, and checks the record against it.
+    pub(super) fn check(record: &[u8]) -> Result<Self, Unreadable> {
+        let trailer = Self::parse(record, record.len() as u64)?;
+        if XxHash3_128::oneshot(&record[..record.len() - UNSUMMED_LEN]) != trailer.checksum {
+            return Err(Unreadable::Damaged("its checksum does not match".into()));
+        }
+        Ok(trailer)
     }
 
     /// Reads the trailer from `tail`, the last bytes of a record of `record_len` bytes.

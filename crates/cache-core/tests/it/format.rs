@@ -1,7 +1,5 @@
 //! Whatever is done to a record, it is a miss and is replaced. Stored samples still load.
 
-use std::io::{self, Cursor};
-
 use jitkit_cache_core::*;
 use proptest::prelude::*;
 
@@ -76,44 +74,16 @@ fn another_format_version_is_named_and_replaced() {
 }
 
 #[test]
-fn a_record_that_is_summed_while_it_is_read_loads_at_every_chunk_boundary() {
-    let (unit, backend, inputs) = (unit(), MemoryBackend::new(), Inputs::new());
-    let address = Address { unit: unit.id(), key: Key::new(&unit, &inputs) };
-    let cache = FunctionCache::new(Store::new(Streaming(backend.clone())), unit.clone(), RawBytes);
-    cache.save_overload(&inputs, &Overload::new(Vec::new()));
-    let overhead = backend.get(address).unwrap().unwrap().len();
+fn the_payload_starts_at_offset_0_and_the_tail_alone_tells_a_record_from_a_stray_object() {
+    let (unit, backend) = (unit(), MemoryBackend::new());
+    Toy::default().run(&Store::new(backend.clone()), "x + 1");
+    let record = backend.get(base_address(&unit, "x + 1")).unwrap().unwrap();
+    assert!(record.starts_with(b"x + 1"));
 
-    for len in [-1, 0, 1, 23, 24, 25].map(|past: isize| (512 << 10) + past) {
-        let payload: Vec<u8> = (0..len as usize - overhead).map(|i| (i % 251) as u8).collect();
-        cache.save_overload(&inputs, &Overload::new(payload.clone()));
-        assert!(cache.load_overload(&inputs).unwrap().artifact == payload);
-
-        let mut record = backend.get(address).unwrap().unwrap().to_vec();
-        assert!(record.starts_with(&payload), "the payload is not at offset 0");
-        record[300_000] ^= 1;
-        backend.put(address, &record).unwrap();
-        assert!(matches!(cache.load_overload(&inputs), Err(Miss::Damaged(_))));
-    }
-}
-
-#[test]
-fn a_huge_stray_file_is_refused_unread() {
-    /// Zeros without end, which refuse to be read in bulk.
-    struct Zeros;
-    impl io::Read for Zeros {
-        fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-            assert!(buffer.len() < 1000);
-            buffer.fill(0);
-            Ok(buffer.len())
-        }
-    }
-    impl io::Seek for Zeros {
-        fn seek(&mut self, _: io::SeekFrom) -> io::Result<u64> {
-            Ok(0)
-        }
-    }
-    for len in [1 << 30, u64::MAX] {
-        assert_eq!(Blob::read(Zeros, len).unwrap_err().kind(), io::ErrorKind::InvalidData);
+    let (tail, len) = (&record[record.len() - 128..], record.len() as u64);
+    assert_eq!(Blob::check_tail(tail, len), Ok(()));
+    for (tail, len) in [(tail, len + 1), (tail, u64::MAX), (&[0; 128], len)] {
+        assert_eq!(Blob::check_tail(tail, len).unwrap_err().kind(), ErrorKind::Damaged);
     }
 }
 
@@ -132,26 +102,4 @@ fn records_of_format_version_1_load() {
     let store = Store::builder().read_only(backend).build();
     assert_eq!(toy.run(&store, "x * rate + absent"), Origin::Loaded);
     assert_eq!(reason(toy.run(&store, "y")), r#"code changed from "x * rate + absent" to "y""#);
-}
-
-/// Reads as a backend of files does.
-#[derive(Debug)]
-struct Streaming(MemoryBackend);
-
-impl Backend for Streaming {
-    fn get(&self, address: Address<'_>) -> Result<Option<Blob>, Error> {
-        Ok(self.0.get(address)?.map(|it| Blob::read(Cursor::new(&*it), it.len() as u64).unwrap()))
-    }
-
-    fn put(&self, address: Address<'_>, record: &[u8]) -> Result<(), Error> {
-        self.0.put(address, record)
-    }
-
-    fn remove(&self, address: Address<'_>) -> Result<(), Error> {
-        self.0.remove(address)
-    }
-
-    fn list(&self, unit: &UnitId, limit: usize) -> Result<Vec<Key>, Error> {
-        self.0.list(unit, limit)
-    }
 }

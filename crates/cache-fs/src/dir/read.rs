@@ -1,11 +1,11 @@
 //! Reading a record. No lock is needed, since files are replaced whole and never changed.
 
 use std::fs::{File, Metadata};
-use std::io;
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use jitkit_cache_core::{Address, Blob, Error, ErrorKind, MAX_RECORD_LEN};
+use jitkit_cache_core::{Address, Blob, Error, ErrorKind};
 
 use super::folder::{Folder, is_absent};
 use super::{evict, map, retry};
@@ -15,6 +15,9 @@ const TOUCH_INTERVAL: Duration = Duration::from_secs(3600);
 
 /// Below this size, copying is cheaper than mapping.
 const MIN_MAPPED_LEN: u64 = 128 << 10;
+
+/// Above this size the end of a file is looked at first, so that a huge stray one is never read.
+const PEEK_ABOVE: u64 = 64 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Access {
@@ -51,14 +54,37 @@ fn read_file(folder: &Folder, path: &Path, access: Access, touch: bool) -> io::R
         let _ = mark_used(&file, path);
     }
 
-    let mappable =
-        access == Access::Map && (MIN_MAPPED_LEN..=MAX_RECORD_LEN).contains(&found.len());
+    if found.len() > PEEK_ABOVE {
+        peek(&file, found.len())?;
+    }
+    let mappable = access == Access::Map && found.len() >= MIN_MAPPED_LEN;
     // Not every file system can map.
     let blob = match mappable.then(|| map::map(&file)) {
         Some(Ok(blob)) => blob,
-        Some(Err(_)) | None => Blob::read(&file, found.len())?,
+        Some(Err(_)) | None => copy(&file, found.len())?.into(),
     };
     Ok(blob.with_file(file))
+}
+
+fn peek(mut file: &File, len: u64) -> io::Result<()> {
+    let mut tail = [0; 128];
+    file.seek(SeekFrom::Start(len - tail.len() as u64))?;
+    file.read_exact(&mut tail)?;
+    Blob::check_tail(&tail, len).map_err(|why| io::Error::new(io::ErrorKind::InvalidData, why))?;
+    file.rewind()
+}
+
+fn copy(file: &File, len: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(len.try_into().map_err(|_| io::ErrorKind::OutOfMemory)?)?;
+    // One system call, into memory that was not zeroed first. The standard library cannot do both.
+    #[cfg(unix)]
+    if len > 0 {
+        let _ = rustix::io::read(file, rustix::buffer::spare_capacity(&mut bytes));
+    }
+    // What that left, if anything; and its error again, if it lasts.
+    file.take(len.saturating_sub(bytes.len() as u64)).read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 fn is_due(found: &Metadata) -> bool {
