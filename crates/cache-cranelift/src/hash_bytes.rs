@@ -10,6 +10,10 @@ use jitkit_cache_core::Fingerprint;
 /// Enough for flags or a few names, with no second allocation.
 const MIN_CAPACITY: usize = 256;
 
+/// BLAKE3's unit of work, and the most bytes that it hashes side by side.
+const CHUNK: usize = 1024;
+const WIDEST_BATCH: usize = 16 * CHUNK;
+
 /// The bytes that some values hashed to. Values that hash differently give different bytes.
 pub(crate) struct HashBytes(Vec<u8>);
 
@@ -32,7 +36,16 @@ impl HashBytes {
         value.hash(self);
     }
 
-    pub(crate) fn fingerprint(&self) -> Fingerprint {
+    pub(crate) fn fingerprint(mut self) -> Fingerprint {
+        // BLAKE3 takes whole chunks side by side, in powers of two, and what is left over one block
+        // at a time. So more input can be faster. The length keeps the padding apart from the rest.
+        let length = self.0.len() + size_of::<usize>();
+        let padded = match length {
+            ..=CHUNK => length,
+            _ => length.next_multiple_of(length.next_power_of_two().min(WIDEST_BATCH)),
+        };
+        self.0.resize(padded - size_of::<usize>(), 0);
+        self.0.extend(length.to_ne_bytes());
         Fingerprint::of(&self.0)
     }
 }
@@ -68,10 +81,18 @@ mod tests {
 
     #[test]
     fn no_length_is_spelled_as_the_start_of_another() {
-        let spell = |length: usize| HashBytes::of(&length).0;
         let lengths = [0, 1, 254, 255, 256, 511, 65_535, usize::MAX];
         for (a, b) in lengths.iter().flat_map(|a| lengths.map(|b| (*a, b))) {
-            assert_eq!(spell(a).starts_with(&spell(b)), a == b, "{a} and {b}");
+            let is_prefix = HashBytes::of(&a).0.starts_with(&HashBytes::of(&b).0);
+            assert_eq!(is_prefix, a == b, "{a} and {b}");
+        }
+    }
+
+    #[test]
+    fn padding_is_not_mistaken_for_zeros() {
+        for length in [1, CHUNK - 8, CHUNK, 2 * CHUNK - 8, WIDEST_BATCH + 1] {
+            let zeros = |length| HashBytes(vec![0; length]).fingerprint();
+            assert_ne!(zeros(length), zeros(length + 1), "{length}");
         }
     }
 }

@@ -21,6 +21,7 @@
 //! ```
 
 #![forbid(unsafe_code)]
+#![expect(clippy::result_large_err, reason = "`ModuleError` is what `Module` returns")]
 
 mod cache;
 mod hash_bytes;

@@ -56,12 +56,12 @@ fn storage_that_always_fails_compiles() {
 #[test]
 fn a_second_definition_is_an_error_though_it_is_a_hit() {
     let (cache, mut module) = (cache(), jit(host(&[])));
-    let mut define = || {
+    let [first, second] = [(); 2].map(|()| {
         let (id, mut context) = declare(&mut module, ANSWER);
-        cache.define_function(&mut module, id, &mut context)
-    };
-    define().unwrap();
-    assert!(matches!(define(), Err(ModuleError::DuplicateDefinition(_))));
+        cache.define_function(&mut module, id, &mut context).err()
+    });
+    assert!(first.is_none());
+    assert!(matches!(second, Some(ModuleError::DuplicateDefinition(_))));
 }
 
 #[test]
