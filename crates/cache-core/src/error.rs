@@ -18,8 +18,10 @@ pub struct Error {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
-    /// The storage failed or refused.
+    /// The storage failed.
     Io,
+    /// The storage is read-only, or this user may not use it.
+    Denied,
     /// What is stored at an address cannot be a record. The driver replaces it.
     Damaged,
     /// Someone else could have written to the storage.
@@ -36,7 +38,13 @@ impl Error {
 
     /// An I/O error, worded as "cannot `verb` `path`: `cause`".
     pub fn io(verb: &str, path: &Path, cause: &io::Error) -> Self {
-        Self::new(ErrorKind::Io, format_args!("cannot {verb} {}: {cause}", path.display()))
+        let kind = match cause.kind() {
+            io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
+                ErrorKind::Denied
+            }
+            _ => ErrorKind::Io,
+        };
+        Self::new(kind, format_args!("cannot {verb} {}: {cause}", path.display()))
     }
 
     /// The class of this error.

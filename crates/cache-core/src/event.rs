@@ -54,7 +54,13 @@ pub enum EventKind {
     },
     /// A record failed a check, for this reason, and was not used.
     Damaged(String),
-    /// Someone else was compiling the same overload.
+    /// Someone else is compiling the same overload. It comes when a wait starts, and after a minute.
+    #[non_exhaustive]
+    Waiting {
+        /// How long the wait has been so far.
+        time: Duration,
+    },
+    /// A wait has ended.
     #[non_exhaustive]
     Waited {
         /// How long the wait was.
@@ -102,6 +108,9 @@ impl fmt::Display for EventKind {
                 write!(f, "cannot be cached: {reason} (defined at {}:{line})", file.display())
             }
             Self::Damaged(why) => write!(f, "ignored a damaged record: {why}"),
+            Self::Waiting { time } => {
+                write!(f, "waiting for another process or thread to compile it, {time:.0?} so far")
+            }
             Self::Waited { time, gave_up } => {
                 let verb = if *gave_up { "gave up after waiting" } else { "waited" };
                 write!(f, "{verb} {time:.1?} for another compile")

@@ -33,7 +33,7 @@ mod locator;
 mod miss;
 mod store;
 
-pub use backend::{Address, Backend, Lock, MemoryBackend, conformance};
+pub use backend::{Access, Address, Backend, Lock, MemoryBackend, conformance};
 pub use cache::{
     Cache, CacheImpl, CompileGuard, FunctionCache, NullCache, Origin, Overload, RawBytes, Saved,
 };

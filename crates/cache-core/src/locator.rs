@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::{Error, Fingerprint};
 
@@ -10,29 +11,52 @@ use crate::{Error, Fingerprint};
 #[non_exhaustive]
 pub enum Source {
     /// A definition in a file.
+    #[non_exhaustive]
     File {
         /// The file.
         path: PathBuf,
+        /// What the compiler read from it.
+        content: Arc<[u8]>,
         /// The line where the definition starts.
         line: u32,
     },
     /// A definition in a frozen application, which carries its sources inside its executable.
+    #[non_exhaustive]
     Frozen {
         /// The name that the file had when it was frozen.
         path: PathBuf,
         /// The line where the definition starts.
         line: u32,
     },
-    /// Text with no file, as from a prompt or a notebook cell.
-    Text(String),
+    /// A definition in text with no file, as from a prompt or a notebook cell.
+    #[non_exhaustive]
+    Text {
+        /// The whole text.
+        text: Arc<str>,
+        /// The line where the definition starts.
+        line: u32,
+    },
     /// The compiler names no source, because it fingerprints the code itself.
     Unnamed,
 }
 
 impl Source {
     /// The definition that starts at `line` of the file at `path`.
-    pub fn file(path: impl Into<PathBuf>, line: u32) -> Self {
-        Self::File { path: path.into(), line }
+    ///
+    /// `content` is what the compiler parsed. Were the file read again for its stamp, an edit in
+    /// between would file the old code under the new text.
+    pub fn file(path: impl Into<PathBuf>, content: impl Into<Arc<[u8]>>, line: u32) -> Self {
+        Self::File { path: path.into(), content: content.into(), line }
+    }
+
+    /// The definition that starts at `line` of what was the file at `path`.
+    pub fn frozen(path: impl Into<PathBuf>, line: u32) -> Self {
+        Self::Frozen { path: path.into(), line }
+    }
+
+    /// The definition that starts at `line` of `text`.
+    pub fn text(text: impl Into<Arc<str>>, line: u32) -> Self {
+        Self::Text { text: text.into(), line }
     }
 }
 
@@ -73,16 +97,16 @@ pub trait Locator: fmt::Debug + Send + Sync {
     /// A value that changes whenever the content of the source does. An mtime alone is not one.
     fn stamp(&self, source: &Source) -> Result<Fingerprint, Error>;
 
-    /// What tells this definition from others of the same name and stamp: by default the line of a
-    /// file, or a hash of the first two lines of a text.
+    /// What tells this definition from others of the same name and stamp: by default its line, and
+    /// for a text a hash of its first two lines. Definitions that share a line need another input.
     fn disambiguator(&self, source: &Source) -> String {
         match source {
             Source::File { line, .. } => line.to_string(),
             // One executable stands for many files.
             Source::Frozen { path, line } => format!("{}:{line}", path.display()),
-            Source::Text(text) => {
+            Source::Text { text, line } => {
                 let head: Vec<&str> = text.lines().take(2).collect();
-                format!("{:.16}", Fingerprint::of(head.join("\n")))
+                format!("{:.16}:{line}", Fingerprint::of(head.join("\n")))
             }
             Source::Unnamed => String::new(),
         }

@@ -48,6 +48,7 @@ impl Store {
     /// Starts a store with no layers. Left so, it is a cache that is switched off.
     pub fn builder() -> StoreBuilder {
         StoreBuilder {
+            enabled: true,
             layers: Vec::new(),
             observers: Vec::new(),
             lock_timeout: Duration::from_secs(600),
@@ -113,6 +114,7 @@ impl Store {
 #[derive(Debug)]
 #[must_use]
 pub struct StoreBuilder {
+    enabled: bool,
     layers: Vec<Layer>,
     observers: Vec<Observer>,
     lock_timeout: Duration,
@@ -132,8 +134,9 @@ impl StoreBuilder {
 
     /// Adds a distant layer: saves go to it too, and its hits are kept in the local layer.
     ///
-    /// Entries are executable code, so whoever can write to it can make this process run theirs.
-    pub fn shared(self, backend: impl Backend + 'static) -> Self {
+    /// Its entries are executable code and carry no signature, so whoever can write to it can make
+    /// this process run theirs.
+    pub fn shared_unsigned(self, backend: impl Backend + 'static) -> Self {
         self.layer(Role::Shared, backend)
     }
 
@@ -149,8 +152,16 @@ impl StoreBuilder {
         Self { lock_timeout, ..self }
     }
 
+    /// With `false`, makes a store that is switched off, whatever layers it is given.
+    pub fn enabled(self, enabled: bool) -> Self {
+        Self { enabled, ..self }
+    }
+
     /// The store.
     pub fn build(mut self) -> Store {
+        if !self.enabled {
+            self.layers.clear();
+        }
         self.layers.sort_by_key(|layer| layer.role);
         Store(Arc::new(Shared {
             config: self,

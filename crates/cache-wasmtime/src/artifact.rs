@@ -10,6 +10,9 @@ use wasmtime::{Engine, Module};
 /// On Windows, a file can be mapped as code only through a handle that was opened for that.
 const CAN_MAP: bool = cfg!(unix);
 
+/// A mapped module holds a file descriptor, which a small one is not worth.
+const MIN_MAPPED_LEN: usize = 64 << 10;
+
 pub(crate) struct Modules<'a>(pub(crate) &'a Engine);
 
 impl CacheImpl for Modules<'_> {
@@ -20,7 +23,10 @@ impl CacheImpl for Modules<'_> {
     }
 
     fn rebuild(&self, mut payload: Payload) -> Result<Module, BoxError> {
-        if CAN_MAP && let Some(file) = payload.take_file() {
+        if CAN_MAP
+            && payload.len() >= MIN_MAPPED_LEN
+            && let Some(file) = payload.take_file()
+        {
             // SAFETY: The file must hold what `serialize` gave, and must not change. This is the
             // very handle through which its checksum and its key were checked, and the cache
             // replaces files without ever writing to them. wasmtime ignores what follows the image.

@@ -12,8 +12,8 @@ use crate::inputs::inputs;
 
 /// Like [`Module::new`], but loads the module's code from `store` if it has been compiled before.
 ///
-/// A loaded module is mapped from its entry's file, which it keeps open. `name` groups the builds
-/// of one module, and labels it in logs; the content of `wasm` is what decides a hit.
+/// A loaded module is mapped from its entry's file, unless it is small. `name` groups the builds
+/// of one module and labels it in logs. A hit needs the same name, bytes and configuration.
 ///
 /// # Errors
 ///

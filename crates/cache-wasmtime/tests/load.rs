@@ -114,3 +114,21 @@ fn a_component_loads_and_runs() {
     }
     assert!(load_module(&store, &engine, "c", wat).is_err());
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_warm_cache_does_not_use_up_file_descriptors() {
+    const NAME: &str = "a_warm_cache_does_not_use_up_file_descriptors";
+    if std::env::var_os(NAME).is_none() {
+        let script = format!("ulimit -n 64; {NAME}=limited exec \"$0\" {NAME}");
+        let mut shell = std::process::Command::new("sh");
+        let child = shell.args(["-c", &script]).arg(std::env::current_exe().unwrap()).output();
+        return assert!(child.as_ref().unwrap().status.success(), "{child:?}");
+    }
+    let root = tempfile::tempdir().unwrap();
+    let (store, engine) = (Settings::new().dir(root.path()).open(), Engine::default());
+    let live: Vec<_> =
+        (0..80).map(|_| load_module(&store, &engine, "m", &wat(1)).unwrap()).collect();
+    assert!(live[1..].iter().all(|module| module.origin == Origin::Loaded));
+    assert!(fs::read_dir("/proc/self/fd").unwrap().count() <= 20);
+}

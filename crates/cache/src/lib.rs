@@ -22,6 +22,7 @@ mod settings;
 mod source_caches;
 
 pub use jitkit_cache_core::*;
+pub use jitkit_cache_fs::{DirBackend, DirOptions, InTree, Interactive, UserProvided, UserWide};
 pub use settings::{Settings, SettingsError};
 pub use source_caches::SourceCaches;
 

@@ -26,8 +26,7 @@ impl SourceCaches {
         Self { settings, opened: Mutex::default() }
     }
 
-    /// The cache of `unit`, which is defined in `source`. The source is stamped now, so call this
-    /// when it is parsed.
+    /// The cache of `unit`, which is defined in `source`.
     pub fn function_cache<I: CacheImpl>(
         &self,
         unit: Unit,

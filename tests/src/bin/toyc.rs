@@ -49,12 +49,16 @@ impl Compiler {
             #[cfg(unix)]
             ("fork", ..) => self.while_compiling.push(fork),
             ("in-tree", ..) => self.settings = self.settings.clone().in_tree(true),
-            ("churn", ..) => (0..4).cycle().map(|n: u8| n.to_string()).for_each(|name| {
-                self.cache(&name).flush();
-                self.get(&name);
-            }),
+            ("churn", ..) => loop {
+                for name in ["0", "1", "2", "3"] {
+                    self.cache(name).flush();
+                    self.get(name);
+                }
+            },
             (_, Some(("size", size)), _) => self.size = number(size),
-            (_, Some(("source", path)), _) => self.source = Some(Source::file(path, 1)),
+            (_, Some(("source", path)), _) => {
+                self.source = Some(Source::file(path, std::fs::read(path).expect("a source"), 1))
+            }
             (.., Some((a, b))) => (number(a)..number(b)).for_each(|n| self.get(&n.to_string())),
             (name, ..) => self.get(name),
         }

@@ -47,8 +47,6 @@ fn racing_writers_hold_the_size_limit() {
     let reports =
         race(&sandbox, [0, 1, 2, 3].map(|n| format!("{}..{}", n * 200, n * 200 + 300)), "1M");
     assert!(reports.iter().all(|report| report.log.is_empty()), "{reports:?}");
-    // The limit is soft while an evictor is busy; the next write catches up.
-    race(&sandbox, ["last".into()], "1M");
     let size: u64 = sandbox.entries("cache").iter().map(|it| it.metadata().unwrap().len()).sum();
     assert!((1..=1_000_000).contains(&size), "{size}");
 }

@@ -60,15 +60,6 @@ fn an_edited_source_is_a_miss_and_the_earlier_text_a_hit_wherever_it_lies() {
     assert_eq!(run("moved.toy", "one"), "loaded");
 }
 
-#[test]
-fn a_source_that_cannot_be_stamped_is_uncachable() {
-    let sandbox = sandbox();
-    let report = sandbox.run("source=absent.toy f");
-    assert!(report.lines[0].starts_with("uncachable: cannot read the source absent.toy"));
-    assert!(matches!(&*report.log, [line] if line.ends_with("(defined at absent.toy:1)")));
-    assert_eq!(sandbox.entries("").len(), 0);
-}
-
 // Windows finds the user's folder without asking the environment, so a test cannot move it.
 #[cfg(unix)]
 #[test]

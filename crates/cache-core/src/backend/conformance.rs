@@ -11,7 +11,8 @@ use std::sync::Arc;
 use std::thread;
 
 use crate::{
-    Address, Backend, Cache, Error, FunctionCache, Inputs, Key, Lock, Origin, RawBytes, Store, Unit,
+    Access, Address, Backend, Cache, Error, FunctionCache, Inputs, Key, Lock, Origin, RawBytes,
+    Store, Unit,
 };
 
 type Outcome = Result<(), Error>;
@@ -64,7 +65,7 @@ fn empty(backend: &Arc<dyn Backend>, unit: &Unit) -> Outcome {
 
 fn absent(backend: &Arc<dyn Backend>, unit: &Unit) -> Outcome {
     let address = address(unit, 0);
-    assert!(backend.get(address)?.is_none() && backend.map(address)?.is_none());
+    assert!(backend.get(address)?.is_none());
     backend.remove(address)?;
     backend.put(address, b"record")?;
     backend.remove(address)?;
@@ -78,7 +79,10 @@ fn round_trip(backend: &Arc<dyn Backend>, unit: &Unit) -> Outcome {
         let address = address(unit, len);
         backend.put(address, &record)?;
         assert!(backend.get(address)?.as_deref() == Some(&record), "get of {len} bytes");
-        assert!(backend.map(address)?.as_deref() == Some(&record), "map of {len} bytes");
+        for access in [Access::Copy, Access::Map, Access::Inspect] {
+            let read = backend.get_for(address, access)?;
+            assert!(read.as_deref() == Some(&record), "{access:?} of {len} bytes");
+        }
     }
     Ok(())
 }

@@ -44,8 +44,9 @@ pub trait Backend: fmt::Debug + Send + Sync {
     /// recent ones.
     fn list(&self, unit: &UnitId, limit: usize) -> Result<Vec<Key>, Error>;
 
-    /// Like [`get`](Self::get), for a caller that will map the file and need not have it copied.
-    fn map(&self, address: Address<'_>) -> Result<Option<Blob>, Error> {
+    /// Like [`get`](Self::get), for a backend that can make use of knowing why the record is read.
+    fn get_for(&self, address: Address<'_>, access: Access) -> Result<Option<Blob>, Error> {
+        let _ = access;
         self.get(address)
     }
 
@@ -64,12 +65,24 @@ pub trait Backend: fmt::Debug + Send + Sync {
     }
 }
 
+/// Why a record is read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Access {
+    /// To use its bytes.
+    Copy,
+    /// To map its file, so the bytes need not be copied.
+    Map,
+    /// To look at it. This is no use, and must not keep it from being evicted.
+    Inspect,
+}
+
 /// The result of [`Backend::try_lock`].
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Lock {
     /// The caller holds the lock until it drops this value.
-    Held(Box<dyn fmt::Debug>),
+    Held(Box<dyn fmt::Debug + Send>),
     /// Another thread or process holds it.
     Busy,
     /// There are no locks here, or none just now.
@@ -93,8 +106,8 @@ impl<B: Backend + ?Sized> Backend for Arc<B> {
         (**self).list(unit, limit)
     }
 
-    fn map(&self, address: Address<'_>) -> Result<Option<Blob>, Error> {
-        (**self).map(address)
+    fn get_for(&self, address: Address<'_>, access: Access) -> Result<Option<Blob>, Error> {
+        (**self).get_for(address, access)
     }
 
     fn try_lock(&self, address: Address<'_>) -> Lock {

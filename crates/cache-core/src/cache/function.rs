@@ -34,20 +34,19 @@ impl<I: CacheImpl> FunctionCache<I> {
         Self { location: Some((file.into(), line)), ..self }
     }
 
-    /// Stamps `source` now, and adds `source_stamp` and `disambiguator` to every overload's inputs.
-    ///
-    /// This is for compilers that cannot fingerprint their code. Call it when the source is parsed,
-    /// not when it is compiled, lest an edit in between file old code under the new stamp. A source
-    /// that cannot be stamped makes the function uncachable.
+    /// Adds `source_stamp` and `disambiguator` to every overload's inputs, for a compiler that cannot
+    /// fingerprint its code. A source that cannot be stamped makes the function uncachable.
     #[must_use]
     pub fn with_source(mut self, locator: &dyn Locator, source: &Source) -> Self {
-        self.source = Some(locator.stamp(source).map(|it| (it, locator.disambiguator(source))));
         match source {
-            Source::File { path, line } | Source::Frozen { path, line } => {
-                self.defined_at(path, *line)
+            Source::File { path, line, .. } | Source::Frozen { path, line } => {
+                self.location = Some((path.clone(), *line));
             }
-            Source::Text(_) | Source::Unnamed => self,
+            Source::Text { .. } => {}
+            Source::Unnamed => return self,
         }
+        self.source = Some(locator.stamp(source).map(|it| (it, locator.disambiguator(source))));
+        self
     }
 
     /// Reports an uncachable overload without a warning, for a function whose author did not ask

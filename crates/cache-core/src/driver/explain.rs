@@ -8,7 +8,7 @@ use super::Request;
 use crate::format::Subject;
 use crate::key::{Input, SIGNATURE};
 use crate::store::Role;
-use crate::{CacheImpl, Change, Miss};
+use crate::{Access, CacheImpl, Change, Miss};
 
 /// An explanation reads at most this many records, and stops once it has read this many bytes.
 const MAX_RECORDS: usize = 32;
@@ -32,7 +32,7 @@ impl<I: CacheImpl> Request<'_, I> {
         let mut candidates = Vec::new();
         let mut bytes = 0;
         for (layer, key) in listed.take(MAX_RECORDS) {
-            let Ok(Some(record)) = self.read(layer, key) else { continue };
+            let Ok(Some(record)) = self.read(layer, key, Access::Inspect) else { continue };
             if let Ok(About { subject }) = record.body() {
                 candidates.push(changes(&subject.inputs, self.inputs.iter().as_slice()));
             }

@@ -6,7 +6,7 @@ use super::{Fault, Request};
 use crate::format::{Kind, Manifest, Record, Unreadable};
 use crate::key::DependencySet;
 use crate::store::{Layer, Role};
-use crate::{CacheImpl, Change, Dependencies, Fingerprint, Key, Miss, Origin, Overload};
+use crate::{Access, CacheImpl, Change, Dependencies, Fingerprint, Key, Miss, Origin, Overload};
 
 /// The most changed dependencies that a miss names.
 const MAX_CHANGES: usize = 8;
@@ -69,7 +69,8 @@ impl<'r, 'a, I: CacheImpl> Search<'r, 'a, I> {
     }
 
     fn read(&mut self, layer: &Layer, key: Key) -> Option<Record> {
-        self.request.read(layer, key).unwrap_or_else(|fault| self.fail(layer, key, fault))
+        let access = if self.request.cache_impl.maps_file() { Access::Map } else { Access::Copy };
+        self.request.read(layer, key, access).unwrap_or_else(|fault| self.fail(layer, key, fault))
     }
 
     fn rebuild(

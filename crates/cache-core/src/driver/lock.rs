@@ -12,6 +12,9 @@ use crate::{CacheImpl, Lock};
 const MIN_PAUSE: Duration = Duration::from_micros(100);
 const MAX_PAUSE: Duration = Duration::from_millis(50);
 
+/// A wait this long earns a warning, since its cause may be a process that was stopped.
+const LONG_WAIT: Duration = Duration::from_secs(60);
+
 thread_local! {
     static LOCKS_HELD: Cell<usize> = const { Cell::new(0) };
 }
@@ -43,10 +46,16 @@ impl<I: CacheImpl> Request<'_, I> {
         // Only a thread that holds nothing waits, so no cycle of waiters can form.
         if matches!(lock, Lock::Busy) && LOCKS_HELD.get() == 0 {
             let (started, timeout) = (Instant::now(), self.report.store.lock_timeout());
+            self.report.waiting(Duration::ZERO);
+            let mut warned = false;
             while matches!(lock, Lock::Busy)
                 && started.elapsed() < timeout
                 && self.cache_impl.keep_waiting()
             {
+                if !warned && started.elapsed() >= LONG_WAIT {
+                    self.report.waiting(started.elapsed());
+                    warned = true;
+                }
                 thread::sleep((started.elapsed() / 8).clamp(MIN_PAUSE, MAX_PAUSE));
                 lock = try_lock();
             }

@@ -14,7 +14,9 @@ pub(crate) use report::Reporter;
 
 use crate::format::{Record, Unreadable};
 use crate::store::Layer;
-use crate::{Address, CacheImpl, CompileGuard, Error, ErrorKind, Inputs, Key, Miss, Overload};
+use crate::{
+    Access, Address, CacheImpl, CompileGuard, Error, ErrorKind, Inputs, Key, Miss, Overload,
+};
 
 /// One overload of one unit, being loaded or saved.
 pub(crate) struct Request<'a, I> {
@@ -59,11 +61,8 @@ impl<'a, I: CacheImpl> Request<'a, I> {
     }
 
     /// The only way from a backend to a record: nothing is used that has not passed here.
-    fn read(&self, layer: &Layer, key: Key) -> Result<Option<Record>, Fault> {
-        let blob = match self.cache_impl.maps_file() {
-            true => layer.backend.map(self.address(key)),
-            false => layer.backend.get(self.address(key)),
-        };
+    fn read(&self, layer: &Layer, key: Key, access: Access) -> Result<Option<Record>, Fault> {
+        let blob = layer.backend.get_for(self.address(key), access);
         let blob = blob.map_err(|error| match error.kind() {
             ErrorKind::Damaged => Fault::Unreadable(Unreadable::Damaged(error.to_string())),
             _ => Fault::Backend(error),

@@ -29,6 +29,11 @@ impl Reporter<'_> {
         self.emit(Level::DEBUG, EventKind::Saved { bytes: bytes as u64 });
     }
 
+    pub(super) fn waiting(&self, time: Duration) {
+        let level = if time.is_zero() { Level::DEBUG } else { Level::WARN };
+        self.emit(level, EventKind::Waiting { time });
+    }
+
     pub(super) fn waited(&self, time: Duration, gave_up: bool) {
         let level = if gave_up { Level::WARN } else { Level::DEBUG };
         self.emit(level, EventKind::Waited { time, gave_up });

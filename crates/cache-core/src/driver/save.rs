@@ -4,7 +4,7 @@ use super::Request;
 use crate::format::{Entry, Head, Kind, Manifest, Subject, seal};
 use crate::key::DependencySet;
 use crate::store::{Layer, Role};
-use crate::{CacheImpl, Error, Overload, Saved};
+use crate::{Access, CacheImpl, Error, Overload, Saved};
 
 impl<I: CacheImpl> Request<'_, I> {
     pub(crate) fn save(&self, overload: &Overload<I::Artifact>) -> Saved {
@@ -13,6 +13,12 @@ impl<I: CacheImpl> Request<'_, I> {
         }
         if let Err(reason) = self.cache_impl.check_cachable(&overload.artifact) {
             return Saved::Refused(reason);
+        }
+        // One probe finds a compiler that records lookups but cannot repeat them, and so never hits.
+        if let Some((lookup, _)) = overload.dependencies.iter().next()
+            && let Err(cause) = self.cache_impl.resolve(lookup)
+        {
+            return Saved::Refused(format!("{lookup} cannot be looked up again: {cause}"));
         }
         let writable = || self.report.store.layers().iter().filter(|it| it.role != Role::ReadOnly);
         if writable().next().is_none() {
@@ -62,7 +68,7 @@ impl<I: CacheImpl> Request<'_, I> {
     /// Two writers without a lock can lose one's update. That costs a compile and cannot give wrong
     /// code, since an entry's own key covers its dependencies.
     fn add_to_manifest(&self, layer: &Layer, set: &DependencySet) -> Result<(), Error> {
-        let stored = self.read(layer, self.base_key).ok().flatten();
+        let stored = self.read(layer, self.base_key, Access::Inspect).ok().flatten();
         let sets = stored.and_then(|record| Some(record.body::<Manifest<'_>>().ok()?.sets));
         let mut manifest = Manifest {
             subject: Subject::new(self.report.unit, &self.inputs),

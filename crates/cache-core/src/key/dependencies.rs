@@ -35,13 +35,23 @@ impl Dependencies {
         }
     }
 
-    /// Takes over a callee's dependencies, and its reason for being uncachable if it has one.
-    pub fn inherit(&mut self, callee: &Self) {
+    /// Notes that a callee's code goes into this overload: the callee itself, which `lookup` found
+    /// with the fingerprint `code`, and all that it depends on in turn.
+    ///
+    /// `rebase` rewords each of the callee's lookups so that it finds the same thing from this unit.
+    pub fn inherit(
+        &mut self,
+        lookup: &str,
+        code: Fingerprint,
+        callee: &Self,
+        rebase: impl Fn(&str) -> String,
+    ) {
+        self.record(lookup, Some(code));
         if let Some(reason) = callee.refusal() {
             self.refuse(reason);
         }
         for (lookup, found) in callee.iter() {
-            self.record(lookup, found);
+            self.record(&rebase(lookup), found);
         }
     }
 

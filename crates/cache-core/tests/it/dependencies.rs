@@ -35,7 +35,7 @@ fn two_values_for_one_lookup_make_the_overload_and_its_callers_uncachable() {
     let cache = FunctionCache::new(Store::new(MemoryBackend::new()), unit(), RawBytes);
     let Ok(caller) = cache.get_or_compile(&Inputs::new(), |found| {
         found.record("n", Some(Fingerprint::of("2")));
-        found.inherit(&callee);
+        found.inherit("g", Fingerprint::of("g"), &callee, str::to_owned);
         Ok::<_, Infallible>(Vec::new())
     });
     let why = "it was built from two different values of n";
@@ -43,17 +43,32 @@ fn two_values_for_one_lookup_make_the_overload_and_its_callers_uncachable() {
     assert_eq!(cache.load_overload(&Inputs::new()).unwrap_err(), Miss::FirstTime);
 
     let mut outer = Dependencies::new();
-    outer.inherit(&caller.dependencies);
+    outer.inherit("f", Fingerprint::of("f"), &caller.dependencies, str::to_owned);
     assert_eq!(outer.refusal(), Some(why));
 }
 
 #[test]
-fn a_lookup_that_cannot_be_repeated_is_a_miss() {
-    let cache = FunctionCache::new(Store::new(MemoryBackend::new()), unit(), RawBytes);
+fn a_caller_inherits_its_callee_and_the_callees_lookups_as_seen_from_the_caller() {
+    let [code, theirs, ours] = ["x * rate", "10", "25"].map(Fingerprint::of);
+    let (mut callee, mut caller) = (Dependencies::new(), Dependencies::new());
+    callee.record("rate", Some(theirs));
+    caller.record("rate", Some(ours));
+    caller.inherit("lib.g", code, &callee, |lookup| format!("lib.{lookup}"));
+    let expected = [("lib.g", Some(code)), ("lib.rate", Some(theirs)), ("rate", Some(ours))];
+    assert_eq!((caller.iter().collect::<Vec<_>>(), caller.refusal()), (expected.into(), None));
+}
+
+#[test]
+fn a_lookup_that_cannot_be_repeated_is_a_miss_and_is_not_saved() {
+    let store = Store::new(MemoryBackend::new());
+    Toy::default().run(&store, "rate");
+    let (cache, inputs) = (FunctionCache::new(store, unit(), RawBytes), Inputs::new().code("rate"));
+    assert!(matches!(cache.load_overload(&inputs), Err(Miss::Unresolved(_))));
+
     let mut overload = Overload::new(Vec::new());
-    overload.dependencies.record("n", None);
-    assert_eq!(cache.save_overload(&Inputs::new(), &overload), Saved::Stored);
-    assert!(matches!(cache.load_overload(&Inputs::new()), Err(Miss::Unresolved(_))));
+    overload.dependencies.record("rate", None);
+    let saved = cache.save_overload(&inputs, &overload);
+    assert!(matches!(saved, Saved::Refused(why) if why.contains("CacheImpl::resolve")));
 }
 
 #[test]

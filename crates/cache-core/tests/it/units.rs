@@ -59,3 +59,21 @@ fn a_refusal_saves_nothing_and_warns_once_with_function_file_line_and_reason() {
         ["m.f(int): cannot be cached: it uses dynamic globals (defined at m.toy:7)"]
     );
 }
+
+#[test]
+fn a_source_that_cannot_be_stamped_is_uncachable_and_an_unnamed_one_needs_no_stamp() {
+    #[derive(Debug)]
+    struct Blind;
+    impl Locator for Blind {
+        fn root(&self, _: &Source) -> Option<Root> {
+            None
+        }
+        fn stamp(&self, _: &Source) -> Result<Fingerprint, Error> {
+            Err(Error::new(ErrorKind::Io, "the executable is gone"))
+        }
+    }
+    let [cache, _] = two_warm_units();
+    let origin = |source| get(&cache.clone().with_source(&Blind, &source), &Inputs::new());
+    assert_eq!(origin(Source::frozen("m", 1)), Origin::Uncachable("the executable is gone".into()));
+    assert_eq!(origin(Source::Unnamed), Origin::Loaded);
+}

@@ -16,6 +16,9 @@ use super::tally::{self, Tally};
 
 pub(super) const LOCK_NAME: &str = "evict";
 
+/// How often one writer evicts for others, before it gets back to its own compile.
+const MAX_ROUNDS: usize = 8;
+
 /// Notes that `added` blocks were written under `newest`, and evicts if that passes `max_size`.
 pub(super) fn keep_within(folder: &Folder, max_size: u64, added: u64, newest: Key) {
     let limit = tally::blocks_within(max_size);
@@ -26,21 +29,31 @@ pub(super) fn keep_within(folder: &Folder, max_size: u64, added: u64, newest: Ke
         return;
     }
 
-    // Two evictors at once, where there are no locks, remove more than they need to.
-    let lock = FileLock::try_acquire(folder, LOCK_NAME);
-    if matches!(lock, Lock::Busy) {
-        return;
-    }
-    sweep(folder);
     let count = || tally.as_ref().and_then(|tally| tally.blocks().ok()).unwrap_or(0);
-    let at_start = count();
-    // Freeing a tenth pays for the listing, which would otherwise follow every write.
-    let evicted = evict(folder, limit - limit / 10, newest).and_then(|left| {
-        let written_meanwhile = count().saturating_sub(at_start);
-        tally.as_ref().map_or(Ok(()), |tally| tally.set(folder, left + written_meanwhile))
-    });
-    if let Err(cause) = evicted {
-        tracing::debug!(target: LOG_TARGET, "cannot evict in {}: {cause}", folder.path().display());
+    for _ in 0..MAX_ROUNDS {
+        // Two evictors at once, where there are no locks, remove more than they need to.
+        let lock = FileLock::try_acquire(folder, LOCK_NAME);
+        if matches!(lock, Lock::Busy) {
+            return;
+        }
+        sweep(folder);
+        let at_start = count();
+        // Freeing a tenth pays for the listing, which would otherwise follow every write.
+        let evicted = evict(folder, limit - limit / 10, newest).and_then(|left| {
+            let written_meanwhile = count().saturating_sub(at_start);
+            tally.as_ref().map_or(Ok(()), |tally| tally.set(folder, left + written_meanwhile))?;
+            Ok(left)
+        });
+        drop(lock);
+        match evicted {
+            // Those who wrote meanwhile found the lock busy, and rely on this process.
+            Ok(left) if count() > limit.max(left) => {}
+            Ok(_) => return,
+            Err(cause) => {
+                let folder = folder.path().display();
+                return tracing::debug!(target: LOG_TARGET, "cannot evict in {folder}: {cause}");
+            }
+        }
     }
 }
 

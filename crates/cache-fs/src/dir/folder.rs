@@ -5,7 +5,7 @@
 //!     UNIT/KEY      records
 //!     tmp/          records that are being written
 //!     locks/        a file for each compile in progress
-//!     tally         its length says how full the cache is
+//!     jitkit.tally  its length says how full the cache is
 //! ```
 
 use std::fs::{self, DirEntry};
@@ -68,7 +68,7 @@ impl Folder {
     }
 
     pub(super) fn tally(&self) -> PathBuf {
-        self.path.join("tally")
+        self.path.join("jitkit.tally")
     }
 
     /// Whether the folder is there. It is an error if it is, and cannot be trusted.

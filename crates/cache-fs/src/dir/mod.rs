@@ -18,10 +18,11 @@ use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
 use folder::Folder;
-use jitkit_cache_core::{Address, Backend, Blob, Error, ErrorKind, Key, Lock, Root, UnitId};
+use jitkit_cache_core::{
+    Access, Address, Backend, Blob, Error, ErrorKind, Key, Lock, Root, UnitId,
+};
 use lock::FileLock;
 pub use options::DirOptions;
-use read::Access;
 
 /// A listing with a limit picks the newest among this many times as many files. Looking at all of
 /// them would make each miss slower than the one before.
@@ -70,17 +71,17 @@ impl DirBackend {
             return Ok(());
         }
         let folder = self.folder().display();
-        Err(Error::new(ErrorKind::Io, format_args!("{folder} was opened read-only")))
+        Err(Error::new(ErrorKind::Denied, format_args!("{folder} was opened read-only")))
     }
 }
 
 impl Backend for DirBackend {
     fn get(&self, address: Address<'_>) -> Result<Option<Blob>, Error> {
-        read::read(&self.folder, address, Access::Copy, self.writable)
+        self.get_for(address, Access::Copy)
     }
 
-    fn map(&self, address: Address<'_>) -> Result<Option<Blob>, Error> {
-        read::read(&self.folder, address, Access::Map, self.writable)
+    fn get_for(&self, address: Address<'_>, access: Access) -> Result<Option<Blob>, Error> {
+        read::read(&self.folder, address, access, self.writable && access != Access::Inspect)
     }
 
     fn put(&self, address: Address<'_>, record: &[u8]) -> Result<(), Error> {

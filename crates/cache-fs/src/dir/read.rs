@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use jitkit_cache_core::{Address, Blob, Error, ErrorKind};
+use jitkit_cache_core::{Access, Address, Blob, Error, ErrorKind};
 
 use super::folder::{Folder, is_absent};
 use super::{evict, map, retry};
@@ -18,12 +18,6 @@ const MIN_MAPPED_LEN: u64 = 128 << 10;
 
 /// Above this size the end of a file is looked at first, so that a huge stray one is never read.
 const PEEK_ABOVE: u64 = 64 << 20;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Access {
-    Copy,
-    Map,
-}
 
 pub(super) fn read(
     folder: &Folder,
@@ -63,7 +57,22 @@ fn read_file(folder: &Folder, path: &Path, access: Access, touch: bool) -> io::R
         Some(Ok(blob)) => blob,
         Some(Err(_)) | None => copy(&file, found.len())?.into(),
     };
-    Ok(blob.with_file(file))
+    Ok(if access == Access::Map && !can_be_spared(&file) { blob } else { blob.with_file(file) })
+}
+
+/// A runtime keeps a mapped file open for as long as its code lives. A program with thousands of
+/// modules must not run out of descriptors because its cache is warm.
+#[cfg(unix)]
+fn can_be_spared(file: &File) -> bool {
+    use std::os::fd::AsRawFd;
+    // Descriptors are handed out lowest first, so the number says how many are in use.
+    let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile).current;
+    limit.is_none_or(|limit| u64::from(file.as_raw_fd().unsigned_abs()) < limit / 4)
+}
+
+#[cfg(not(unix))]
+fn can_be_spared(_: &File) -> bool {
+    true
 }
 
 fn peek(mut file: &File, len: u64) -> io::Result<()> {

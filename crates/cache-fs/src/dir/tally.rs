@@ -7,7 +7,7 @@
 use std::fs::File;
 use std::io::{self, Write};
 
-use super::folder::Folder;
+use super::folder::{Folder, set_aside};
 use super::write::check_file_size_limit;
 
 const BLOCK_LEN: u64 = 4096;
@@ -26,7 +26,14 @@ pub(super) struct Tally(File);
 
 impl Tally {
     pub(super) fn open(folder: &Folder) -> io::Result<Self> {
-        folder.policy.open_for_writing(&folder.tally(), false).map(Self)
+        let path = folder.tally();
+        let open = || folder.policy.open_for_writing(&path, false).map(Self);
+        match open() {
+            Err(_) if path.symlink_metadata().is_ok_and(|found| !found.is_file()) => {
+                set_aside(&path).and_then(|()| open())
+            }
+            tally => tally,
+        }
     }
 
     pub(super) fn blocks(&self) -> io::Result<u64> {

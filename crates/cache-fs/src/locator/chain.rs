@@ -69,11 +69,14 @@ impl Chain {
                     break;
                 }
                 Err(error) if error.kind() == ErrorKind::Untrusted => located.problems.push(error),
-                Err(error) => match DirBackend::open_read_only(&root, options) {
-                    // A cache that was filled and then frozen is no problem.
-                    Ok(Some(backend)) => located.read_only.push(backend),
-                    Ok(None) | Err(_) => located.problems.push(error),
-                },
+                Err(error) => {
+                    let existing = DirBackend::open_read_only(&root, options).ok().flatten();
+                    // A cache that was filled and then frozen is no problem. A full disk is one.
+                    if existing.is_none() || error.kind() != ErrorKind::Denied {
+                        located.problems.push(error);
+                    }
+                    located.read_only.extend(existing);
+                }
             }
         }
         located

@@ -60,7 +60,7 @@ impl Locator for InTree {
 
 impl Locator for UserWide {
     fn root(&self, source: &Source) -> Option<Root> {
-        user_wide_root().filter(|_| !matches!(source, Source::Text(_)))
+        user_wide_root().filter(|_| !matches!(source, Source::Text { .. }))
     }
 
     fn stamp(&self, source: &Source) -> Result<Fingerprint, Error> {
@@ -70,7 +70,7 @@ impl Locator for UserWide {
 
 impl Locator for Interactive {
     fn root(&self, source: &Source) -> Option<Root> {
-        user_wide_root().filter(|_| matches!(source, Source::Text(_)))
+        user_wide_root().filter(|_| matches!(source, Source::Text { .. }))
     }
 
     fn stamp(&self, source: &Source) -> Result<Fingerprint, Error> {

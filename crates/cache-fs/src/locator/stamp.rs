@@ -1,7 +1,7 @@
 //! The stamp of a source: the SHA-256 of its content.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader};
+use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -11,11 +11,15 @@ use sha2::{Digest, Sha256};
 pub(super) fn stamp(source: &Source) -> Result<Fingerprint, Error> {
     static EXECUTABLE: LazyLock<Result<Fingerprint, Error>> = LazyLock::new(stamp_executable);
     match source {
-        Source::File { path, .. } => stamp_file(path),
+        Source::File { content, .. } => Ok(sha256(content)),
         Source::Frozen { .. } => EXECUTABLE.clone(),
-        Source::Text(text) => Ok(Fingerprint::from_bytes(Sha256::digest(text).into())),
+        Source::Text { text, .. } => Ok(sha256(text.as_bytes())),
         _ => Err(Error::new(ErrorKind::Io, "there is no source to stamp")),
     }
+}
+
+fn sha256(content: &[u8]) -> Fingerprint {
+    Fingerprint::from_bytes(Sha256::digest(content).into())
 }
 
 fn stamp_executable() -> Result<Fingerprint, Error> {
@@ -30,10 +34,6 @@ fn stamp_executable() -> Result<Fingerprint, Error> {
 
 fn stamp_file(path: &Path) -> Result<Fingerprint, Error> {
     let digest = || {
-        // Reading a pipe would take the source from the compiler, or never end.
-        if !path.metadata()?.is_file() {
-            return Err(io::Error::other("it is not a regular file"));
-        }
         let mut reader = BufReader::with_capacity(64 << 10, File::open(path)?);
         let mut hasher = Sha256::new();
         while let chunk @ [_, ..] = reader.fill_buf()? {
@@ -43,5 +43,5 @@ fn stamp_file(path: &Path) -> Result<Fingerprint, Error> {
         }
         Ok(Fingerprint::from_bytes(hasher.finalize().into()))
     };
-    digest().map_err(|cause| Error::io("read the source", path, &cause))
+    digest().map_err(|cause| Error::io("stamp", path, &cause))
 }

@@ -68,9 +68,32 @@ fn a_hit_touches_its_entry_at_most_hourly_even_after_the_clock_was_set_back() {
 }
 
 #[test]
+fn explaining_a_miss_is_no_use_of_the_entries_that_it_reads() {
+    let scratch = room_for(20);
+    scratch.get("f");
+    set_used(&scratch.entry("f"), SystemTime::now() - HOUR * 30);
+    let before = used(&scratch.entry("f"));
+    let cache = FunctionCache::new(Store::new(scratch.backend.clone()), unit("f"), RawBytes);
+    assert!(matches!(
+        cache.load_overload(&Inputs::new().code("edited")),
+        Err(Miss::InputsChanged(_))
+    ));
+    assert_eq!(used(&scratch.entry("f")), before);
+}
+
+#[test]
+fn a_folder_in_the_tallys_place_is_set_aside() {
+    let scratch = room_for(20);
+    let tally = scratch.backend.folder().join("jitkit.tally");
+    fs::create_dir(&tally).unwrap();
+    scratch.get("f");
+    assert_eq!((tally.is_file(), tally.metadata().unwrap().len()), (true, 2));
+}
+
+#[test]
 fn the_limit_holds_when_the_tally_is_lost() {
     let scratch = room_for(20);
-    let tally = scratch.backend.folder().join("tally");
+    let tally = scratch.backend.folder().join("jitkit.tally");
     for n in 0..60 {
         scratch.get(&n.to_string());
         if n % 2 == 0 { fs::remove_file(&tally) } else { fs::write(&tally, "") }.unwrap();

@@ -37,7 +37,7 @@ pub(super) fn read(vars: Vars<'_>) -> Result<Settings, SettingsError> {
     if let Some(folder) = value(vars, "JITKIT_CACHE_DIR") {
         settings = settings.dir(expand_home(folder.as_ref()));
     }
-    let sizes = "a size above zero, such as `500M`, `2 GiB` or `1.5gb`";
+    let sizes = "a size of 4 KiB or more, such as `500M`, `2 GiB` or `1.5gb`";
     if let Some(bytes) = parse(vars, "JITKIT_CACHE_MAX_SIZE", sizes, size)? {
         settings = settings.max_size(bytes);
     }
@@ -83,9 +83,9 @@ fn switch(text: &str) -> Option<bool> {
     }
 }
 
-/// Zero is refused: to some caches it means "no limit", and to others "no cache".
+/// A tiny size has lost its unit. And zero means "no limit" to some caches, "no cache" to others.
 fn size(text: &str) -> Option<u64> {
-    text.parse::<ByteSize>().ok().map(|size| size.as_u64()).filter(|&bytes| bytes > 0)
+    text.parse::<ByteSize>().ok().map(|size| size.as_u64()).filter(|&bytes| bytes >= 4096)
 }
 
 fn sharing(text: &str) -> Option<bool> {
@@ -147,7 +147,7 @@ mod tests {
 
     #[test]
     fn a_bad_value_is_an_error_with_the_variable_and_its_forms() {
-        let sizes = ["lots", "-1G", "0", "1,5G", "5 parsecs", "G", "1.2.3M", "nan", "inf"];
+        let sizes = ["lots", "-1G", "0", "500", "1,5G", "5 parsecs", "G", "1.2.3M", "nan", "inf"];
         let bad = sizes.map(|value| ("JITKIT_CACHE_MAX_SIZE", value, "`2 GiB`"));
         for (variable, value, form) in bad.into_iter().chain([
             ("JITKIT_CACHE", "maybe", "`off`"),
@@ -177,8 +177,8 @@ mod tests {
 
     #[test]
     fn switches_ignore_case() {
-        assert!(!with("JITKIT_CACHE", "Off").unwrap().is_enabled());
-        assert!(with("JITKIT_CACHE", "ON").unwrap().is_enabled());
+        assert!(with("JITKIT_CACHE", "Off").unwrap().off);
+        assert!(!with("JITKIT_CACHE", "ON").unwrap().off);
     }
 
     #[test]

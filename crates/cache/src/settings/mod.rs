@@ -6,6 +6,7 @@ use std::ffi::OsString;
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 pub use env::SettingsError;
 use jitkit_cache_core::{Error, ErrorKind, Event, Locator, Root, Source, Store, StoreBuilder};
@@ -34,6 +35,7 @@ pub struct Settings {
     read_only: Vec<PathBuf>,
     in_tree: bool,
     own_locators: Chain,
+    lock_timeout: Option<Duration>,
     log: Log,
     observers: Vec<Observer>,
 }
@@ -96,6 +98,11 @@ impl Settings {
         Self { own_locators: self.own_locators.then(locator), ..self }
     }
 
+    /// Sets how long to wait for someone else's compile: see [`StoreBuilder::lock_timeout`].
+    pub fn lock_timeout(self, timeout: Duration) -> Self {
+        Self { lock_timeout: Some(timeout), ..self }
+    }
+
     /// Calls `observer` with every event.
     pub fn observe(mut self, observer: impl Fn(&Event) + Send + Sync + 'static) -> Self {
         self.observers.push(Observer(Arc::new(observer)));
@@ -107,15 +114,9 @@ impl Settings {
         self.store_builder().build()
     }
 
-    /// Like [`open`](Self::open), for a caller who has layers of their own to add. Those are added
-    /// even if the cache is switched off: see [`is_enabled`](Self::is_enabled).
+    /// Like [`open`](Self::open), for a caller who has layers of their own to add.
     pub fn store_builder(&self) -> StoreBuilder {
         self.locate(&Source::Unnamed).0
-    }
-
-    /// Whether the cache is switched on.
-    pub fn is_enabled(&self) -> bool {
-        !self.off
     }
 
     pub(crate) fn chain(&self) -> Chain {
@@ -130,7 +131,10 @@ impl Settings {
             observers.iter().for_each(|Observer(observer)| observer(event));
         });
         if self.off {
-            return (store, None);
+            return (store.enabled(false), None);
+        }
+        if let Some(timeout) = self.lock_timeout {
+            store = store.lock_timeout(timeout);
         }
 
         let mut located = self.chain().locate(source, self.dir_options);
