@@ -4,6 +4,9 @@ use std::fmt;
 
 use crate::key::SIGNATURE;
 
+/// The most changes that a message lists.
+const SHOWN_CHANGES: usize = 5;
+
 /// The reason for a miss. It is advice for people; nothing about correctness rests on it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -56,10 +59,13 @@ impl fmt::Display for Miss {
         match self {
             Self::FirstTime => f.write_str("first time"),
             Self::InputsChanged(changes) | Self::DependenciesChanged(changes) => {
-                for (i, change) in changes.iter().enumerate() {
+                for (i, change) in changes.iter().take(SHOWN_CHANGES).enumerate() {
                     write!(f, "{}{change}", if i == 0 { "" } else { ", " })?;
                 }
-                Ok(())
+                match changes.len().saturating_sub(SHOWN_CHANGES) {
+                    0 => Ok(()),
+                    rest => write!(f, ", and {rest} more"),
+                }
             }
             Self::Unresolved(why) => write!(f, "a dependency cannot be checked: {why}"),
             Self::Evicted => f.write_str("its entry was evicted"),

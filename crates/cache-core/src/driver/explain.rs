@@ -67,7 +67,10 @@ fn changes(before: &[Input], after: &[Input]) -> Vec<Change> {
         };
         Some(Change { name: name.into(), values: values.filter(|(before, after)| before != after) })
     };
-    names.into_iter().filter_map(change).collect()
+    let mut changes: Vec<Change> = names.into_iter().filter_map(change).collect();
+    // An input that came or went usually follows from one that changed.
+    changes.sort_by_key(|it| [before, after].iter().any(|all| named(all, &it.name).is_empty()));
+    changes
 }
 
 /// The values of one name, among inputs that are ordered by name.

@@ -36,6 +36,19 @@ fn an_added_or_dropped_input_is_named() {
 }
 
 #[test]
+fn a_long_list_of_changes_is_cut_short_and_starts_with_changed_values() {
+    let cache = cache();
+    get(&cache, &Inputs::new().with("z", b"1"));
+    let many = ["a", "b", "c", "d", "e", "f", "z"]
+        .into_iter()
+        .fold(Inputs::new(), |all, it| all.with(it, b"2"));
+    assert_eq!(
+        reason(get(&cache, &many)),
+        "z changed, a changed, b changed, c changed, d changed, and 2 more"
+    );
+}
+
+#[test]
 fn the_same_signature_is_compared_before_a_nearer_entry_of_another() {
     let cache = cache();
     get(&cache, &inputs(&[]));
