@@ -1,0 +1,17 @@
+"""Tools for people who build and use JIT compilers.
+
+Each tool is a submodule, imported when it is first used: `jitkit.cache` and `jitkit.numba`.
+"""
+
+TYPE_CHECKING = False  # `typing` is too slow to import at every start of the interpreter.
+if TYPE_CHECKING:
+    from jitkit import cache, numba
+
+__all__ = ["cache", "numba"]
+
+
+def __getattr__(name: str) -> object:
+    if name not in __all__:
+        raise AttributeError(f"module 'jitkit' has no attribute {name!r}")
+    __import__(f"jitkit.{name}")
+    return globals()[name]

@@ -1,0 +1,99 @@
+"""The objects that take the place of Numba's `FunctionCache`."""
+
+import functools
+import os
+import warnings
+from types import FunctionType
+from typing import Any
+
+from numba.core import config
+from numba.core.errors import NumbaWarning
+
+from jitkit import _native
+from jitkit._text import utf8
+from jitkit.numba._key.origin import module_name
+
+
+class FunctionCache:
+    """One function's cache. It touches no file until the function is compiled."""
+
+    def __init__(self, function: FunctionType, *, asked_for: bool = True) -> None:
+        self._function = function
+        self._default_directory: str = config.CACHE_DIR
+        self._enabled = True
+        #: The reasons that have been warned of; `None` where nobody asked for a cache.
+        self._warned: set[str] | None = set() if asked_for else None
+
+    def unit(self, prefix: str = "") -> _native.UnitCache | None:
+        """The native cache of the function or of its wrapper, unless there is none."""
+        store = _store(self._default_directory, os.environ.get("JITKIT_CACHE_DIR"))
+        if store is None or not store.is_active:
+            return None
+        module, name = module_name(self._function.__globals__), self._function.__qualname__
+        return _native.UnitCache(store, "numba", prefix, utf8(module), utf8(name))
+
+    def warn(self, reason: str) -> None:
+        """Say once, as Numba would, that the function cannot be cached."""
+        if self._warned is not None and reason not in self._warned:
+            self._warned.add(reason)
+            code = self._function.__code__
+            message = f'Cannot cache compiled function "{self._function.__name__}" as {reason}'
+            warnings.warn_explicit(message, NumbaWarning, code.co_filename, code.co_firstlineno)
+
+    @property
+    def is_enabled(self) -> bool:
+        return self._enabled
+
+    # The rest is Numba's interface.
+
+    @property
+    def cache_path(self) -> str | None:
+        unit = self.unit()
+        return unit and unit.path
+
+    def enable(self) -> None:
+        self._enabled = True
+
+    def disable(self) -> None:
+        self._enabled = False
+
+    def flush(self) -> None:
+        if unit := self.unit():
+            unit.flush()
+
+    def load_overload(self, sig: Any, target_context: Any) -> None:
+        """A compile that goes around the plug-in has no key, and so misses."""
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        """Nor can it be saved."""
+
+
+class Handover:
+    """Stands in for a cache during one call of Numba's own `compile`.
+
+    Numba then does its usual bookkeeping, whether it is handed a result or makes one.
+    """
+
+    def __init__(self, cache: Any, loaded: Any = None) -> None:
+        self.cache = cache
+        self.loaded = loaded
+        self.compiled: Any = None
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.cache, name)
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        return self.loaded or self.cache.load_overload(sig, target_context)
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        self.compiled = data
+        self.cache.save_overload(sig, data)
+
+
+@functools.cache
+def _store(default_directory: str, _chosen_directory: str | None) -> _native.Store | None:
+    try:
+        return _native.Store(default_directory=default_directory or None)
+    except ValueError as error:
+        warnings.warn(f"jitkit compiles without a cache: {error}", RuntimeWarning, stacklevel=1)
+        return None

@@ -1,0 +1,190 @@
+"""Everything that one compile depends on, at one moment."""
+
+import contextlib
+import itertools
+import weakref
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+from types import CodeType, FunctionType
+from typing import Any
+
+from numba.core.registry import cpu_target
+
+from jitkit._text import utf8
+from jitkit.numba._key import drift, environment, inheritance
+from jitkit.numba._key.bytecode import nested
+from jitkit.numba._key.environment import Input
+from jitkit.numba._key.extensions import extensions
+from jitkit.numba._key.frozen import Frozen
+from jitkit.numba._key.graph import Graph, Node, reachable
+from jitkit.numba._key.jitted import ADDRESS
+from jitkit.numba._key.parts import Uncachable
+
+serials = itertools.count()
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """What Numba is asked to compile."""
+
+    #: The dispatcher, ufunc kernel, callback or stencil.
+    owner: Any
+    function: FunctionType
+    arguments: tuple[Any, ...]
+    return_type: Any = None
+    #: The flags and the types of locals, where the caller gives them.
+    flags: Any = None
+    locals: Any = None
+
+    @property
+    def signature(self) -> str:
+        """The argument types, as messages show them."""
+        return utf8(ADDRESS.sub("", f"({', '.join(map(str, self.arguments))})"))
+
+
+class Snapshot:
+    """The graph of a request, and the drift in it. Making one raises `Uncachable`."""
+
+    def __init__(self, request: Request, horizon: int) -> None:
+        self.request = request
+        self.horizon = horizon
+        cpu_target.target_context.refresh()
+        extensions.update()
+        self._walk()
+        # The walk imports what the compile would, and that may register more.
+        while extensions.update():
+            self._walk()
+
+        self._settings = environment.inputs()
+        digests = [digest for _, digest, _ in self._settings] + [self._graph.digest(self._ambient)]
+        self._environment = sha256(b"".join(digests)).digest()
+        self._inherited = self._in_force()
+        self._drift = drift.Drift(self._graph, self._environment, horizon)
+        # The function's other overloads matter only if it can call itself, and then it is below.
+        below = [*self._code.children, self._arguments, self._ambient]
+        self._drift.search(below, self._inherited)
+
+    def _walk(self) -> None:
+        request, graph = self.request, Graph()
+        self._graph = graph
+        holder = graph.add("code", request.owner)
+        self._code = holder.children[0] if _is_only(holder, request.owner) else holder
+        self._arguments = graph.add("signature", request.arguments)
+        self._chosen = graph.add("request", (request.return_type, request.flags, request.locals))
+        self._ambient = graph.add("the set of extensions", extensions.ambient())
+        self._nodes = list(reachable(self._code, self._arguments, self._chosen, self._ambient))
+
+    def _in_force(self) -> inheritance.Inherited:
+        if self.request.flags is not None:
+            return inheritance.of_flags(self.request.flags)
+        options = self._code.memo.options if self._code.memo else {}
+        return inheritance.overridden(inheritance.from_caller(), options)
+
+    @cached_property
+    def _names(self) -> dict[Node, str]:
+        """A name for each node that no other has, and that an unrelated edit leaves alone."""
+        names, count = {}, Counter[str]()
+        for node in self._nodes:
+            names[node] = f"{node.label}#{count[node.label]}"
+            count[node.label] += 1
+        return names
+
+    @cached_property
+    def inputs(self) -> list[Input]:
+        """The key: an input for each node, so that a miss can name the one that changed."""
+        inputs = [
+            *self._settings,
+            environment.text_input("inherited options", str(self._inherited)),
+        ]
+        for node in self._nodes:
+            links = ascii([self._names[it] for it in (node, *node.children)]).encode()
+            digest = sha256(node.local + links).digest()
+            if node is self._arguments:
+                inputs.append(("signature", digest, self.request.signature))
+            else:
+                inputs.append(("code" if node is self._code else utf8(node.label), digest, None))
+        for (node, _, _), digest in self._drift.found.items():
+            name = f"what was compiled earlier for {utf8(node.label)}"
+            inputs.append((name, sha256(digest + ascii(self._names[node]).encode()).digest(), None))
+        return inputs
+
+    @cached_property
+    def handles(self) -> dict[str, object]:
+        """The objects that an entry may refer to, by names that mean the same wherever it hits."""
+        handles: dict[str, object] = {}
+        frozen = [state for _, state, _ in self._drift.found]
+        for node, name in self._names.items():
+            frozen += node.results
+            if node.obj is not None:
+                handles[name] = node.obj
+            if function := _function_of(node.obj):
+                handles[f"{name}.function"] = function
+                handles[f"{name}.globals"] = function.__globals__
+        for state in frozen:
+            handles |= {f"{state.digest.hex()[:16]}/{k}": v for k, v in state.handles.items()}
+        return handles | {f"argument {i}": it for i, it in enumerate(self.request.arguments)}
+
+    def state(self) -> Frozen:
+        """The state to remember with the result of this request."""
+        request = self.request
+        is_plain = request.return_type is None and not request.locals and request.flags is None
+        handles = weakref.WeakValueDictionary[str, object]()
+        for name, obj in self.handles.items():
+            if callable(obj) and not name.startswith("argument "):
+                with contextlib.suppress(TypeError):
+                    handles[name] = obj
+        return Frozen(
+            serial=next(serials),
+            content=self._graph.digest(self._code),
+            environment=self._environment,
+            drift=self._drift.digest,
+            arguments=self._graph.digest(self._arguments),
+            inherited=self._inherited,
+            request=b"" if is_plain else self._graph.digest(self._chosen),
+            handles=handles,
+        )
+
+    def note_typing(self) -> None:
+        """Note that what templates and stencils have gained was typed in this snapshot's state."""
+        for node in self._nodes:
+            if node.memo is not None and (requests := drift.unnoted(node)):
+                content = self._graph.digest(node)
+                state = Frozen(next(serials), content, self._environment, self._drift.digest)
+                drift.note(node, requests, state)
+
+    def covers(self, code: CodeType) -> bool:
+        """Whether the walk came upon `code`."""
+        return id(code) in self._code_ids
+
+    @cached_property
+    def _code_ids(self) -> set[int]:
+        functions = filter(None, (_function_of(node.obj) for node in self._nodes))
+        return {id(code) for function in functions for code in nested(function.__code__)}
+
+    def check_unchanged(self) -> None:
+        """Raise `Uncachable` if anything changed during the compile, as another thread can do."""
+        now = Snapshot(self.request, self.horizon).inputs
+        for name, _, _ in _difference(self.inputs, now):
+            raise Uncachable(f"{name} changed while it was compiled")
+
+
+def _difference(before: list[Input], after: list[Input]) -> Iterator[Input]:
+    if before != after:
+        yield from sorted(set(before) ^ set(after)) or before
+
+
+def _is_only(holder: Node, owner: object) -> bool:
+    return len(holder.children) == 1 and holder.children[0].obj is owner
+
+
+def _function_of(obj: Any) -> FunctionType | None:
+    if isinstance(obj, FunctionType):
+        return obj
+    members = {} if isinstance(obj, type) else getattr(obj, "__dict__", {})
+    if "kernel_ir" in members:
+        return obj.kernel_ir.func_id.func  # type: ignore[no-any-return]
+    function = members.get("py_func") or members.get("_pyfunc")
+    return function if isinstance(function, FunctionType) else None

@@ -1,0 +1,130 @@
+"""Compile results and libraries as bytes.
+
+A payload is a pickle. The objects that the key was made from are in it by name alone, and become
+the loading process's own objects again. The layout needs no version: the key has the plug-in's
+revision and Numba's version, so a payload is read only by code that would write the same.
+"""
+
+import copy
+import importlib
+import io
+import pickle
+from collections.abc import Mapping
+from typing import Any
+
+from numba.core import types
+from numba.core.compiler import CompileResult
+from numba.core.environment import Environment
+from numba.core.registry import cpu_target
+from numba.core.serialize import NumbaPickler
+
+from jitkit.numba import _library, _symbols
+from jitkit.numba._key.parts import Uncachable
+
+Handles = Mapping[str, object]
+
+
+def check_cachable(result: Any) -> None:
+    """Raise `Uncachable` for a result that Numba's own cache would refuse too."""
+    if not all(lifted.can_cache for lifted in result.lifted):
+        raise Uncachable("it uses lifted code")
+    _library.check_cachable(result.library)
+
+
+def reduce_result(result: Any, handles: Handles) -> bytes:
+    """The payload of a compile result."""
+    image = _library.capture(result.library)
+    generator = cpu_target.target_context._generators.get(result.signature.return_type)
+    fields = {
+        "fndesc": _without_typing(result.fndesc),
+        "env": result.environment,
+        "signature": result.signature,
+        "objectmode": result.objectmode,
+        "lifted": result.lifted,
+        "typeann": str(result.type_annotation),
+        "reload_init": result.reload_init,
+    }
+    # Object mode keeps a closure's own objects in its environment, which is found by name.
+    exclusive = result.fndesc.env_name if result.objectmode else None
+    return _dumps(image, exclusive, (fields, generator and _without_typing(generator[0])), handles)
+
+
+def rebuild_result(payload: bytes, handles: Handles) -> Any:
+    """The compile result in a payload."""
+    context = cpu_target.target_context
+    image, (fields, generator) = _loads(payload, handles)
+    _library.prepare(image, context.codegen())
+    result = CompileResult._rebuild(context, image.state, referenced_envs=(), **fields)
+    _library.finish(image, result.library)
+    result.library._reload_init.update(result.reload_init or ())
+    return_type = result.signature.return_type
+    if isinstance(return_type, types.Generator) and generator:
+        context.insert_generator(return_type, generator, [result.library])
+    return result
+
+
+def reduce_library(library: Any, handles: Handles) -> bytes:
+    """The payload of a library."""
+    return _dumps(_library.capture(library), None, None, handles)
+
+
+def rebuild_library(payload: bytes, handles: Handles) -> Any:
+    """The library in a payload."""
+    return _library.link(_loads(payload, handles)[0], cpu_target.target_context.codegen())
+
+
+def _without_typing(descriptor: Any) -> Any:
+    descriptor = copy.copy(descriptor)
+    descriptor.typemap = descriptor.calltypes = None
+    return descriptor
+
+
+def _dumps(image: _library.Image, exclusive: str | None, rest: object, handles: Handles) -> bytes:
+    names = {id(obj): name for name, obj in handles.items()}
+    tokens = _symbols.tokens_in(image.object_code, set(names))
+    bound = {token for _, token, _ in tokens}
+    if any(it.startswith(_symbols.OBJECT_PREFIX) and it not in bound for it in image.externals):
+        raise Uncachable("it passes on a jitted function that was made while it was compiled")
+
+    class Pickler(NumbaPickler):  # type: ignore[misc]
+        def persistent_id(self, obj: object) -> str | None:
+            return names.get(id(obj))
+
+        def reducer_override(self, obj: Any) -> Any:
+            if not isinstance(obj, Environment):
+                return super().reducer_override(obj)
+            namespace = obj.globals if id(obj.globals) in names else obj.globals.get("__name__")
+            return _environment, (obj.env_name, namespace, obj.consts)
+
+    file = io.BytesIO()
+    Pickler(file, protocol=5).dump((tokens, exclusive))
+    Pickler(file, protocol=5).dump((image, rest))
+    return file.getvalue()
+
+
+def _loads(payload: bytes, handles: Handles) -> Any:
+    class Unpickler(pickle.Unpickler):
+        def persistent_load(self, name: str) -> object:
+            return handles[name]
+
+    file = io.BytesIO(payload)
+    tokens, exclusive = Unpickler(file).load()
+    if exclusive is not None and exclusive in Environment._memo:
+        raise ValueError("its code is in use for another function with the same content")
+    _symbols.bind(tokens)
+    return Unpickler(file).load()
+
+
+def _environment(name: str, namespace: dict[str, object] | str | None, constants: Any) -> Any:
+    """Rebuild an environment. Unlike Numba's own way, it needs no importable module."""
+    if (environment := Environment._memo.get(name)) is not None:
+        return environment
+    if not isinstance(namespace, dict):
+        try:
+            namespace = vars(importlib.import_module(namespace or "builtins"))
+        except ImportError:
+            namespace = {}
+    environment = Environment._memo[name] = Environment(namespace)
+    environment.env_name = name
+    environment.consts[:] = constants
+    return environment
