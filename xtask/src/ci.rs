@@ -1,6 +1,8 @@
 //! `cargo xtask ci`: runs the chosen [`steps`], all of them even if one fails, and sums them up.
 
+mod install;
 mod layers;
+mod python;
 mod real_input;
 mod steps;
 mod summary;
@@ -17,19 +19,26 @@ use xshell::Cmd;
 
 use self::steps::{STEPS, Step, When};
 use self::summary::Summary;
+use crate::python::Interpreter;
 use crate::workspace::Workspace;
+
+/// The variable that tells tests where [`Context::not_run`] is.
+const NOT_RUN: &str = "JITKIT_TEST_NOT_RUN";
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
     /// Fail if a step or a test could not run.
     #[arg(long)]
     strict: bool,
-    /// Add the heavy steps: release builds of the examples, on real input.
+    /// Add the heavy steps: Numba's own tests, pip installs, and the examples on real input.
     #[arg(long)]
     full: bool,
     /// The folder cranelift/filetests/filetests/runtests of wasmtime v48.0.0, for real-input/clif.
     #[arg(long, value_name = "DIR")]
     runtests: Option<PathBuf>,
+    /// The Python to test with: a name on the PATH, or an absolute path.
+    #[arg(long, value_name = "PROGRAM")]
+    python: Option<PathBuf>,
     /// Run these steps instead of the usual ones.
     #[arg(value_name = "STEP", value_parser = PossibleValuesParser::new(steps::names()))]
     steps: Vec<String>,
@@ -62,7 +71,11 @@ impl Context<'_> {
         self.workspace
             .cargo(subcommand)
             .args(["--workspace", "--all-features"])
-            .env("JITKIT_TEST_NOT_RUN", self.not_run.path())
+            .env(NOT_RUN, self.not_run.path())
+    }
+
+    fn interpreter(&self) -> Result<Interpreter> {
+        Interpreter::find(self.workspace, self.options.python.as_deref())
     }
 }
 
@@ -107,7 +120,8 @@ mod tests {
 
     #[test]
     fn full_adds_the_heavy_steps_and_not_the_online_one() {
-        assert_eq!(selected("--full"), [selected(""), selected("real-input")].concat());
+        let heavy = selected("numba-suite install real-input");
+        assert_eq!(selected("--full"), [selected(""), heavy].concat());
         assert!(!selected("--full").contains(&"advisories"));
     }
 

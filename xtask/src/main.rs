@@ -6,6 +6,7 @@ mod cargo_deny;
 mod ci;
 mod demo;
 mod example;
+mod python;
 mod tool;
 mod wasm_inputs;
 mod workspace;

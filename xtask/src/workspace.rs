@@ -1,7 +1,7 @@
-//! Where the workspace is, and how cargo is run in it.
+//! Where the workspace is, and how cargo and other programs are run in it.
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
@@ -12,6 +12,7 @@ pub(crate) struct Workspace {
     pub(crate) sh: Shell,
     /// Cargo's target folder. Whatever xtask provisions goes under it.
     pub(crate) target: PathBuf,
+    pyo3_config: PathBuf,
 }
 
 impl Workspace {
@@ -27,18 +28,28 @@ impl Workspace {
         let json = cmd!(sh, "cargo metadata --no-deps --format-version 1").read()?;
         let folders: Folders =
             serde_json::from_str(&json).context("cannot parse the output of `cargo metadata`")?;
+        let pyo3_config = folders.workspace_root.join("xtask/pyo3-config.txt");
         sh.change_dir(folders.workspace_root);
         // A relative `CARGO_TARGET_DIR` would mean another folder, now that we have moved.
         sh.set_var("CARGO_TARGET_DIR", &folders.target_directory);
-        Ok(Self { sh, target: folders.target_directory })
+        Ok(Self { sh, target: folders.target_directory, pyo3_config })
     }
 
-    /// `cargo SUBCOMMAND --locked`, without the caller's jitkit settings: a `JITKIT_CACHE=off` in
-    /// their profile must not change a result, and their remote cache must not get our entries.
-    pub(crate) fn cargo(&self, subcommand: &str) -> Cmd<'_> {
+    /// A program, without the caller's settings: a `JITKIT_CACHE=off` or a `PYTHONPATH` in their
+    /// profile must not change a result, and their remote cache must not get our entries.
+    pub(crate) fn command(&self, program: impl AsRef<Path>) -> Cmd<'_> {
+        const PREFIXES: [&str; 5] = ["JITKIT_", "NUMBA_", "PYO3_", "PYTEST_", "PYTHON"];
         env::vars_os()
             .map(|(name, _)| name)
-            .filter(|name| name.as_encoded_bytes().starts_with(b"JITKIT_"))
-            .fold(cmd!(self.sh, "cargo {subcommand} --locked"), Cmd::env_remove)
+            .filter(|name| PREFIXES.iter().any(|it| name.to_string_lossy().starts_with(it)))
+            .fold(self.sh.cmd(program), Cmd::env_remove)
+    }
+
+    /// `cargo SUBCOMMAND --locked`. PyO3 is told of the oldest Python that we support instead of
+    /// looking for one, so the Rust checks need neither an interpreter nor its library.
+    pub(crate) fn cargo(&self, subcommand: &str) -> Cmd<'_> {
+        self.command("cargo")
+            .args([subcommand, "--locked"])
+            .env("PYO3_CONFIG_FILE", &self.pyo3_config)
     }
 }

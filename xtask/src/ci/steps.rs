@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use xshell::cmd;
 
-use super::{Context, layers, real_input};
+use super::python::{self, numba_suite, pytest};
+use super::{Context, install, layers, real_input};
+use crate::python::pins::{NUMBA_0_67, NUMBA_0_68};
 use crate::{cargo_deny, tool};
 
 /// In the order they run: the quick ones first.
@@ -14,11 +16,21 @@ pub(super) const STEPS: &[Step] = &[
     Step { name: "layers", when: When::Usually, run: layers::run },
     Step { name: "deny", when: When::Usually, run: deny },
     Step { name: "advisories", when: When::Named, run: advisories },
+    Step { name: "python/format", when: When::Usually, run: python::format },
+    Step { name: "python/lint", when: When::Usually, run: python::lint },
+    Step { name: "python/types", when: When::Usually, run: python::types },
     Step { name: "clippy", when: When::Usually, run: clippy },
     Step { name: "rustdoc", when: When::Usually, run: rustdoc },
     Step { name: "examples", when: When::Usually, run: examples },
     Step { name: "tests", when: When::Usually, run: tests },
     Step { name: "doc-tests", when: When::Usually, run: doc_tests },
+    Step { name: "pytest/numba-0.68", when: When::Usually, run: |cx| pytest(cx, &NUMBA_0_68) },
+    Step { name: "pytest/numba-0.67", when: When::Usually, run: |cx| pytest(cx, &NUMBA_0_67) },
+    Step { name: "numba-suite/0.68", when: When::Full, run: |cx| numba_suite(cx, &NUMBA_0_68) },
+    Step { name: "numba-suite/0.67", when: When::Full, run: |cx| numba_suite(cx, &NUMBA_0_67) },
+    Step { name: "install/checkout", when: When::Full, run: install::checkout },
+    Step { name: "install/sdist", when: When::Full, run: install::sdist },
+    Step { name: "install/git", when: When::Full, run: install::git },
     Step { name: "real-input/wasm", when: When::Full, run: real_input::wasm },
     Step { name: "real-input/clif", when: When::Full, run: real_input::clif },
 ];

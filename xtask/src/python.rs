@@ -1,0 +1,10 @@
+//! Python for the checks: an [`Interpreter`], the [`Environment`]s that are made from it under the
+//! target folder, and the [`wheel`] that goes into them.
+
+mod environment;
+mod interpreter;
+pub(crate) mod pins;
+pub(crate) mod wheel;
+
+pub(crate) use self::environment::Environment;
+pub(crate) use self::interpreter::Interpreter;

@@ -1,0 +1,65 @@
+//! Virtual environments, kept between runs for as long as their pins and interpreter stay the same.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use xshell::Cmd;
+
+use super::Interpreter;
+use super::pins::Pins;
+use crate::tool::Unavailable;
+use crate::workspace::Workspace;
+
+pub(crate) struct Environment<'a> {
+    workspace: &'a Workspace,
+    folder: PathBuf,
+}
+
+impl<'a> Environment<'a> {
+    /// The environment that `pins` describes: the one of an earlier run, if it still fits.
+    pub(crate) fn provision(
+        workspace: &'a Workspace,
+        interpreter: &Interpreter,
+        pins: &Pins,
+    ) -> Result<Self> {
+        let Pins { name, groups } = *pins;
+        let folder = interpreter.folder(workspace).join(name);
+        let packages = groups.concat();
+        // The folder is part of it because an environment does not survive a move.
+        let Interpreter { executable, version, .. } = interpreter;
+        let origin = format!("{folder:?}\n{executable:?}\n{version}\n{}\n", packages.join("\n"));
+        let origin_file = folder.join("origin");
+        if workspace.sh.read_file(&origin_file).is_ok_and(|found| found == origin) {
+            return Ok(Self { workspace, folder });
+        }
+
+        let environment = Self::empty(workspace, interpreter, &folder)?;
+        environment.pip_install().args(packages).run().with_context(|| {
+            Unavailable(format!("pip cannot fill the environment `{name}`: check the network"))
+        })?;
+        // Last, so that an interrupted install is started again.
+        workspace.sh.write_file(origin_file, origin)?;
+        Ok(environment)
+    }
+
+    /// A new environment with nothing but pip, in place of whatever was in `folder`.
+    pub(crate) fn empty(
+        workspace: &'a Workspace,
+        interpreter: &Interpreter,
+        folder: &Path,
+    ) -> Result<Self> {
+        workspace.sh.remove_path(folder)?;
+        workspace.command(&interpreter.executable).args(["-m", "venv"]).arg(folder).run()?;
+        Ok(Self { workspace, folder: folder.to_owned() })
+    }
+
+    /// One of the environment's programs, such as `python` or `ruff`.
+    pub(crate) fn program(&self, name: &str) -> Cmd<'a> {
+        let programs = self.folder.join(if cfg!(windows) { "Scripts" } else { "bin" });
+        self.workspace.command(programs.join(name))
+    }
+
+    pub(crate) fn pip_install(&self) -> Cmd<'a> {
+        self.program("python").args(["-m", "pip", "--disable-pip-version-check", "install", "-q"])
+    }
+}

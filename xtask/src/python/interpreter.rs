@@ -1,0 +1,56 @@
+//! Finds a Python that the wheel supports.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+
+use crate::tool::Unavailable;
+use crate::workspace::Workspace;
+
+const CANDIDATES: &[&str] =
+    &["python3", "python", "python3.14", "python3.13", "python3.12", "python3.11"];
+
+/// Fails on a Python that is too old, or that lacks `ensurepip`, which Debian packages apart.
+const DESCRIBE: &str = r#"
+import ensurepip, json, sys
+assert sys.version_info >= (3, 11)
+tag = sys.implementation.cache_tag + getattr(sys, "abiflags", "")
+print(json.dumps({"executable": sys._base_executable, "version": sys.version, "tag": tag}))
+"#;
+
+#[derive(Deserialize)]
+pub(crate) struct Interpreter {
+    /// The program itself, behind any shim or active environment.
+    pub(super) executable: PathBuf,
+    /// With the date of its build, so that an upgrade in place shows.
+    pub(super) version: String,
+    /// Such as `cpython-311`.
+    tag: String,
+}
+
+impl Interpreter {
+    /// The program `chosen`, or else the first usable Python on the `PATH`.
+    pub(crate) fn find(workspace: &Workspace, chosen: Option<&Path>) -> Result<Self> {
+        const USABLE: &str = "Python 3.11 or later with venv and ensurepip";
+        match chosen {
+            Some(program) => Self::describe(workspace, program.as_ref())
+                .with_context(|| format!("{} is not {USABLE}", program.display())),
+            None => CANDIDATES
+                .iter()
+                .find_map(|program| Self::describe(workspace, program.as_ref()))
+                .context(Unavailable(format!("needs {USABLE}: install it, or pass --python"))),
+        }
+    }
+
+    fn describe(workspace: &Workspace, program: &OsStr) -> Option<Self> {
+        let command = workspace.command(program).args(["-I", "-c", DESCRIBE]);
+        serde_json::from_str(&command.ignore_stderr().read().ok()?).ok()
+    }
+
+    /// Where everything that is made for this Python goes, so that versions can take turns.
+    pub(super) fn folder(&self, workspace: &Workspace) -> PathBuf {
+        workspace.target.join("python").join(&self.tag)
+    }
+}

@@ -1,0 +1,40 @@
+//! Builds the wheel and the sdist with maturin.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use xshell::Cmd;
+
+use super::{Environment, Interpreter, pins};
+use crate::workspace::Workspace;
+
+/// Builds an unoptimized wheel from the work tree, and returns its path.
+pub(crate) fn build(workspace: &Workspace, interpreter: &Interpreter) -> Result<PathBuf> {
+    let folder = interpreter.folder(workspace);
+    let build = maturin(workspace, interpreter)?
+        .args(["build", "--locked", "--profile=dev", "--interpreter"])
+        .arg(&interpreter.executable)
+        // With other features and another PyO3 setup, it would spoil the workspace's own build.
+        .env("CARGO_TARGET_DIR", folder.join("cargo"));
+    product(workspace, build, &folder.join("wheel"))
+}
+
+/// Packs the sdist, and returns its path.
+pub(crate) fn sdist(workspace: &Workspace, interpreter: &Interpreter) -> Result<PathBuf> {
+    let pack = maturin(workspace, interpreter)?.arg("sdist");
+    product(workspace, pack, &interpreter.folder(workspace).join("sdist"))
+}
+
+fn maturin<'a>(workspace: &'a Workspace, interpreter: &Interpreter) -> Result<Cmd<'a>> {
+    Ok(Environment::provision(workspace, interpreter, &pins::TOOLS)?.program("maturin"))
+}
+
+/// The one file that the command makes. Its name holds a version and a platform, so we look.
+fn product(workspace: &Workspace, maturin: Cmd<'_>, out: &Path) -> Result<PathBuf> {
+    workspace.sh.remove_path(out)?;
+    maturin.arg("--out").arg(out).run()?;
+    match &workspace.sh.read_dir(out)?[..] {
+        [file] => Ok(file.clone()),
+        files => bail!("maturin left {} files in {}, not one", files.len(), out.display()),
+    }
+}
