@@ -15,7 +15,8 @@ from jitkit import _native
 from jitkit._text import utf8
 from jitkit.numba import _library, _payload
 from jitkit.numba._cache import FunctionCache, Handover
-from jitkit.numba._key import environment, frozen, origin
+from jitkit.numba._key import environment, frozen, inheritance, origin
+from jitkit.numba._key.inheritance import Pin
 from jitkit.numba._key.parts import Uncachable
 from jitkit.numba._key.snapshot import Request, Snapshot, serials
 
@@ -63,7 +64,8 @@ class Compilation:
         """The time in which Numba compiles."""
         _stack.append(self)
         try:
-            yield
+            with self.snapshot.inheriting() if self.snapshot else contextlib.nullcontext():
+                yield
         finally:
             _stack.pop()
             if self.snapshot is not None:
@@ -119,10 +121,14 @@ class Compilation:
                 _payload.check_cachable(result)
                 if self.refusal is not None:
                     raise Uncachable(self.refusal)
-                return _payload.reduce_result(result, snapshot.handles)
+                return _payload.reduce_result(result, snapshot.new_pins(), snapshot.handles)
 
         def rebuild(payload: bytes) -> Any:
-            return _payload.rebuild_result(payload, snapshot.handles)
+            result, pins = _payload.rebuild_result(payload, snapshot.handles)
+            for owner, arguments, inherited in pins:
+                if owner is not self.request.owner or arguments != snapshot.arguments:
+                    inheritance.pins(owner).setdefault(arguments, Pin(inherited, next(serials)))
+            return result
 
         result, source, reason = unit.get_or_compile(snapshot.inputs, call, reduce, rebuild)
         _log(source, unit)
@@ -135,18 +141,18 @@ class Compilation:
 
     def _remember(self, result: Any, was_loaded: bool) -> None:
         _library.note_definition(result)
-        if self.snapshot is not None and self.refusal is None and not was_loaded:
+        if self.snapshot is not None and self.refusal is None:
+            # First, since a function that calls itself meets this very result in the check.
+            frozen.remember(result, self.snapshot.state())
             try:
                 with _as_refusal():
-                    self.snapshot.check_unchanged()
+                    if not was_loaded:
+                        self.snapshot.check_unchanged()
+                inheritance.pins(self.request.owner).pop(self.snapshot.arguments, None)
+                return
             except Uncachable as refusal:
                 self.refusal = str(refusal)
-        if self.snapshot is None or self.refusal is not None:
-            frozen.remember(
-                result, frozen.Frozen(next(serials), b"", b"", b"", refusal=self.refusal)
-            )
-        else:
-            frozen.remember(result, self.snapshot.state())
+        frozen.remember(result, frozen.Frozen(next(serials), b"", b"", b"", refusal=self.refusal))
 
 
 def serve_wrapper(wrapper: Any, name: str, stock: Callable[[], Any]) -> Any:
@@ -159,7 +165,9 @@ def serve_wrapper(wrapper: Any, name: str, stock: Callable[[], Any]) -> Any:
     state = frozen.frozen_state(kernel)
     inputs = [
         *environment.inputs(),
-        environment.text_input("signature", utf8(str(kernel.signature))),
+        environment.text_input(
+            "signature", Request(None, wrapper.py_func, kernel.signature.args).signature
+        ),
         environment.text_input("layout", f"{wrapper.sin} -> {wrapper.sout}"),
         (*environment.text_input("kernel", name)[:2], None),
     ]

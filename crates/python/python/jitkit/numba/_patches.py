@@ -16,6 +16,7 @@ from numba.np.ufunc.ufuncbuilder import UFuncDispatcher
 from jitkit.numba import _symbols
 from jitkit.numba._cache import FunctionCache
 from jitkit.numba._compilation import Compilation, is_nested, serve_wrapper
+from jitkit.numba._key.inheritance import Inherited
 from jitkit.numba._key.origin import has_pinned_code
 from jitkit.numba._key.snapshot import Request
 
@@ -61,9 +62,10 @@ def apply(serve_all: Callable[[], bool]) -> None:
     def _(stock: Any, self: Any, sig: Any, flags: Any, locals: Any) -> Any:
         with global_compiler_lock:
             arguments, return_type = sigutils.normalize_signature(sig)
-            request = Request(
-                self, self.py_func, tuple(arguments), return_type, flags.copy(), locals
+            own = tuple(
+                it for it in sorted(flags._values.items()) if it[0] not in Inherited._fields
             )
+            request = Request(self, self.py_func, tuple(arguments), return_type, flags, locals, own)
             return serve(request, "cache", lambda: stock(self, sig, flags, locals))
 
     @_wrap(CFunc, "enable_caching")

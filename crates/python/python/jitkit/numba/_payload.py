@@ -31,10 +31,11 @@ def check_cachable(result: Any) -> None:
     _library.check_cachable(result.library)
 
 
-def reduce_result(result: Any, handles: Handles) -> bytes:
-    """The payload of a compile result."""
+def reduce_result(result: Any, note: object, handles: Handles) -> bytes:
+    """The payload of a compile result, and of a note that is to come back with it."""
     image = _library.capture(result.library)
     generator = cpu_target.target_context._generators.get(result.signature.return_type)
+    generator = generator and _without_typing(generator[0])
     fields = {
         "fndesc": _without_typing(result.fndesc),
         "env": result.environment,
@@ -46,13 +47,13 @@ def reduce_result(result: Any, handles: Handles) -> bytes:
     }
     # Object mode keeps a closure's own objects in its environment, which is found by name.
     exclusive = result.fndesc.env_name if result.objectmode else None
-    return _dumps(image, exclusive, (fields, generator and _without_typing(generator[0])), handles)
+    return _dumps(image, exclusive, (fields, generator, note), handles)
 
 
-def rebuild_result(payload: bytes, handles: Handles) -> Any:
-    """The compile result in a payload."""
+def rebuild_result(payload: bytes, handles: Handles) -> tuple[Any, Any]:
+    """The compile result in a payload, and its note."""
     context = cpu_target.target_context
-    image, (fields, generator) = _loads(payload, handles)
+    image, (fields, generator, note) = _loads(payload, handles)
     _library.prepare(image, context.codegen())
     result = CompileResult._rebuild(context, image.state, referenced_envs=(), **fields)
     _library.finish(image, result.library)
@@ -60,7 +61,7 @@ def rebuild_result(payload: bytes, handles: Handles) -> Any:
     return_type = result.signature.return_type
     if isinstance(return_type, types.Generator) and generator:
         context.insert_generator(return_type, generator, [result.library])
-    return result
+    return result, note
 
 
 def reduce_library(library: Any, handles: Handles) -> bytes:

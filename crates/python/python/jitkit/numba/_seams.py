@@ -1,10 +1,10 @@
 """What the plug-in needs of Numba's internals, checked before any of them is touched."""
 
-import functools
 import importlib
 import inspect
 import warnings
 from collections.abc import Callable
+from typing import Any
 
 # Each is `module:attribute`, with the parameters that a function must have.
 _SEAMS = """
@@ -57,10 +57,8 @@ def patch_if_possible(serve_all: Callable[[], bool]) -> None:
 def _check(seam: str) -> None:
     place, is_function, parameters = seam.removesuffix(")").partition("(")
     module, path = place.split(":")
-    found: Callable[..., object] = functools.reduce(
-        getattr,
-        path.split("."),
-        importlib.import_module(module),  # type: ignore[arg-type]
-    )
+    found: Any = importlib.import_module(module)
+    for name in path.split("."):
+        found = getattr(found, name)
     if is_function and ", ".join(inspect.signature(found).parameters) != parameters:
         raise TypeError(f"{path} has other parameters than ({parameters})")

@@ -212,7 +212,10 @@ def _(cls: type) -> object:
         home = getattr(sys.modules.get(cls.__module__), "__file__", None) or ".py"
         native = None if home.endswith((".py", ".pyc")) else origin.native_home(cls, cls.__name__)
         identity = (cls.__module__, cls.__qualname__, type(cls), cls.__bases__, native)
-        return (identity, tuple(_members(cls)), extensions.anchored_to(cls))
+        members = dict(_members(cls))
+        if extensions.has_template(cls) and "key" in members:
+            members["key"] = Called(members["key"])
+        return (identity, tuple(members.items()), extensions.anchored_to(cls))
 
     if extensions.has_template(cls) and "_impl_cache" in vars(cls):
         worker = vars(cls).get("_overload_func") or vars(cls)["_definition_func"]

@@ -14,7 +14,7 @@ from numba.core import typing
 
 from jitkit.numba._key.frozen import Frozen, noted_state, usable
 from jitkit.numba._key.graph import Graph, Node
-from jitkit.numba._key.inheritance import Inherited, overridden
+from jitkit.numba._key.inheritance import Inherited, Pin, pins
 from jitkit.numba._key.parts import Opaque, Uncachable
 
 # The results of templates and stencils have nowhere to carry their state, so it is kept here.
@@ -32,6 +32,13 @@ def note(node: Node, requests: list[object], state: Frozen) -> None:
     _typed.setdefault(node.obj, {}).update(dict.fromkeys(requests, state))
 
 
+def all_pins(node: Node) -> dict[bytes, Pin]:
+    """What the overloads of `node` have inherited, or will, by the digest of their types."""
+    states = map(noted_state, node.memo.results.values() if node.memo else ())
+    compiled = {it.arguments: Pin(it.inherited, it.serial) for it in states if it and it.inherited}
+    return pins(node.obj) | compiled if node.memo else {}
+
+
 class Drift:
     """The frozen results below some nodes that differ from what compiling would give now."""
 
@@ -41,6 +48,8 @@ class Drift:
         #: Results from this serial on were made by the compile that asks.
         self._horizon = horizon
         self.found: dict[tuple[Node, Frozen, bytes], bytes] = {}
+        #: The overloads that inherited something else than they would here, by their types.
+        self.pinned: dict[tuple[Node, bytes], Inherited] = {}
 
     def search(self, roots: list[Node], inherited: Inherited) -> None:
         """Look below `roots`, which are compiled for a caller that passes on `inherited`."""
@@ -52,9 +61,12 @@ class Drift:
                 continue
             seen.add(visit)
             if node.memo is not None:
-                inherited = overridden(inherited, node.memo.options)
+                inherited = inherited.overridden(node.memo.options)
+                for arguments, pin in sorted(all_pins(node).items()):
+                    if pin.serial < self._horizon and pin.inherited != inherited:
+                        self.pinned[node, arguments] = pin.inherited
                 try:
-                    self.found.update(self._drifted(node, inherited))
+                    self.found.update(self._drifted(node))
                 except Opaque as opaque:
                     raise Uncachable(f"it uses {node.label}, {opaque}") from opaque
             stack += ((child, inherited) for child in reversed(node.children))
@@ -64,7 +76,7 @@ class Drift:
         """Empty if nothing has drifted."""
         return sha256(b"".join(self.found.values())).digest() if self.found else b""
 
-    def _drifted(self, node: Node, inherited: Inherited) -> Iterator[tuple[Any, bytes]]:
+    def _drifted(self, node: Node) -> Iterator[tuple[Any, bytes]]:
         assert node.memo is not None
         for request, result in list(node.memo.results.items()):
             is_overload = _is_overload(result)
@@ -75,7 +87,6 @@ class Drift:
             is_fresh = (
                 (state.content, state.environment) == (self._graph.digest(node), self._environment)
                 and not (state.drift or state.request)
-                and state.inherited in (None, inherited)
                 and state.arguments in (b"", is_overload and self._arguments(request))
             )
             if not is_fresh:

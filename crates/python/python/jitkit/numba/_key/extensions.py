@@ -20,6 +20,7 @@ from numba.core.typing.typeof import typeof_impl
 
 from jitkit.numba._key.lookups import cell_content
 from jitkit.numba._key.origin import has_pinned_code, is_pinned_module
+from jitkit.numba._key.parts import Called
 
 
 @dataclass(slots=True)
@@ -34,7 +35,7 @@ class _Registration:
 
     @property
     def parts(self) -> tuple[object, ...]:
-        return (self.table, self.worker, self.subjects, self.attribute)
+        return (self.table, self.worker, tuple(map(Called, self.subjects)), self.attribute)
 
 
 class Extensions:
@@ -191,7 +192,7 @@ def _is_foreign_worker(worker: Any) -> bool:
         return any(isinstance(it, FunctionType) and not has_pinned_code(it) for it in wrapped)
     if not isinstance(worker, type):
         return not is_pinned_module(type(worker).__module__)
-    if not is_pinned_module(worker.__module__) or not is_pinned_module(worker.__base__.__module__):  # type: ignore[union-attr]
+    if not is_pinned_module(worker.__module__) or not is_pinned_module(worker.__base__.__module__):
         return True
     members = vars(worker)
     hidden = (

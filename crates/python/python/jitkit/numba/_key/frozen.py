@@ -26,8 +26,10 @@ class Frozen:
     #: For a compile result: the digest of its argument types, and what it inherited.
     arguments: bytes = b""
     inherited: Inherited | None = None
-    #: The digest of what else its caller chose, such as a return type; empty if nothing.
+    #: The digest of the return type or the types of locals, if its caller chose them.
     request: bytes = b""
+    #: The digest of the rest: its flags, and what its callees had inherited from others.
+    flags: bytes = b""
     #: The objects in it that its machine code may refer to, by a name that any process gives them.
     handles: Mapping[str, object] = field(default_factory=dict)
     #: Why it has no fingerprint, if so.
@@ -37,7 +39,7 @@ class Frozen:
     def digest(self) -> bytes:
         """Stands for the result's code."""
         parts = (self.content, self.environment, self.drift, self.arguments, self.request)
-        return sha256(repr((parts, self.inherited)).encode()).digest()
+        return sha256(repr((parts, self.inherited, self.flags)).encode()).digest()
 
 
 _by_library: weakref.WeakKeyDictionary[Any, Frozen] = weakref.WeakKeyDictionary()

@@ -15,7 +15,7 @@ MAX_VALUES = 2_000_000
 
 
 class Node:
-    """One object: a digest of its own content, and the nodes that fill the gaps in that, in order."""
+    """One object: a digest of its own content, and the nodes that fill the gaps in that."""
 
     __slots__ = ("children", "label", "local", "memo", "obj", "results")
 

@@ -1,35 +1,71 @@
-"""The options that a callee takes from whichever caller happens to compile it first."""
+"""The options that a callee takes from whichever caller compiles it first, and then keeps.
 
-from typing import Any
+A caller that is loaded compiles no callee. So its entry says what each of them inherited, and
+loading it *pins* them to that. Later keys, and later compiles, are then as without a cache.
+"""
 
+import contextlib
+import weakref
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from numba.core.compiler import Flags
 from numba.core.cpu_options import FastMathOptions
 from numba.core.targetconfig import ConfigStack
 
-#: `fastmath`, `error_model`, `forceinline` and `nrt`.
-Inherited = tuple[object, ...]
 
-_DEFAULTS: Inherited = ((), "python", False, True)
+class Inherited(NamedTuple):
+    """The flags that Numba passes from caller to callee."""
+
+    fastmath: tuple[str, ...] = ()
+    error_model: str = "python"
+    forceinline: bool = False
+    nrt: bool = True
+
+    def overridden(self, options: dict[str, Any]) -> "Inherited":
+        """What is in force in a function that has `options` of its own."""
+        fastmath = FastMathOptions(options.get("fastmath", set(self.fastmath))).flags
+        return Inherited(
+            tuple(sorted(fastmath)),
+            options.get("error_model", self.error_model),
+            bool(options.get("forceinline", self.forceinline)),
+            bool(options.get("_nrt", self.nrt)),
+        )
+
+
+class Pin(NamedTuple):
+    """What one overload has inherited, and when."""
+
+    inherited: Inherited
+    serial: int
+
+
+_pins = weakref.WeakKeyDictionary[Any, dict[bytes, Pin]]()
+
+
+def pins(owner: object) -> dict[bytes, Pin]:
+    """The pins of the overloads that `owner` has not compiled yet, by the digest of their types."""
+    return _pins.setdefault(owner, {})
+
+
+def passed_on_by(flags: Any) -> Inherited:
+    """What a function that is compiled with `flags` passes on. Python passes on the defaults."""
+    if flags is None:
+        return Inherited()
+    fastmath = tuple(sorted(flags.fastmath.flags))
+    return Inherited(fastmath, flags.error_model, flags.forceinline, flags.nrt)
 
 
 def from_caller() -> Inherited:
     """What a function would inherit if it were compiled now."""
-    flags = ConfigStack.top_or_none()
-    return _DEFAULTS if flags is None else of_flags(flags)
+    return passed_on_by(ConfigStack.top_or_none())
 
 
-def of_flags(flags: Any) -> Inherited:
-    """What a function that is compiled with `flags` passes on."""
-    return (tuple(sorted(flags.fastmath.flags)), flags.error_model, flags.forceinline, flags.nrt)
-
-
-def overridden(inherited: Inherited, options: dict[str, Any]) -> Inherited:
-    """What is in force in a function that has `options` of its own."""
-    fastmath, error_model, forceinline, nrt = inherited
-    if "fastmath" in options:
-        fastmath = tuple(sorted(FastMathOptions(options["fastmath"]).flags))
-    return (
-        fastmath,
-        options.get("error_model", error_model),
-        bool(options.get("forceinline", forceinline)),
-        bool(options.get("_nrt", nrt)),
-    )
+@contextlib.contextmanager
+def imposed(inherited: Inherited, flags: Any = None) -> Iterator[None]:
+    """Make the next compile inherit this; through its `flags`, if those have been made already."""
+    flags = Flags() if flags is None else flags
+    flags.fastmath = set(inherited.fastmath)
+    flags.error_model, flags.forceinline, flags.nrt = inherited[1:]
+    with ConfigStack().enter(flags):
+        yield

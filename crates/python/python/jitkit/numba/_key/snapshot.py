@@ -11,6 +11,7 @@ from hashlib import sha256
 from types import CodeType, FunctionType
 from typing import Any
 
+from numba.core import types
 from numba.core.registry import cpu_target
 
 from jitkit._text import utf8
@@ -38,6 +39,8 @@ class Request:
     #: The flags and the types of locals, where the caller gives them.
     flags: Any = None
     locals: Any = None
+    #: The flags that are not inherited, as they were before the compile changed any.
+    own_flags: tuple[object, ...] = ()
 
     @property
     def signature(self) -> str:
@@ -61,7 +64,10 @@ class Snapshot:
         self._settings = environment.inputs()
         digests = [digest for _, digest, _ in self._settings] + [self._graph.digest(self._ambient)]
         self._environment = sha256(b"".join(digests)).digest()
-        self._inherited = self._in_force()
+        #: The digest of the argument types.
+        self.arguments = self._graph.digest(self._arguments)
+        self._pin = inheritance.pins(request.owner).get(self.arguments)
+        self._inherited = self._pin.inherited if self._pin else self._in_force()
         self._drift = drift.Drift(self._graph, self._environment, horizon)
         # The function's other overloads matter only if it can call itself, and then it is below.
         below = [*self._code.children, self._arguments, self._ambient]
@@ -73,15 +79,33 @@ class Snapshot:
         holder = graph.add("code", request.owner)
         self._code = holder.children[0] if _is_only(holder, request.owner) else holder
         self._arguments = graph.add("signature", request.arguments)
-        self._chosen = graph.add("request", (request.return_type, request.flags, request.locals))
+        self._chosen = graph.add(
+            "request", (request.return_type, request.own_flags, request.locals)
+        )
         self._ambient = graph.add("the set of extensions", extensions.ambient())
         self._nodes = list(reachable(self._code, self._arguments, self._chosen, self._ambient))
 
     def _in_force(self) -> inheritance.Inherited:
         if self.request.flags is not None:
-            return inheritance.of_flags(self.request.flags)
+            return inheritance.passed_on_by(self.request.flags)
         options = self._code.memo.options if self._code.memo else {}
-        return inheritance.overridden(inheritance.from_caller(), options)
+        return inheritance.from_caller().overridden(options)
+
+    def inheriting(self) -> contextlib.AbstractContextManager[None]:
+        """The context to compile in, so that the function inherits what the key says."""
+        if self._pin is None:
+            return contextlib.nullcontext()
+        return inheritance.imposed(self._pin.inherited, self.request.flags)
+
+    def new_pins(self) -> list[tuple[object, bytes, inheritance.Inherited]]:
+        """What the callees that this compile has compiled, or pinned, have inherited."""
+        return [
+            (node.obj, arguments, pin.inherited)
+            for node in self._nodes
+            if node.memo is not None
+            for arguments, pin in drift.all_pins(node).items()
+            if pin.serial >= self.horizon
+        ]
 
     @cached_property
     def _names(self) -> dict[Node, str]:
@@ -109,6 +133,10 @@ class Snapshot:
         for (node, _, _), digest in self._drift.found.items():
             name = f"what was compiled earlier for {utf8(node.label)}"
             inputs.append((name, sha256(digest + ascii(self._names[node]).encode()).digest(), None))
+        for (node, arguments), inherited in self._drift.pinned.items():
+            name = f"what {utf8(node.label)} inherited from another caller"
+            pin = ascii((self._names[node], arguments, inherited))
+            inputs.append((name, sha256(pin.encode()).digest(), None))
         return inputs
 
     @cached_property
@@ -130,7 +158,9 @@ class Snapshot:
     def state(self) -> Frozen:
         """The state to remember with the result of this request."""
         request = self.request
-        is_plain = request.return_type is None and not request.locals and request.flags is None
+        is_plain = request.return_type in (None, types.none) and not request.locals
+        pinned = [(self._graph.digest(node), *rest) for (node, *rest) in self._drift.pinned]
+        flags = (self._graph.digest(self._chosen), pinned, list(self._drift.pinned.values()))
         handles = weakref.WeakValueDictionary[str, object]()
         for name, obj in self.handles.items():
             if callable(obj) and not name.startswith("argument "):
@@ -141,9 +171,10 @@ class Snapshot:
             content=self._graph.digest(self._code),
             environment=self._environment,
             drift=self._drift.digest,
-            arguments=self._graph.digest(self._arguments),
+            arguments=self.arguments,
             inherited=self._inherited,
             request=b"" if is_plain else self._graph.digest(self._chosen),
+            flags=sha256(repr(flags).encode()).digest(),
             handles=handles,
         )
 

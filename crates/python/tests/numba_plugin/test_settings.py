@@ -1,0 +1,125 @@
+"""Which options and settings make a miss, and what the log says of it."""
+
+import pytest
+
+SOURCE = "from rate import tax\n@njit(cache=True)\ndef f(x): return x + tax(x)\n# rate.py\n"
+TAX = "RATE = {}\n@njit\ndef tax(x): return x {} RATE"
+
+
+def test_the_log_names_what_changed(project):
+    lines = []
+    for rate, operator, argument in [(4, "//", 8), (4, "%", 8), (5, "%", 8), (5, "%", 8.0)]:
+        project.write("m", SOURCE + TAX.format(rate, operator))
+        lines += project.call(f"m.f({argument})").log
+    assert lines == [
+        "m.f(int64): compiled, first time",
+        "m.f(int64): recompiled, rate.tax changed",
+        "m.f(int64): recompiled, rate.RATE changed",
+        "m.f(float64): compiled, new signature",
+    ]
+
+
+def test_settings_that_shape_code_miss_and_the_others_hit(project):
+    project.write("m", SOURCE + TAX.format(4, "//"))
+    project.call("m.f(8)")
+    for name, value, blamed in [
+        ("NUMBA_BOUNDSCHECK", "1", "NUMBA_BOUNDSCHECK"),
+        ("NUMBA_OPT", "1", "NUMBA_OPT"),
+        ("NUMBA_CPU_NAME", "generic", "target"),
+        ("PYTHONOPTIMIZE", "1", "python"),
+    ]:
+        (line,) = project.call("m.f(8)", **{name: value}).log
+        assert line.startswith(f"m.f(int64): recompiled, {blamed} changed")
+    harmless = {"NUMBA_NUM_THREADS": 1, "NUMBA_CACHE_DIR": "x", "NUMBA_FULL_TRACEBACKS": 1}
+    assert project.call("m.f(8)", PYTHONHASHSEED=7, **harmless).compiled == []
+
+
+def test_a_thread_count_counts_where_it_is_frozen_in(project):
+    project.write("m", "@njit(cache=True)\ndef f(n): numba.set_num_threads(n); return n")
+    assert project.call("m.f(1)", NUMBA_NUM_THREADS=1).value == 1
+    assert project.call("m.f(2)").value == 2
+    warm = project.call("m.f(2)")
+    assert (warm.value, warm.compiled) == (2, [])
+
+
+def test_options_of_one_function_do_not_share_an_entry(project):
+    source = """
+        def g(x): return (x + 1e16) - 1e16
+        fast = njit(cache=True, fastmath={"reassoc", "nsz", "nnan", "contract"})(g)
+        strict = njit(cache=True)(g)
+    """
+    project.write("m", source)
+    assert [project.call(f"m.{it}(0.5)", PYTHONHASHSEED=1).value for it in ("fast", "strict")] == [
+        0.5,
+        0,
+    ]
+    warm = project.call("[m.fast(0.5), m.strict(0.5)]", PYTHONHASHSEED=2)
+    assert (warm.value, warm.compiled) == ([0.5, 0], [])
+
+
+def test_an_environment_variable_that_an_overload_reads(project):
+    source = """
+        import os
+        def g(): pass
+        @overload(g)
+        def _():
+            k = int(os.environ.get("FACTOR", "1"))
+            return lambda: k
+        f = njit(cache=True)(lambda: g())
+    """
+    project.write("m", source)
+    assert [project.call("m.f()", FACTOR=it).value for it in (None, 2)] == [1, 2]
+    assert project.call("m.f()", FACTOR=2, UNRELATED=1).compiled == []
+
+
+OPERATOR = """
+import operator
+@overload(operator.sub)
+def _(a, b):
+    if isinstance(a, types.UnicodeType): return lambda a, b: %d
+"""
+
+
+def test_an_installed_extension_that_no_name_leads_to(project):
+    project.write("m", "@njit(cache=True)\ndef f(a): return a - a")
+    metadata = project.source / "ext-1.dist-info"
+    metadata.mkdir()
+    (metadata / "METADATA").write_text("Name: ext\nVersion: 1\n")
+    (metadata / "entry_points.txt").write_text("[numba_extensions]\ninit = ext:init\n")
+    for result in (1, 2):
+        project.write("ext", OPERATOR % result + "def init(): pass")
+        assert project.call("m.f('a')").value == result
+    assert project.call("m.f('a')").compiled == []
+
+
+@pytest.mark.parametrize(
+    ("source", "reason"),
+    [
+        (
+            "STEPS = (i for i in range(9))\ndef g(): pass\n"
+            "@overload(g)\ndef _():\n k = next(STEPS)\n return lambda: k",
+            "it uses m.STEPS, an object of type generator",
+        ),
+        (
+            "class Odd:\n k = 0\n def __getstate__(self): raise OSError('no')\nODD = Odd()\n"
+            "def g(): pass\n@overload(g)\ndef _():\n k = ODD.k\n return lambda: k",
+            "it uses m.ODD, an object of type Odd",
+        ),
+        (
+            "A = np.zeros(10**6)\n@njit\ndef g(): return A[np.random.randint(9)]",
+            "it uses dynamic globals",
+        ),
+        (
+            "A = np.zeros(10**8, 'i1')\n@njit\ndef g(): return A.size * 0",
+            "it uses m.A, a large array",
+        ),
+    ],
+    ids=["generator", "unwilling object", "address", "huge array"],
+)
+def test_what_has_no_fingerprint_is_compiled_with_one_warning(project, source, reason):
+    project.write("m", f"{source}\n@njit(cache=True)\ndef f(x): return g()")
+    run = project.call("[m.f(1), m.f(1.0)]")
+    assert (run.value, project.entries()) == ([0, 0], [])
+    (warning,) = run.warnings
+    assert warning.startswith(f'Cannot cache compiled function "f" as {reason}')
+    assert any(f"cannot be cached: {reason}" in line for line in run.log)
