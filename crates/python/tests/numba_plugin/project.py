@@ -30,7 +30,8 @@ def report(thunk):
     names += [it.__name__ for it in owners if numba.extending.is_jitted(it)]
     compiled = sorted({name.split(".")[-1] for name in names})
     warned = [str(it.message) for it in caught if "cache" in str(it.message).lower()]
-    print("REPORT", json.dumps([value, compiled, warned], default=lambda it: it.tolist()), flush=True)
+    line = json.dumps([value, compiled, warned], default=lambda it: it.tolist())
+    print("REPORT", line, flush=True)
 """
 
 

@@ -34,12 +34,16 @@ def test_settings_that_shape_code_miss_and_the_others_hit(project):
     assert project.call("m.f(8)", PYTHONHASHSEED=7, **harmless).compiled == []
 
 
-def test_a_thread_count_counts_where_it_is_frozen_in(project):
-    project.write("m", "@njit(cache=True)\ndef f(n): numba.set_num_threads(n); return n")
-    assert project.call("m.f(1)", NUMBA_NUM_THREADS=1).value == 1
-    assert project.call("m.f(2)").value == 2
-    warm = project.call("m.f(2)")
-    assert (warm.value, warm.compiled) == (2, [])
+def test_a_thread_count_counts_only_where_it_is_frozen_in(project):
+    source = """
+        frozen = njit(cache=True)(lambda: numba.config.NUMBA_NUM_THREADS)
+        @njit(cache=True, parallel=True)
+        def live(n): return np.arange(n).sum() * numba.get_num_threads()
+    """
+    project.write("m", source)
+    runs = [project.call("[m.frozen(), m.live(2)]", NUMBA_NUM_THREADS=it) for it in (1, 2)]
+    assert [it.value for it in runs] == [[1, 1], [2, 2]]
+    assert runs[1].compiled == ["<lambda>"]
 
 
 def test_options_of_one_function_do_not_share_an_entry(project):

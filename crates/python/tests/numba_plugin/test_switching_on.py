@@ -69,7 +69,7 @@ def test_a_numba_with_other_seams_gets_one_warning_and_is_left_alone(project):
         from numba.core.ccallback import CFunc
         from numba.core.dispatcher import Dispatcher
         CFunc.compile = lambda self, new_parameter: None
-        seams = lambda: (Dispatcher.compile, Dispatcher.enable_caching, FunctionIdentity._unique_ids)
+        seams = lambda: (dict(vars(Dispatcher)), FunctionIdentity._unique_ids)
         before = seams()
         import jitkit
         report(lambda: [jitkit.numba.install(), jitkit.numba.install(), seams() == before][2])

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from llvmlite import binding as llvm
-from numba.core.codegen import RuntimeLinker
+from numba.core.codegen import JITCodeLibrary, RuntimeLinker
 from numba.core.environment import Environment
 from numba.np.ufunc import parallel
 
@@ -19,15 +19,17 @@ NOT_YET = "it calls back into a function that is still being compiled"
 
 # The library that defines each function, for the functions that call it back.
 _definitions = weakref.WeakValueDictionary[str, Any]()
-# Libraries that were loaded only for other libraries to point into.
-_providers: list[Any] = []
 
 
 @dataclass(slots=True)
 class Image:
     """A library, with what it needs from the process."""
 
-    state: Any
+    name: str
+    object_code: bytes
+    #: For callers that are compiled later, and inline it.
+    bitcode: bytes
+    definitions: list[str]
     #: Symbols that are defined outside of any library.
     externals: list[str]
     #: Whether some of those may appear only once the thread pool has started.
@@ -35,14 +37,56 @@ class Image:
     #: Whether it calls anything through a pointer that is filled in after linking.
     late_calls: bool
     #: The other libraries that such pointers lead to, by the symbol.
-    providers: list[tuple[str, "Image"]]
+    providers: dict[str, "Image"]
     environments: list[Any]
 
-    @property
-    def object_code(self) -> bytes:
+    def all_object_code(self) -> bytes:
         """Its machine code, and that of its providers."""
-        own: bytes = self.state[2][0]
-        return b"".join([own, *(image.object_code for _, image in self.providers)])
+        return b"".join([self.object_code, *map(Image.all_object_code, self.providers.values())])
+
+
+class LoadedLibrary(JITCodeLibrary):  # type: ignore[misc]
+    """A library from an image. Its bitcode is parsed only if new code is linked against it."""
+
+    _shared_module: Any
+
+    def __init__(self, codegen: Any, image: Image) -> None:
+        """Link `image` into the process, or raise."""
+        super().__init__(codegen, image.name)
+        self._image = image
+        _require_externals(image)
+        self._providers = [
+            _definitions.get(symbol) or _definitions.setdefault(symbol, LoadedLibrary(codegen, it))
+            for symbol, it in image.providers.items()
+        ]
+        linker, engine = codegen._rtlinker, codegen._engine
+        if image.late_calls:
+            # Numba looks for these in a library's IR, which a loaded one does not have.
+            linker.scan_unresolved_symbols(self._get_module_for_linking(), engine)
+
+        self.enable_object_caching()
+        self._set_compiled_object(image.object_code)
+        self._finalize_final_module()
+        engine._defined_symbols.update(image.definitions)
+        for environment in image.environments:
+            codegen.set_env(environment.env_name, environment)
+        if image.late_calls:
+            linker.scan_defined_symbols(self._get_module_for_linking())
+            linker.resolve(engine)
+
+    def _get_module_for_linking(self) -> Any:
+        if self._shared_module is None:
+            self._shared_module = llvm.parse_bitcode(self._image.bitcode)
+        return self._shared_module
+
+
+def _require_externals(image: Image) -> None:
+    missing = [name for name in image.externals if not llvm.address_of_symbol(name)]
+    if missing and image.threads:
+        parallel._launch_threads()
+    for name in missing:
+        if not llvm.address_of_symbol(name):
+            raise LookupError(f"it needs the symbol {name}, which this process does not define")
 
 
 def note_definition(result: Any) -> None:
@@ -60,63 +104,31 @@ def check_cachable(library: Any) -> None:
 
 def capture(library: Any, within: frozenset[Any] = frozenset()) -> Image:
     """The image of `library`. Raises `Uncachable`."""
+    if isinstance(library, LoadedLibrary):
+        return library._image
     check_cachable(library)
     module = library._get_module_for_linking()
-    symbols = {it.name: it.is_declaration for it in (*module.functions, *module.global_variables)}
+    symbols = (*module.functions, *module.global_variables)
+    is_defined = {symbol.name: not symbol.is_declaration for symbol in symbols}
     prefix = RuntimeLinker.PREFIX
-    late_calls = [name.removeprefix(prefix) for name in symbols if name.startswith(prefix)]
+    late_calls = [name.removeprefix(prefix) for name in is_defined if name.startswith(prefix)]
 
-    providers = []
+    providers = {}
     for name in late_calls:
-        if symbols.get(name, True):
+        if not is_defined.get(name):
             provider = _definitions.get(name)
             if provider is None:
                 raise Uncachable(NOT_YET)
             if provider not in within:
-                providers.append((name, capture(provider, within | {library})))
+                providers[name] = capture(provider, within | {library})
     return Image(
-        state=library.serialize_using_object_code(),
-        externals=[it for it in symbols if symbols[it] and llvm.address_of_symbol(it)],
+        name=library.name,
+        object_code=library._get_compiled_object(),
+        bitcode=module.as_bitcode(),
+        definitions=[name for name in is_defined if is_defined[name]],
+        externals=[it for it in is_defined if not is_defined[it] and llvm.address_of_symbol(it)],
         threads=parallel._is_initialized,
         late_calls=bool(late_calls),
         providers=providers,
-        environments=[it for name in symbols if (it := Environment._memo.get(name)) is not None],
+        environments=[Environment._memo[it] for it in is_defined if it in Environment._memo],
     )
-
-
-def prepare(image: Image, codegen: Any) -> None:
-    """Make the process ready for `image` to be unserialized, or raise."""
-    if image.threads and not all(map(llvm.address_of_symbol, image.externals)):
-        parallel._launch_threads()
-    for name in image.externals:
-        if not llvm.address_of_symbol(name):
-            raise LookupError(f"it needs the symbol {name}, which this process does not define")
-    for name, provider in image.providers:
-        if name not in codegen._rtlinker._defined:
-            _providers.append(link(provider, codegen))
-            _definitions[name] = _providers[-1]
-    if image.late_calls:
-        # Numba looks for these in a library's IR, which a loaded one does not have.
-        module = llvm.parse_bitcode(image.state[2][1])
-        codegen._rtlinker.scan_unresolved_symbols(module, codegen._engine)
-
-
-def finish(image: Image, library: Any) -> None:
-    """Complete a library that has just been unserialized from `image`."""
-    codegen = library.codegen
-    for environment in image.environments:
-        codegen.set_env(environment.env_name, environment)
-    library._jitkit_environments = image.environments
-    # LLVM has taken the object code, which a caller's image may need again.
-    library._compiled_object = image.state[2][0]
-    if image.late_calls:
-        codegen._rtlinker.scan_defined_symbols(library._shared_module)
-        codegen._rtlinker.resolve(codegen._engine)
-
-
-def link(image: Image, codegen: Any) -> Any:
-    """Load `image` as a library."""
-    prepare(image, codegen)
-    library = codegen.unserialize_library(image.state)
-    finish(image, library)
-    return library

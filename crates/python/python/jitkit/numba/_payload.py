@@ -1,8 +1,8 @@
 """Compile results and libraries as bytes.
 
-A payload is a pickle. The objects that the key was made from are in it by name alone, and become
-the loading process's own objects again. The layout needs no version: the key has the plug-in's
-revision and Numba's version, so a payload is read only by code that would write the same.
+A payload is two pickles: a head that starts with the layout's version, and a body. The objects that
+the key was made from are in them by name alone, and become the loading process's own objects again.
+Stored payloads also name `Image`, `Inherited` and `_environment`, so those must stay importable.
 """
 
 import copy
@@ -23,6 +23,8 @@ from jitkit.numba._key.parts import Uncachable
 
 Handles = Mapping[str, object]
 
+_LAYOUT = 1
+
 
 def check_cachable(result: Any) -> None:
     """Raise `Uncachable` for a result that Numba's own cache would refuse too."""
@@ -38,11 +40,11 @@ def reduce_result(result: Any, note: object, handles: Handles) -> bytes:
     generator = generator and _without_typing(generator[0])
     fields = {
         "fndesc": _without_typing(result.fndesc),
-        "env": result.environment,
+        "environment": result.environment,
         "signature": result.signature,
         "objectmode": result.objectmode,
         "lifted": result.lifted,
-        "typeann": str(result.type_annotation),
+        "type_annotation": str(result.type_annotation),
         "reload_init": result.reload_init,
     }
     # Object mode keeps a closure's own objects in its environment, which is found by name.
@@ -54,10 +56,19 @@ def rebuild_result(payload: bytes, handles: Handles) -> tuple[Any, Any]:
     """The compile result in a payload, and its note."""
     context = cpu_target.target_context
     image, (fields, generator, note) = _loads(payload, handles)
-    _library.prepare(image, context.codegen())
-    result = CompileResult._rebuild(context, image.state, referenced_envs=(), **fields)
-    _library.finish(image, result.library)
-    result.library._reload_init.update(result.reload_init or ())
+    library = _library.LoadedLibrary(context.codegen(), image)
+    for initialize in fields["reload_init"] or ():
+        initialize()
+        library._reload_init.add(initialize)
+    result = CompileResult(
+        **dict.fromkeys(("typing_error", "call_helper", "metadata")),
+        **fields,
+        typing_context=context.typing_context,
+        target_context=context,
+        library=library,
+        entry_point=context.get_executable(library, fields["fndesc"], fields["environment"]),
+        referenced_envs=image.environments,
+    )
     return_type = result.signature.return_type
     if isinstance(return_type, types.Generator) and generator:
         context.insert_generator(return_type, generator, [result.library])
@@ -71,7 +82,7 @@ def reduce_library(library: Any, handles: Handles) -> bytes:
 
 def rebuild_library(payload: bytes, handles: Handles) -> Any:
     """The library in a payload."""
-    return _library.link(_loads(payload, handles)[0], cpu_target.target_context.codegen())
+    return _library.LoadedLibrary(cpu_target.target_context.codegen(), _loads(payload, handles)[0])
 
 
 def _without_typing(descriptor: Any) -> Any:
@@ -82,7 +93,7 @@ def _without_typing(descriptor: Any) -> Any:
 
 def _dumps(image: _library.Image, exclusive: str | None, rest: object, handles: Handles) -> bytes:
     names = {id(obj): name for name, obj in handles.items()}
-    tokens = _symbols.tokens_in(image.object_code, set(names))
+    tokens = _symbols.tokens_in(image.all_object_code(), set(names))
     bound = {token for _, token, _ in tokens}
     if any(it.startswith(_symbols.OBJECT_PREFIX) and it not in bound for it in image.externals):
         raise Uncachable("it passes on a jitted function that was made while it was compiled")
@@ -98,7 +109,7 @@ def _dumps(image: _library.Image, exclusive: str | None, rest: object, handles: 
             return _environment, (obj.env_name, namespace, obj.consts)
 
     file = io.BytesIO()
-    Pickler(file, protocol=5).dump((tokens, exclusive))
+    Pickler(file, protocol=5).dump((_LAYOUT, tokens, exclusive))
     Pickler(file, protocol=5).dump((image, rest))
     return file.getvalue()
 
@@ -109,7 +120,10 @@ def _loads(payload: bytes, handles: Handles) -> Any:
             return handles[name]
 
     file = io.BytesIO(payload)
-    tokens, exclusive = Unpickler(file).load()
+    layout, *head = Unpickler(file).load()
+    if layout != _LAYOUT:
+        raise ValueError(f"its payload has layout {layout}")
+    tokens, exclusive = head
     if exclusive is not None and exclusive in Environment._memo:
         raise ValueError("its code is in use for another function with the same content")
     _symbols.bind(tokens)

@@ -15,10 +15,14 @@ _SEAMS = """
     numba.core.caching:NullCache
     numba.core.ccallback:CFunc.compile(self)
     numba.core.ccallback:CFunc.enable_caching(self)
-    numba.core.codegen:CPUCodeLibrary.serialize_using_object_code(self)
+    numba.core.codegen:JITCodeLibrary._finalize_final_module(self)
+    numba.core.codegen:JITCodeLibrary._get_module_for_linking(self)
+    numba.core.codegen:JITCodeLibrary._set_compiled_object(self, value)
+    numba.core.codegen:JitEngine._load_defined_symbols(self, mod)
     numba.core.codegen:RuntimeLinker.scan_unresolved_symbols(self, module, engine)
-    numba.core.compiler:CompileResult._rebuild(target_context, libdata, fndesc, env, signature, \
-objectmode, lifted, typeann, reload_init, referenced_envs)
+    numba.core.compiler:CompileResult(typing_context, target_context, entry_point, typing_error, \
+type_annotation, signature, objectmode, lifted, fndesc, library, call_helper, environment, \
+metadata, reload_init, referenced_envs)
     numba.core.datamodel:default_manager._handlers
     numba.core.dispatcher:Dispatcher._memo
     numba.core.dispatcher:Dispatcher.compile(self, sig)

@@ -7,12 +7,11 @@ that stand in its place. What it cannot see into raises `Opaque`: a guess could 
 import copyreg
 import enum
 import functools
-import io
 import logging
 import random
 import sys
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from hashlib import sha256
 from types import (
     BuiltinFunctionType,
@@ -45,15 +44,39 @@ _INCIDENTAL_MEMBERS = {
     *("_abc_impl", "_value2member_map_"),
     *("_compiled_overloads", "_impl_cache", "_inline_overloads", "_overload_cache"),
 }
-# Objects that code talks to, but that put nothing into its result.
-_SERVICES = (logging.Logger, type(threading.Lock()), type(threading.RLock()), lookups.Absent)
+
+Rule = Callable[[Any], object]
+
+_rules: dict[type, Rule] = {}
 
 
-@functools.singledispatch
-def describe(obj: Any) -> object:
-    """Describe an object that no more specific rule is about: by what `pickle` would save."""
-    if isinstance(obj, _SERVICES) or (isinstance(obj, io.IOBase) and _is_standard_stream(obj)):
-        return ("service", type(obj).__name__ if isinstance(obj, _SERVICES) else "stream")
+def describe(obj: object) -> object:
+    """Describe `obj` by the rule for the nearest of its classes."""
+    # `functools.singledispatch` would spend longer on abstract classes than the whole walk takes.
+    return next(_rules[cls] for cls in type(obj).__mro__ if cls in _rules)(obj)
+
+
+def rule(*classes: type) -> Callable[[Rule], Rule]:
+    """Make the decorated function describe the instances of `classes`."""
+
+    def register(function: Rule) -> Rule:
+        _rules.update(dict.fromkeys(classes, function))
+        return function
+
+    return register
+
+
+@rule(logging.Logger, type(threading.Lock()), type(threading.RLock()), lookups.Absent)
+def _(service: object) -> object:
+    """Something that code talks to, but that puts nothing into its result."""
+    return ("service", type(service).__name__)
+
+
+@rule(object)
+def _by_pickling(obj: Any) -> object:
+    """Describe an object that no other rule is about: by what `pickle` would save."""
+    if _is_standard_stream(obj):
+        return ("service", "stream")
     if type(obj) is _CACHED_FUNCTION:
         return ("cached", obj.__wrapped__, extensions.anchored_to(obj))
     if callable(obj) and _is_global_random_method(obj):
@@ -117,10 +140,7 @@ def with_extensions(obj: object, parts: tuple[object, ...]) -> object:
     )
 
 
-@describe.register(list)
-@describe.register(dict)
-@describe.register(set)
-@describe.register(bytearray)
+@rule(list, dict, set, bytearray)
 def _(obj: Any) -> object:
     if type(obj) is list:
         return Shared(obj, lambda: ("list", *obj))
@@ -130,26 +150,26 @@ def _(obj: Any) -> object:
         return Shared(obj, lambda: ("set", Unordered(list(obj))))
     if type(obj) is bytearray:
         return Shared(obj, lambda: ("bytearray", bytes(obj)))
-    return describe.dispatch(object)(obj)
+    return _by_pickling(obj)
 
 
-@describe.register
-def _(obj: frozenset) -> object:  # type: ignore[type-arg]
+@rule(frozenset)
+def _(obj: Any) -> object:
     return ("frozenset", type(obj), Unordered(list(obj)))
 
 
-@describe.register
-def _(obj: tuple) -> object:  # type: ignore[type-arg]
+@rule(tuple)
+def _(obj: Any) -> object:
     """A named tuple. It is no `Shared`, so that Numba's types can hold one."""
     return ("tuple", type(obj), tuple(obj), attributes(obj, getattr(obj, "__dict__", {})))
 
 
-@describe.register
-def _(obj: MappingProxyType) -> object:  # type: ignore[type-arg]
+@rule(MappingProxyType)
+def _(obj: Any) -> object:
     return ("mapping", *obj.items())
 
 
-@describe.register
+@rule(enum.Enum)
 def _(obj: enum.Enum) -> object:
     return ("member", type(obj), obj.name, obj.value, _own_state(obj))
 
@@ -158,7 +178,7 @@ def _own_state(member: enum.Enum) -> object:
     return tuple(item for item in vars(member).items() if not item[0].startswith("_"))
 
 
-@describe.register
+@rule(np.ndarray)
 def _(obj: np.ndarray) -> object:
     if obj.nbytes > _MAX_ARRAY_BYTES:
         raise Opaque("a large array")
@@ -178,17 +198,17 @@ def _(obj: np.ndarray) -> object:
     return Shared(obj, parts)
 
 
-@describe.register
+@rule(np.generic)
 def _(obj: np.generic) -> object:
     return ("scalar", obj.dtype, obj.tobytes())
 
 
-@describe.register
+@rule(np.dtype)
 def _(obj: np.dtype) -> object:
     return ("dtype", repr(obj), obj.str)
 
 
-@describe.register
+@rule(ModuleType)
 def _(obj: ModuleType) -> object:
     """A module that is used as a value, so that any of its attributes might be."""
     name = origin.module_name(vars(obj))
@@ -201,7 +221,7 @@ def _members(owner: object) -> list[tuple[str, object]]:
     return [item for item in vars(owner).items() if item[0] not in _INCIDENTAL_MEMBERS]
 
 
-@describe.register
+@rule(type)
 def _(cls: type) -> object:
     if name := origin.pinned_name(cls):
         return with_extensions(cls, ("class", name))
@@ -225,23 +245,15 @@ def _(cls: type) -> object:
     return Shared(cls, parts, f"{cls.__module__}.{cls.__qualname__}")
 
 
-@describe.register
+@rule(FunctionType)
 def _(function: FunctionType) -> object:
     if name := origin.pinned_name(function):
-        return with_extensions(function, ("function", name, _FROZEN_SETTINGS.get(name, tuple)()))
+        return with_extensions(function, ("function", name))
     label = origin.label(function)
     return Shared(function, lambda: (code_of(function), extensions.anchored_to(function)), label)
 
 
-# Pinned functions whose implementation in Numba has a setting compiled into it.
-_FROZEN_SETTINGS: dict[tuple[str, str], Any] = {
-    ("numba.np.ufunc.parallel", "set_num_threads"): lambda: Named(
-        "NUMBA_NUM_THREADS", sys.modules["numba"].config.NUMBA_NUM_THREADS
-    ),
-}
-
-
-@describe.register
+@rule(Called)
 def _(called: Called) -> object:
     """An overloaded library function, whose Python body Numba ignores."""
     function = called.value
@@ -276,37 +288,36 @@ def code_of(
     return (code, function.__name__, defaults, tuple(found), state, extensions.named(summary.names))
 
 
-@describe.register
+@rule(CodeType)
 def _(code: CodeType) -> object:
     return ("code", *summarize(code).content)
 
 
-@describe.register
+@rule(MethodType)
 def _(method: MethodType) -> object:
     if _is_global_random_method(method):
-        return describe.dispatch(object)(method)
+        return _by_pickling(method)
     return ("method", method.__func__, method.__self__)
 
 
-@describe.register
+@rule(BuiltinFunctionType)
 def _(function: BuiltinFunctionType) -> object:
     owner = function.__self__
     if owner is None or isinstance(owner, ModuleType):
         return _native(function, function.__qualname__)
-    return describe.dispatch(object)(function)
+    return _by_pickling(function)
 
 
-@describe.register(staticmethod)
-@describe.register(classmethod)
+@rule(staticmethod, classmethod)
 def _(obj: Any) -> object:
     return (type(obj), obj.__func__)
 
 
-@describe.register
+@rule(property)
 def _(obj: property) -> object:
     return (type(obj), obj.fget, obj.fset, obj.fdel)
 
 
-@describe.register
-def _(obj: functools.cached_property) -> object:  # type: ignore[type-arg]
+@rule(functools.cached_property)
+def _(obj: Any) -> object:
     return (type(obj), obj.func)

@@ -104,7 +104,7 @@ class Extensions:
     def _is_new_function(self, function: object) -> bool:
         """Whether this is a pinned function that Numba itself has no use for."""
         is_syntax = getattr(function, "__module__", None) in ("builtins", "_operator")
-        is_function = callable(function) and not isinstance(function, types.Type)
+        is_function = callable(function) and not _is_numba_type(function)
         return is_function and not is_syntax and id(function) not in self._own_functions
 
     def _is_own_attribute(self, name: str) -> bool:
@@ -170,7 +170,7 @@ def _anchors(registration: _Registration) -> list[object]:
     for subject in registration.subjects:
         if type(subject) is types.TypeRef:
             subject = subject.instance_type
-        if isinstance(subject, types.Type):
+        if _is_numba_type(subject):
             subject = type(subject)
         if isinstance(subject, FunctionType):
             is_foreign = not has_pinned_code(subject)
@@ -181,6 +181,11 @@ def _anchors(registration: _Registration) -> list[object]:
         if is_foreign:
             anchors.append(subject)
     return anchors
+
+
+def _is_numba_type(obj: object) -> bool:
+    """`isinstance` would search Numba's hundreds of abstract subclasses for each class."""
+    return types.Type in type(obj).__mro__
 
 
 def _is_foreign_worker(worker: Any) -> bool:

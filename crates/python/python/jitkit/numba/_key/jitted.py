@@ -23,7 +23,7 @@ from numba.np.ufunc.ufuncbuilder import UFuncDispatcher
 from numba.stencils.stencil import StencilFunc
 
 from jitkit.numba._key import origin
-from jitkit.numba._key.describe import attributes, code_of, describe
+from jitkit.numba._key.describe import attributes, code_of, rule
 from jitkit.numba._key.extensions import extensions
 from jitkit.numba._key.frozen import frozen_state
 from jitkit.numba._key.parts import Memo, Named, Opaque, Shared
@@ -37,7 +37,7 @@ _INCIDENTAL = {
 }
 
 
-@describe.register(Dispatcher)
+@rule(Dispatcher)
 def _(dispatcher: Any) -> object:
     function, options = dispatcher.py_func, dispatcher.targetoptions
     if dispatcher.targetctx is not cpu_target.target_context:
@@ -60,7 +60,7 @@ def _(dispatcher: Any) -> object:
     return Shared(dispatcher, lambda: (_results(dispatcher), call), label)
 
 
-@describe.register(UFuncDispatcher)
+@rule(UFuncDispatcher)
 def _(kernel: Any) -> object:
     function, options = kernel.py_func, kernel.targetoptions
     return Shared(
@@ -71,8 +71,7 @@ def _(kernel: Any) -> object:
     )
 
 
-@describe.register(DUFunc)
-@describe.register(GUFunc)
+@rule(DUFunc, GUFunc)
 def _(ufunc: Any) -> object:
     kernel = ufunc._dispatcher
 
@@ -88,7 +87,7 @@ def _(ufunc: Any) -> object:
     return Shared(ufunc, parts, origin.label(kernel.py_func))
 
 
-@describe.register(CFunc)
+@rule(CFunc)
 def _(callback: Any) -> object:
     function, compiler = callback._pyfunc, callback._compiler
     options = compiler.targetoptions
@@ -116,7 +115,7 @@ def _sorted(mapping: dict[str, object]) -> tuple[object, ...]:
     return tuple(sorted(mapping.items(), key=lambda item: item[0]))
 
 
-@describe.register(StencilFunc)
+@rule(StencilFunc)
 def _(stencil: Any) -> object:
     function = stencil.kernel_ir.func_id.func
 
@@ -130,7 +129,7 @@ def _(stencil: Any) -> object:
     return Shared(stencil, parts, origin.label(function), memo=Memo(stencil._type_cache, {}))
 
 
-@describe.register(_Intrinsic)
+@rule(_Intrinsic)
 def _(intrinsic: Any) -> object:
     definition = intrinsic._defn
     if origin.has_pinned_code(definition) and definition.__closure__ is None:
@@ -138,43 +137,44 @@ def _(intrinsic: Any) -> object:
     return Shared(intrinsic, lambda: ("intrinsic", definition, extensions.anchored_to(intrinsic)))
 
 
-@describe.register(types.Type)
+@rule(types.Type)
 def _(type_: Any) -> object:
     def parts() -> object:
         state = {name: it for name, it in vars(type_).items() if name not in _INCIDENTAL}
         return (type(type_), ADDRESS.sub("", type_.name), attributes(type_, state))
 
-    may_hold_itself = isinstance(type_, types.ClassType | types.DeferredType)
+    may_hold_itself = {types.ClassType, types.DeferredType} & {*type(type_).__mro__}
     if may_hold_itself or not origin.is_pinned_module(type(type_).__module__):
         return Shared(type_, parts, f"the type {ADDRESS.sub('', type_.name)}")
     return parts()
 
 
-@describe.register(weakref.ref)
+@rule(weakref.ref)
 def _(reference: Any) -> object:
     return ("weak", reference())
 
 
-@describe.register(TargetConfig)
+@rule(TargetConfig)
 def _(flags: Any) -> object:
     return ("flags", _sorted(flags._values))
 
 
-@describe.register(llvm_ir.Type)
-@describe.register(llvm_ir.Constant)
+@rule(llvm_ir.Type, llvm_ir.Constant)
 def _(obj: Any) -> object:
     """These remember their own text once it is asked for, so their attributes will not do."""
     members = obj.elements if isinstance(obj, llvm_ir.IdentifiedStructType) else None
     return ("llvm", str(obj), tuple(map(str, members or ())))
 
 
-@describe.register(AttributeTemplate)
-@describe.register(DataModelManager)
-@describe.register(FunctionTemplate)
-@describe.register(TargetContext)
-@describe.register(TargetDescriptor)
-@describe.register(TypingContext)
-@describe.register(type(rtsys))
+@rule(
+    AttributeTemplate,
+    DataModelManager,
+    FunctionTemplate,
+    TargetContext,
+    TargetDescriptor,
+    TypingContext,
+    type(rtsys),
+)
 def _(machinery: Any) -> object:
     """The compiler itself. What has been registered with it is counted where it is reached."""
     return ("machinery", type(machinery))
