@@ -29,6 +29,11 @@ READS_THE_INDEX = Failure("reads stock's index file", "no attribute '_cache_file
 # Only a test that asserts stock's file layout, or one of stock's faults, belongs here.
 EXPECTED_FAILURES = {
     "TestCache.test_recompile": Failure("expects stale code after a global has changed", "15 != 6"),
+    "TestCache.test_cache_reuse": Failure(
+        "expects object-mode code to be shared by two imports of a module, where stock's copy reads"
+        " the globals of the first",
+        "check_hits",
+    ),
     "TestCache.test_nbi_reproducible_after_touch": Failure(
         "hashes stock's index files", "No .nbi files found", since=(0, 68)
     ),

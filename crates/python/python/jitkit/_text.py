@@ -2,5 +2,8 @@
 
 
 def utf8(text: str) -> str:
-    """Spell out lone surrogates, which a name from an undecodable path may hold."""
-    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+    """Spell out lone surrogates, which a name from an undecodable path may hold.
+
+    Backslashes are doubled, so that different texts stay different.
+    """
+    return text.replace("\\", "\\\\").encode(errors="backslashreplace").decode()

@@ -110,9 +110,11 @@ CHANGES = {
     + "@overload(g)\ndef _(x):\n log.debug('hi')\n k = OPTIONS.twice()\n return lambda x: x + k",
     "overload_that_imports": CALLS_G
     + "def g(x): pass\n@overload(g)\ndef _(x):\n from . import late\n k = late.k()\n"
-    + " return lambda x: x + k\n# late.py\nimport functools\n@functools.cache\ndef k(): return «1|2»",
+    + " return lambda x: x + k\n# late.py\nimport functools\n@functools.cache\n"
+    + "def k(): return «1|2»",
     "overload_that_generates": CALLS_G
-    + "K = «1|2»\ndef g(x): pass\n@overload(g)\ndef _(x): return eval('lambda x: x + K', globals())",
+    + "K = «1|2»\ndef g(x): pass\n@overload(g)\n"
+    + "def _(x): return eval('lambda x: x + K', globals())",
     "overload_of_numpy": caller("return np.einsum(x)")
     + "@overload(np.einsum)\ndef _(x): return lambda x: x + «1|2»",
     "overload_method": caller("return x.score()", "np.ones(2)")
@@ -122,7 +124,8 @@ CHANGES = {
     "intrinsic": caller("return low.op(x, 7)")
     + "from llvmlite import ir\nI64 = ir.IntType(64)\n"
     + "def emit(builder, a, b): return builder.«add|mul»(a, builder.add(b, I64(1)))\n"
-    + "@intrinsic\ndef op(t, a, b): return a(a, a), lambda c, builder, s, args: emit(builder, *args)",
+    + "@intrinsic\n"
+    + "def op(t, a, b): return a(a, a), lambda c, builder, s, args: emit(builder, *args)",
     "low_level_lowering": CALLS_G
     + "def g(x): pass\n@numba.extending.type_callable(g)\ndef _(context): return lambda x: x\n"
     + "@numba.extending.lower_builtin(g, types.int64)\n"
@@ -160,7 +163,8 @@ CHANGES = {
     + "run = lambda: f(np.arange(2))",
     "parallel_vectorize": "K = «1|2»\n@numba.vectorize(['i8(i8)'], cache=True, target='parallel')\n"
     + "def f(x): return x + K\nrun = lambda: f(np.arange(2))",
-    "guvectorize": "from .low import u\n@numba.guvectorize(['i8[:], i8[:]'], '(n)->(n)', cache=True)\n"
+    "guvectorize": "from .low import u\n"
+    + "@numba.guvectorize(['i8[:], i8[:]'], '(n)->(n)', cache=True)\n"
     + "def f(a, o): o[0] = u(a[0])\nrun = lambda: f(np.arange(1))\n"
     + "# low.py\n@numba.vectorize\ndef u(x): return x + «1|2»",
     "guvectorize_layout": "@numba.guvectorize(['i8[:], i8[:]'], '(n)->«(n)|()»', cache=True)\n"
@@ -180,7 +184,8 @@ HARMLESS = {
     "docstring_added": caller("«|'Adds one.'\n    »return None if x < 0 else x + 1.5"),
     "docstring_of_callee": CALLS_G + "@njit\ndef g(x):\n '«Old|New».'\n return x",
     "docstring_of_overload": CALLS_G
-    + "def g(x): pass\n@overload(g)\ndef _(x):\n def impl(x):\n  «|'New.'\n  »return x\n return impl",
+    + "def g(x): pass\n@overload(g)\ndef _(x):\n def impl(x):\n  «|'New.'\n"
+    + "  »return x\n return impl",
     "annotation": CALLS_G + "@njit\ndef g(x«|: int»): return x",
     "unrelated_code": caller("return low.K") + "K = 1\nOTHER = «1|2»\n«|@njit\ndef h(): return 1»",
     "unrelated_open_file": caller("return low.K") + "K = 1\nFILE = open(__file__); FILE.close()",

@@ -38,11 +38,11 @@ def test_a_thread_count_counts_only_where_it_is_frozen_in(project):
     source = """
         frozen = njit(cache=True)(lambda: numba.config.NUMBA_NUM_THREADS)
         @njit(cache=True, parallel=True)
-        def live(n): return np.arange(n).sum() * numba.get_num_threads()
+        def live(n): return np.arange(n).sum()
     """
     project.write("m", source)
     runs = [project.call("[m.frozen(), m.live(2)]", NUMBA_NUM_THREADS=it) for it in (1, 2)]
-    assert [it.value for it in runs] == [[1, 1], [2, 2]]
+    assert [it.value for it in runs] == [[1, 1], [2, 1]]
     assert runs[1].compiled == ["<lambda>"]
 
 

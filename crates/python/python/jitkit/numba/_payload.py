@@ -9,6 +9,7 @@ import copy
 import importlib
 import io
 import pickle
+import weakref
 from collections.abc import Mapping
 from typing import Any
 
@@ -24,6 +25,10 @@ from jitkit.numba._key.parts import Uncachable
 Handles = Mapping[str, object]
 
 _LAYOUT = 1
+
+# Code in object mode finds its globals and its closure's objects in an environment, of which a
+# process has one for each entry. These are the ids of the objects in each.
+_holdings = weakref.WeakKeyDictionary[Any, list[int]]()
 
 
 def check_cachable(result: Any) -> None:
@@ -47,8 +52,7 @@ def reduce_result(result: Any, note: object, handles: Handles) -> bytes:
         "type_annotation": str(result.type_annotation),
         "reload_init": result.reload_init,
     }
-    # Object mode keeps a closure's own objects in its environment, which is found by name.
-    exclusive = result.fndesc.env_name if result.objectmode else None
+    exclusive = result.environment if result.objectmode else None
     return _dumps(image, exclusive, (fields, generator, note), handles)
 
 
@@ -91,15 +95,19 @@ def _without_typing(descriptor: Any) -> Any:
     return descriptor
 
 
-def _dumps(image: _library.Image, exclusive: str | None, rest: object, handles: Handles) -> bytes:
+def _dumps(image: _library.Image, exclusive: Any, rest: object, handles: Handles) -> bytes:
     names = {id(obj): name for name, obj in handles.items()}
     tokens = _symbols.tokens_in(image.all_object_code(), set(names))
     bound = {token for _, token, _ in tokens}
     if any(it.startswith(_symbols.OBJECT_PREFIX) and it not in bound for it in image.externals):
         raise Uncachable("it passes on a jitted function that was made while it was compiled")
 
+    used: list[str] = []
+
     class Pickler(NumbaPickler):  # type: ignore[misc]
         def persistent_id(self, obj: object) -> str | None:
+            if id(obj) in names:
+                used.append(names[id(obj)])
             return names.get(id(obj))
 
         def reducer_override(self, obj: Any) -> Any:
@@ -108,6 +116,10 @@ def _dumps(image: _library.Image, exclusive: str | None, rest: object, handles: 
             namespace = obj.globals if id(obj.globals) in names else obj.globals.get("__name__")
             return _environment, (obj.env_name, namespace, obj.consts)
 
+    if exclusive is not None:
+        Pickler(io.BytesIO(), protocol=5).dump(exclusive)
+        _holdings[exclusive] = [id(handles[name]) for name in used]
+        exclusive = (exclusive.env_name, list(used))
     file = io.BytesIO()
     Pickler(file, protocol=5).dump((_LAYOUT, tokens, exclusive))
     Pickler(file, protocol=5).dump((image, rest))
@@ -124,10 +136,14 @@ def _loads(payload: bytes, handles: Handles) -> Any:
     if layout != _LAYOUT:
         raise ValueError(f"its payload has layout {layout}")
     tokens, exclusive = head
-    if exclusive is not None and exclusive in Environment._memo:
-        raise ValueError("its code is in use for another function with the same content")
     _symbols.bind(tokens)
-    return Unpickler(file).load()
+    body = Unpickler(file).load()
+    if exclusive is not None:
+        name, used = exclusive
+        own = [id(handles[it]) for it in used]
+        if _holdings.setdefault(Environment._memo[name], own) != own:
+            raise ValueError("its code is in use for another function with the same content")
+    return body
 
 
 def _environment(name: str, namespace: dict[str, object] | str | None, constants: Any) -> Any:
