@@ -115,6 +115,22 @@ CHANGES = {
     "overload_that_generates": CALLS_G
     + "K = «1|2»\ndef g(x): pass\n@overload(g)\n"
     + "def _(x): return eval('lambda x: x + K', globals())",
+    "overload_that_computes_a_name": CALLS_G
+    + "K_int64 = «1|2»\ndef g(x): pass\n"
+    + "@overload(g)\ndef _(x):\n k = globals()[f'K_{x}']\n return lambda x: k",
+    "overload_with_a_memo": CALLS_G
+    + "MEMO = {}\ndef g(x): pass\n"
+    + "@overload(g)\ndef _(x):\n k = MEMO.setdefault(str(x), «1|2»)\n return lambda x: k",
+    "overload_that_reads_unpickled_state": CALLS_G
+    + "class C:\n def __getstate__(self): return {}\nc = C(); c.k = «1|2»\ndef g(x): pass\n"
+    + "@overload(g)\ndef _(x):\n k = c.k\n return lambda x: k",
+    "overload_that_reads_a_dispatchers_attribute": CALLS_G
+    + "h = njit(lambda: 0); h.k = «1|2»\ndef g(x): pass\n"
+    + "@overload(g)\ndef _(x):\n k = h.k\n return lambda x: k",
+    "overload_that_imports_another": CALLS_G
+    + "def g(x): pass\ndef h(x): pass\n"
+    + "@overload(g)\ndef _(x):\n from . import ext\n return lambda x: h(x)\n"
+    + "# ext.py\nfrom .low import h\noverload(h)(lambda x: lambda x: «1|2»)",
     "overload_of_numpy": caller("return np.einsum(x)")
     + "@overload(np.einsum)\ndef _(x): return lambda x: x + «1|2»",
     "overload_method": caller("return x.score()", "np.ones(2)")
@@ -195,6 +211,10 @@ HARMLESS = {
     + "@overload(np.lexsort)\ndef _(a): return lambda a: 1»",
     "python_body_of_overloaded": CALLS_G
     + "def g(x): return «1|2»\n@overload(g)\ndef _(x): return lambda x: x",
+    "python_that_runs_in_object_mode": caller(
+        "with numba.objmode(y='int64'): y = low.g()\n    return y"
+    )
+    + "import time\nT = time.time()\ndef g(): return int(T < «0|1»)",
     "callee_compiled_earlier": CALLS_G + "@njit\ndef g(x): return x + 1\n«|g(1); g(1.5)»",
     "helper_typed_earlier": CALLS_G
     + "@register_jitable\ndef g(x): return x\n«|njit(lambda: g(1))()»",

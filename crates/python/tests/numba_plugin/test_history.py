@@ -26,6 +26,26 @@ def test_a_value_that_was_frozen_before_it_was_rebound_is_keyed_as_frozen(projec
     assert [(it.value, "f" in it.compiled) for it in again] == [(10, False), (20, False)]
 
 
+@pytest.mark.parametrize("decorator", ["njit", "register_jitable"])
+def test_a_loaded_caller_freezes_its_callee_for_later_callers_as_a_compiled_one_did(
+    project, decorator
+):
+    other = "@njit(cache=True)\ndef h(): return g() * {}"
+    source = f"N = 1\n@{decorator}\ndef g(): return N\n{CALLER}{other}"
+    project.write("m", source.format(1))
+    both = "[m.f(), setattr(m, 'N', 7), m.h()][::2]"
+    cold, warm = (project.call(both) for _ in range(2))
+    assert (cold.value, warm.value, warm.compiled) == ([10, 1], [10, 1], [])
+
+    # A compile cannot get the old value back, and must not file the new one in its place.
+    project.write("m", source.format(2))
+    assert project.call(both).value == [10, 14]
+    assert project.call("[m.f.recompile(), m.f(), setattr(m, 'N', 7), m.h()][1::2]").value == [
+        10,
+        2,
+    ]
+
+
 def test_an_array_that_was_changed_in_place_after_a_callee_froze_it(project):
     project.write("m", f"A = np.ones(1)\n@njit\ndef g(): return A[0]\n{CALLER}")
     assert project.call("(m.g(), m.A.fill(2), m.f())[2]").value == 10

@@ -76,6 +76,20 @@ def test_an_environment_variable_that_an_overload_reads(project):
     assert project.call("m.f()", FACTOR=2, UNRELATED=1).compiled == []
 
 
+def test_an_environment_variable_whose_name_is_computed(project):
+    source = """
+        import os
+        def g(x): pass
+        @overload(g)
+        def _(x):
+            k = int(os.environ[f"FACTOR_{x}"])
+            return lambda x: k
+        f = njit(cache=True)(lambda x: g(x))
+    """
+    project.write("m", source)
+    assert [project.call("m.f(0)", FACTOR_int64=it).value for it in (1, 2)] == [1, 2]
+
+
 OPERATOR = """
 import operator
 @overload(operator.sub)

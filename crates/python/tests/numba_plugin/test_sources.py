@@ -81,6 +81,19 @@ def test_closures_with_equal_content_keep_their_own_objects(project, factory):
         assert project.call("[m.make(), m.make()]").value == [1, 1]
 
 
+def test_equal_classes_from_one_factory_are_not_confused(project):
+    source = """
+        import collections
+        def make():
+            P = collections.namedtuple("P", "a b")
+            return P, njit(cache=True)(lambda: P(1, 2))
+        (P, f), (Q, g) = make(), make()
+    """
+    project.write("m", source)
+    for _ in range(2):
+        assert project.call("[type(m.f()) is m.P, type(m.g()) is m.Q]").value == [True, True]
+
+
 def test_a_loaded_generator_can_be_called_from_new_code(project):
     project.write("m", "@njit(cache=True)\ndef g(n):\n for i in range(n): yield i")
     project.call("list(m.g(3))")

@@ -7,6 +7,7 @@ under Numba's global compiler lock.
 import contextlib
 import weakref
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from numba.core import config
@@ -15,8 +16,7 @@ from jitkit import _native
 from jitkit._text import utf8
 from jitkit.numba import _library, _payload
 from jitkit.numba._cache import FunctionCache, Handover
-from jitkit.numba._key import environment, frozen, inheritance, origin
-from jitkit.numba._key.inheritance import Pin
+from jitkit.numba._key import drift, environment, frozen, origin
 from jitkit.numba._key.parts import Uncachable
 from jitkit.numba._key.snapshot import Request, Snapshot, serials
 
@@ -26,6 +26,10 @@ _T = TypeVar("_T")
 _stack: list["Compilation"] = []
 # Where the wrapper of each cached kernel goes, by the kernel's library.
 _wrapper_caches = weakref.WeakKeyDictionary[Any, _native.UnitCache | None]()
+
+
+class _OutdatedKey(Exception):
+    """A key missed, and describes code that a compile would not give."""
 
 
 def is_nested() -> bool:
@@ -96,7 +100,10 @@ class Compilation:
         elif self.snapshot is None:
             self._refuse(cache, unit, call())
         else:
-            self._get_or_compile(cache, unit, self.snapshot, call)
+            try:
+                self._get_or_compile(cache, unit, self.snapshot, call)
+            except _OutdatedKey:
+                return Compilation(self.request).serve(slot, stock)
         return returned[0]
 
     def _refuse(self, cache: FunctionCache, unit: _native.UnitCache, result: Any) -> None:
@@ -116,21 +123,25 @@ class Compilation:
         snapshot: Snapshot,
         call: Callable[..., Any],
     ) -> None:
+        def compile() -> Any:
+            if snapshot.forget_implied_drift():
+                raise _OutdatedKey
+            return call()
+
         def reduce(result: Any) -> bytes:
             with _as_refusal():
                 _payload.check_cachable(result)
                 if self.refusal is not None:
                     raise Uncachable(self.refusal)
-                return _payload.reduce_result(result, snapshot.new_pins(), snapshot.handles)
+                return _payload.reduce_result(result, snapshot.left_behind(), snapshot.handles)
 
         def rebuild(payload: bytes) -> Any:
-            result, pins = _payload.rebuild_result(payload, snapshot.handles)
-            for owner, arguments, inherited in pins:
-                if owner is not self.request.owner or arguments != snapshot.arguments:
-                    inheritance.pins(owner).setdefault(arguments, Pin(inherited, next(serials)))
+            result, left_behind = _payload.rebuild_result(payload, snapshot.handles)
+            for owner, asked, state in left_behind:
+                drift.implied(owner).setdefault(asked, replace(state, serial=next(serials)))
             return result
 
-        result, source, reason = unit.get_or_compile(snapshot.inputs, call, reduce, rebuild)
+        result, source, reason = unit.get_or_compile(snapshot.inputs, compile, reduce, rebuild)
         _log(source, unit)
         if source == "loaded":
             call(result)
@@ -148,11 +159,11 @@ class Compilation:
                 with _as_refusal():
                     if not was_loaded:
                         self.snapshot.check_unchanged()
-                inheritance.pins(self.request.owner).pop(self.snapshot.arguments, None)
+                drift.implied(self.request.owner).pop(self.snapshot.arguments, None)
                 return
             except Uncachable as refusal:
                 self.refusal = str(refusal)
-        frozen.remember(result, frozen.Frozen(next(serials), b"", b"", b"", refusal=self.refusal))
+        frozen.remember(result, frozen.Frozen.refused(next(serials), str(self.refusal)))
 
 
 def serve_wrapper(wrapper: Any, name: str, stock: Callable[[], Any]) -> Any:

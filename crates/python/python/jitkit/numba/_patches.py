@@ -35,13 +35,13 @@ def apply(serve_all: Callable[[], bool]) -> None:
         return Compilation(request).serve(slot, stock)
 
     @_wrap(Dispatcher, "enable_caching")
-    def _(stock: Any, self: Any) -> None:
+    def dispatcher_enable_caching(stock: Any, self: Any) -> None:
         if not _is_ours(self):
             return stock(self)  # type: ignore[no-any-return]
         self._cache = FunctionCache(self.py_func)
 
     @_wrap(Dispatcher, "compile")
-    def _(stock: Any, self: Any, sig: Any) -> Any:
+    def dispatcher_compile(stock: Any, self: Any, sig: Any) -> Any:
         with global_compiler_lock:
             function = self.py_func
             # Numba's own helpers are covered by its version, and by the walk of their caller.
@@ -55,11 +55,13 @@ def apply(serve_all: Callable[[], bool]) -> None:
             return serve(request, "_cache", lambda: stock(self, sig))
 
     @_wrap(UFuncDispatcher, "enable_caching")
-    def _(stock: Any, self: Any) -> None:
+    def ufuncdispatcher_enable_caching(stock: Any, self: Any) -> None:
         self.cache = FunctionCache(self.py_func)
 
     @_wrap(UFuncDispatcher, "_compile_core")
-    def _(stock: Any, self: Any, sig: Any, flags: Any, locals: Any) -> Any:
+    def ufuncdispatcher_compile_core(
+        stock: Any, self: Any, sig: Any, flags: Any, locals: Any
+    ) -> Any:
         with global_compiler_lock:
             arguments, return_type = sigutils.normalize_signature(sig)
             own = tuple(
@@ -69,11 +71,11 @@ def apply(serve_all: Callable[[], bool]) -> None:
             return serve(request, "cache", lambda: stock(self, sig, flags, locals))
 
     @_wrap(CFunc, "enable_caching")
-    def _(stock: Any, self: Any) -> None:
+    def cfunc_enable_caching(stock: Any, self: Any) -> None:
         self._cache = FunctionCache(self._pyfunc)
 
     @_wrap(CFunc, "compile")
-    def _(stock: Any, self: Any) -> Any:
+    def cfunc_compile(stock: Any, self: Any) -> Any:
         with global_compiler_lock:
             request = Request(self, self._pyfunc, self._sig.args, self._sig.return_type)
             return serve(request, "_cache", lambda: stock(self))
@@ -81,7 +83,7 @@ def apply(serve_all: Callable[[], bool]) -> None:
     wrappers.GufWrapperCache = lambda py_func: caching.NullCache()
 
     @_wrap(wrappers._GufuncWrapper, "_compile_wrapper")
-    def _(stock: Any, self: Any, wrapper_name: str) -> Any:
+    def gufuncwrapper_compile_wrapper(stock: Any, self: Any, wrapper_name: str) -> Any:
         return serve_wrapper(self, wrapper_name, lambda: stock(self, wrapper_name))
 
 

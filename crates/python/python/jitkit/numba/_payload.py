@@ -2,7 +2,7 @@
 
 A payload is two pickles: a head that starts with the layout's version, and a body. The objects that
 the key was made from are in them by name alone, and become the loading process's own objects again.
-Stored payloads also name `Image`, `Inherited` and `_environment`, so those must stay importable.
+Stored payloads also name `Image`, `Frozen`, `Inherited` and `_environment`: keep them importable.
 """
 
 import copy
@@ -96,7 +96,7 @@ def _without_typing(descriptor: Any) -> Any:
 
 
 def _dumps(image: _library.Image, exclusive: Any, rest: object, handles: Handles) -> bytes:
-    names = {id(obj): name for name, obj in handles.items()}
+    names = {id(obj): name for name, obj in reversed(list(handles.items()))}
     tokens = _symbols.tokens_in(image.all_object_code(), set(names))
     bound = {token for _, token, _ in tokens}
     if any(it.startswith(_symbols.OBJECT_PREFIX) and it not in bound for it in image.externals):

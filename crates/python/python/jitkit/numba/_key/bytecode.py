@@ -18,9 +18,10 @@ _CONSTANT_LOADS = {"LOAD_CONST", "LOAD_SMALL_INT", "LOAD_COMMON_CONSTANT"}
 _GLOBAL_LOADS = {"LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"}
 _CELL_LOADS = {"LOAD_DEREF", "LOAD_CLASSDEREF", "LOAD_FROM_DICT_OR_DEREF"}
 _STORES = {"STORE_FAST", "STORE_DEREF", "STORE_NAME", "STORE_GLOBAL"}
+_SUBSCRIPT = 26  # The operand of `BINARY_OP` for `[]`, from Python 3.14.
 _NOISE = {"EXTENDED_ARG", "NOP", "PUSH_NULL", "SWAP"}
 # Through these, code can reach a global that only a string names.
-_REFLECTION = {"eval", "exec", "globals"}
+_REFLECTION = {"eval", "exec"}
 _IDENTIFIER = re.compile(r"[^\W\d]\w*")
 
 
@@ -121,7 +122,7 @@ def _lookups(steps: list[_Step], cells: tuple[str, ...]) -> Iterator[Lookup]:
 
     Scopes and control flow are ignored, which can only add lookups.
     """
-    steps = [*steps, _Step("END", None)]
+    steps = [*steps, *[_Step("END", None)] * 3]
     aliases: dict[str, list[Lookup]] = {}
     for lookup, end in _roots(steps, cells):
         op, name = steps[end]
@@ -134,6 +135,11 @@ def _lookups(steps: list[_Step], cells: tuple[str, ...]) -> Iterator[Lookup]:
         if op == "LOAD_FAST" or op in _CELL_LOADS or op in _GLOBAL_LOADS:
             for lookup in aliases.get(name, ()):
                 yield _extend(lookup, steps, index + 1)[0]
+    # An import may be there only for what it registers.
+    used = {name for op, name in steps if op.startswith("LOAD_") and isinstance(name, str)}
+    for name, bound in aliases.items():
+        imports = (it for it in bound if it.scope == "import" and name not in used)
+        yield from (replace(it, attributes=(*it.attributes, "__name__")) for it in imports)
     # `super()` and `nonlocal` use a cell without loading it.
     loaded = {name for op, name in steps if op in _CELL_LOADS}
     yield from (Lookup("cell", name) for name in cells if name not in loaded)
@@ -164,9 +170,20 @@ def _extend(lookup: Lookup, steps: list[_Step], start: int) -> tuple[Lookup, int
     end = start
     while steps[end].op in _ATTRIBUTE_LOADS:
         end += 1
-    op, value = steps[end]
-    argument = value if op in _CONSTANT_LOADS and isinstance(value, str) else None
+    argument = _literal_argument(steps[end : end + 3])
     if end == start and argument == lookup.argument:
         return lookup, end
     attributes = lookup.attributes + tuple(step.value for step in steps[start:end])
     return replace(lookup, attributes=attributes, argument=argument), end
+
+
+def _literal_argument(steps: list[_Step]) -> str | None:
+    """The text in `["text"]`, `("text")` or `("text", default)`; not a piece of a longer one."""
+    (op, text), second, third = steps
+    is_subscript = second.op == "BINARY_SUBSCR" or second == ("BINARY_OP", _SUBSCRIPT)
+    is_call = any(
+        step.op in ("PRECALL", "CALL") and step.value == count
+        for step, count in [(second, 1), (third, 2)]
+    )
+    is_text = op in _CONSTANT_LOADS and isinstance(text, str)
+    return text if is_text and (is_subscript or is_call) else None

@@ -39,8 +39,7 @@ _IMMUTABLE_TYPE = 1 << 8
 # Documentation, places, and what fills up as an object is used.
 _INCIDENTAL_MEMBERS = {
     *("__annotate__", "__annotate_func__", "__annotations__", "__annotations_cache__", "__doc__"),
-    *("__builtins__", "__cached__", "__file__", "__loader__", "__path__", "__spec__"),
-    *("__dict__", "__firstlineno__", "__slotnames__", "__warningregistry__", "__weakref__"),
+    *("__dict__", "__firstlineno__", "__slotnames__", "__weakref__"),
     *("_abc_impl", "_value2member_map_"),
     *("_compiled_overloads", "_impl_cache", "_inline_overloads", "_overload_cache"),
 }
@@ -66,8 +65,13 @@ def rule(*classes: type) -> Callable[[Rule], Rule]:
     return register
 
 
-@rule(logging.Logger, type(threading.Lock()), type(threading.RLock()), lookups.Absent)
-def _(service: object) -> object:
+@rule(logging.Logger)
+def _logger(logger: logging.Logger) -> object:
+    return ("logger", logger.getEffectiveLevel())
+
+
+@rule(type(threading.Lock()), type(threading.RLock()), lookups.Absent)
+def _describe_service(service: object) -> object:
     """Something that code talks to, but that puts nothing into its result."""
     return ("service", type(service).__name__)
 
@@ -98,7 +102,10 @@ def _recipe(obj: object, *recipe: Any) -> object:
     build, arguments, state, items, pairs = (*recipe, None, None, None)[:5]
     if isinstance(state, dict):
         state = attributes(obj, state)
-    return (type(obj), build, arguments, state, tuple(items or ()), tuple(pairs or ()))
+    # Code can read an attribute that `__getstate__` leaves out.
+    own = () if origin.is_pinned_module(type(obj).__module__) else getattr(obj, "__dict__", ())
+    rest = (tuple(items or ()), tuple(pairs or ()), tuple(dict(own).items()))
+    return (type(obj), build, arguments, state, rest)
 
 
 def attributes(obj: object, state: Mapping[Any, object]) -> tuple[object, ...]:
@@ -141,7 +148,7 @@ def with_extensions(obj: object, parts: tuple[object, ...]) -> object:
 
 
 @rule(list, dict, set, bytearray)
-def _(obj: Any) -> object:
+def _describe_container(obj: Any) -> object:
     if type(obj) is list:
         return Shared(obj, lambda: ("list", *obj))
     if type(obj) is dict:
@@ -154,23 +161,23 @@ def _(obj: Any) -> object:
 
 
 @rule(frozenset)
-def _(obj: Any) -> object:
+def _describe_frozenset(obj: Any) -> object:
     return ("frozenset", type(obj), Unordered(list(obj)))
 
 
 @rule(tuple)
-def _(obj: Any) -> object:
+def _describe_named_tuple(obj: Any) -> object:
     """A named tuple. It is no `Shared`, so that Numba's types can hold one."""
     return ("tuple", type(obj), tuple(obj), attributes(obj, getattr(obj, "__dict__", {})))
 
 
 @rule(MappingProxyType)
-def _(obj: Any) -> object:
+def _describe_mapping_proxy(obj: Any) -> object:
     return ("mapping", *obj.items())
 
 
 @rule(enum.Enum)
-def _(obj: enum.Enum) -> object:
+def _describe_enum(obj: enum.Enum) -> object:
     return ("member", type(obj), obj.name, obj.value, _own_state(obj))
 
 
@@ -179,7 +186,7 @@ def _own_state(member: enum.Enum) -> object:
 
 
 @rule(np.ndarray)
-def _(obj: np.ndarray) -> object:
+def _describe_ndarray(obj: np.ndarray) -> object:
     if obj.nbytes > _MAX_ARRAY_BYTES:
         raise Opaque("a large array")
 
@@ -199,22 +206,22 @@ def _(obj: np.ndarray) -> object:
 
 
 @rule(np.generic)
-def _(obj: np.generic) -> object:
+def _describe_scalar(obj: np.generic) -> object:
     return ("scalar", obj.dtype, obj.tobytes())
 
 
 @rule(np.dtype)
-def _(obj: np.dtype) -> object:
+def _describe_dtype(obj: np.dtype) -> object:
     return ("dtype", repr(obj), obj.str)
 
 
 @rule(ModuleType)
-def _(obj: ModuleType) -> object:
+def _describe_module(obj: ModuleType) -> object:
     """A module that is used as a value, so that any of its attributes might be."""
     name = origin.module_name(vars(obj))
     if origin.is_pinned_module(name):
         return ("module", name)
-    return Shared(obj, lambda: tuple((k, Named(f"{name}.{k}", v)) for k, v in _members(obj)), name)
+    return Shared(obj, lambda: tuple(lookups.members(vars(obj))), name)
 
 
 def _members(owner: object) -> list[tuple[str, object]]:
@@ -222,7 +229,7 @@ def _members(owner: object) -> list[tuple[str, object]]:
 
 
 @rule(type)
-def _(cls: type) -> object:
+def _describe_class(cls: type) -> object:
     if name := origin.pinned_name(cls):
         return with_extensions(cls, ("class", name))
     if cls.__flags__ & _IMMUTABLE_TYPE or cls is NoneType:
@@ -233,6 +240,9 @@ def _(cls: type) -> object:
         native = None if home.endswith((".py", ".pyc")) else origin.native_home(cls, cls.__name__)
         identity = (cls.__module__, cls.__qualname__, type(cls), cls.__bases__, native)
         members = dict(_members(cls))
+        members["annotations"] = repr(vars(cls).get("__annotations__"))
+        # Machine code names a class that can be imported, and holds a token for any other.
+        members["is importable"] = origin.importable_name(cls) is not None
         if extensions.has_template(cls) and "key" in members:
             members["key"] = Called(members["key"])
         return (identity, tuple(members.items()), extensions.anchored_to(cls))
@@ -246,7 +256,7 @@ def _(cls: type) -> object:
 
 
 @rule(FunctionType)
-def _(function: FunctionType) -> object:
+def _describe_function(function: FunctionType) -> object:
     if name := origin.pinned_name(function):
         return with_extensions(function, ("function", name))
     label = origin.label(function)
@@ -254,16 +264,17 @@ def _(function: FunctionType) -> object:
 
 
 @rule(Called)
-def _(called: Called) -> object:
-    """An overloaded library function, whose Python body Numba ignores."""
+def _describe_called(called: Called) -> object:
+    """A plain function counts by name: Numba compiles its overloads, or calls it in object mode."""
     function = called.value
     if (
         isinstance(function, FunctionType)
-        and (registered := extensions.anchored_to(function))
         and (name := origin.importable_name(function))
+        and not origin.is_pinned_module(name[0])
         # Object mode would copy a function of `__main__` into the code, rather than name it.
         and origin.module_name(function.__globals__) != "__main__"
     ):
+        registered = extensions.anchored_to(function)
         return Shared(function, lambda: (name, registered), ".".join(name), ("called", name))
     return (function,)
 
@@ -281,7 +292,7 @@ def code_of(
         return (place, defaults, tuple(map(lookups.cell_content, function.__closure__ or ())))
 
     summary = summarize(code)
-    found = list(lookups.resolve(function, frozen))
+    found = list(lookups.resolve(function, jitted, frozen))
     if jitted:
         found = [Named(it.label, Called(it.value)) if callable(it.value) else it for it in found]
     state = tuple(item for item in vars(function).items() if item[0] != "__wrapped__")
@@ -289,19 +300,19 @@ def code_of(
 
 
 @rule(CodeType)
-def _(code: CodeType) -> object:
+def _describe_code(code: CodeType) -> object:
     return ("code", *summarize(code).content)
 
 
 @rule(MethodType)
-def _(method: MethodType) -> object:
+def _describe_method(method: MethodType) -> object:
     if _is_global_random_method(method):
         return _by_pickling(method)
     return ("method", method.__func__, method.__self__)
 
 
 @rule(BuiltinFunctionType)
-def _(function: BuiltinFunctionType) -> object:
+def _describe_builtin_function(function: BuiltinFunctionType) -> object:
     owner = function.__self__
     if owner is None or isinstance(owner, ModuleType):
         return _native(function, function.__qualname__)
@@ -309,15 +320,15 @@ def _(function: BuiltinFunctionType) -> object:
 
 
 @rule(staticmethod, classmethod)
-def _(obj: Any) -> object:
+def _describe_staticmethod(obj: Any) -> object:
     return (type(obj), obj.__func__)
 
 
 @rule(property)
-def _(obj: property) -> object:
+def _describe_property(obj: property) -> object:
     return (type(obj), obj.fget, obj.fset, obj.fdel)
 
 
 @rule(functools.cached_property)
-def _(obj: Any) -> object:
+def _describe_cached_property(obj: Any) -> object:
     return (type(obj), obj.func)

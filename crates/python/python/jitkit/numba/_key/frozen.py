@@ -35,6 +35,11 @@ class Frozen:
     #: Why it has no fingerprint, if so.
     refusal: str | None = None
 
+    @classmethod
+    def refused(cls, serial: int, reason: str) -> "Frozen":
+        """The state of a result that has no fingerprint."""
+        return cls(serial, b"", b"", b"", refusal=reason)
+
     @cached_property
     def digest(self) -> bytes:
         """Stands for the result's code."""

@@ -126,13 +126,13 @@ class Graph:
         return self._nodes[key]
 
 
-def reachable(*roots: Node) -> Iterator[Node]:
+def reachable(*roots: Node, skipping: tuple[type, ...] = ()) -> Iterator[Node]:
     """Each node once, in an order that follows from their content alone."""
     seen = set()
     stack = list(reversed(roots))
     while stack:
         node = stack.pop()
-        if node not in seen:
+        if node not in seen and type(node.obj) not in skipping:
             seen.add(node)
             yield node
             stack += reversed(node.children)

@@ -1,11 +1,6 @@
-"""The options that a callee takes from whichever caller compiles it first, and then keeps.
-
-A caller that is loaded compiles no callee. So its entry says what each of them inherited, and
-loading it *pins* them to that. Later keys, and later compiles, are then as without a cache.
-"""
+"""The options that a callee takes from whichever caller compiles it first, and then keeps."""
 
 import contextlib
-import weakref
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -31,21 +26,6 @@ class Inherited(NamedTuple):
             bool(options.get("forceinline", self.forceinline)),
             bool(options.get("_nrt", self.nrt)),
         )
-
-
-class Pin(NamedTuple):
-    """What one overload has inherited, and when."""
-
-    inherited: Inherited
-    serial: int
-
-
-_pins = weakref.WeakKeyDictionary[Any, dict[bytes, Pin]]()
-
-
-def pins(owner: object) -> dict[bytes, Pin]:
-    """The pins of the overloads that `owner` has not compiled yet, by the digest of their types."""
-    return _pins.setdefault(owner, {})
 
 
 def passed_on_by(flags: Any) -> Inherited:

@@ -5,7 +5,7 @@ import weakref
 from typing import Any
 
 from llvmlite import ir as llvm_ir
-from numba.core import ir, types
+from numba.core import config, ir, types
 from numba.core.base import BaseContext as TargetContext
 from numba.core.ccallback import CFunc
 from numba.core.datamodel.manager import DataModelManager
@@ -38,7 +38,7 @@ _INCIDENTAL = {
 
 
 @rule(Dispatcher)
-def _(dispatcher: Any) -> object:
+def _describe_dispatcher(dispatcher: Any) -> object:
     function, options = dispatcher.py_func, dispatcher.targetoptions
     if dispatcher.targetctx is not cpu_target.target_context:
         raise Opaque("a function for another target")
@@ -61,7 +61,7 @@ def _(dispatcher: Any) -> object:
 
 
 @rule(UFuncDispatcher)
-def _(kernel: Any) -> object:
+def _describe_kernel(kernel: Any) -> object:
     function, options = kernel.py_func, kernel.targetoptions
     return Shared(
         kernel,
@@ -72,7 +72,7 @@ def _(kernel: Any) -> object:
 
 
 @rule(DUFunc, GUFunc)
-def _(ufunc: Any) -> object:
+def _describe_ufunc(ufunc: Any) -> object:
     kernel = ufunc._dispatcher
 
     def parts() -> object:
@@ -88,7 +88,7 @@ def _(ufunc: Any) -> object:
 
 
 @rule(CFunc)
-def _(callback: Any) -> object:
+def _describe_cfunc(callback: Any) -> object:
     function, compiler = callback._pyfunc, callback._compiler
     options = compiler.targetoptions
     return Shared(
@@ -102,7 +102,11 @@ def _(callback: Any) -> object:
 def _source(function: Any, options: dict[str, object], locals: dict[str, object]) -> object:
     code = function.__code__
     # Only a debugger needs the lines to be right.
-    lines = options.get("debug") and (code.co_filename, code.co_firstlineno, code.co_linetable)
+    lines = options.get("debug", config.DEBUGINFO_DEFAULT) and (
+        code.co_filename,
+        code.co_firstlineno,
+        code.co_linetable,
+    )
     settings = Named(f"{origin.label(function)}'s options", (_sorted(options), _sorted(locals)))
     return (code_of(function, jitted=True), settings, lines)
 
@@ -116,7 +120,7 @@ def _sorted(mapping: dict[str, object]) -> tuple[object, ...]:
 
 
 @rule(StencilFunc)
-def _(stencil: Any) -> object:
+def _describe_stencil_func(stencil: Any) -> object:
     function = stencil.kernel_ir.func_id.func
 
     def parts() -> object:
@@ -130,7 +134,7 @@ def _(stencil: Any) -> object:
 
 
 @rule(_Intrinsic)
-def _(intrinsic: Any) -> object:
+def _describe_intrinsic(intrinsic: Any) -> object:
     definition = intrinsic._defn
     if origin.has_pinned_code(definition) and definition.__closure__ is None:
         return ("intrinsic", code_of(definition))
@@ -138,7 +142,7 @@ def _(intrinsic: Any) -> object:
 
 
 @rule(types.Type)
-def _(type_: Any) -> object:
+def _describe_numba_type(type_: Any) -> object:
     def parts() -> object:
         state = {name: it for name, it in vars(type_).items() if name not in _INCIDENTAL}
         return (type(type_), ADDRESS.sub("", type_.name), attributes(type_, state))
@@ -150,17 +154,17 @@ def _(type_: Any) -> object:
 
 
 @rule(weakref.ref)
-def _(reference: Any) -> object:
+def _describe_weak_reference(reference: Any) -> object:
     return ("weak", reference())
 
 
 @rule(TargetConfig)
-def _(flags: Any) -> object:
+def _describe_target_config(flags: Any) -> object:
     return ("flags", _sorted(flags._values))
 
 
 @rule(llvm_ir.Type, llvm_ir.Constant)
-def _(obj: Any) -> object:
+def _describe_llvm(obj: Any) -> object:
     """These remember their own text once it is asked for, so their attributes will not do."""
     members = obj.elements if isinstance(obj, llvm_ir.IdentifiedStructType) else None
     return ("llvm", str(obj), tuple(map(str, members or ())))
@@ -175,6 +179,6 @@ def _(obj: Any) -> object:
     TypingContext,
     type(rtsys),
 )
-def _(machinery: Any) -> object:
+def _describe_machinery(machinery: Any) -> object:
     """The compiler itself. What has been registered with it is counted where it is reached."""
     return ("machinery", type(machinery))

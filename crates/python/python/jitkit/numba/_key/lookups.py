@@ -9,7 +9,9 @@ from collections.abc import Iterator, Mapping
 from types import CellType, FunctionType, ModuleType
 from typing import Any
 
+from numba.core import config
 from numba.core.dispatcher import Dispatcher
+from numba.np.ufunc import parallel
 
 from jitkit.numba._key.bytecode import Lookup, summarize
 from jitkit.numba._key.origin import label, module_name
@@ -23,7 +25,7 @@ class Absent:
 ABSENT = Absent()
 
 
-def resolve(function: FunctionType, frozen: Mapping[str, object]) -> Iterator[Named]:
+def resolve(function: FunctionType, jitted: bool, frozen: Mapping[str, object]) -> Iterator[Named]:
     """What each lookup of `function` finds. `frozen` has the names that Numba has read already."""
     for lookup in summarize(function.__code__).lookups:
         name, value = _root(function, lookup)
@@ -36,8 +38,8 @@ def resolve(function: FunctionType, frozen: Mapping[str, object]) -> Iterator[Na
                     f"{module_name(vars(value))}.{attribute}",
                     _attribute(value, attribute),
                 )
-            elif isinstance(value, Dispatcher) and attribute == "py_func":
-                value = value.py_func
+            elif Dispatcher in type(value).__mro__ and attribute in vars(value):
+                name, value = f"{name}.{attribute}", vars(value)[attribute]
             else:
                 break
         if value is os.environ or value is os.getenv:
@@ -50,7 +52,20 @@ def resolve(function: FunctionType, frozen: Mapping[str, object]) -> Iterator[Na
                 raise Opaque("an import whose name is computed")
             _import(function, Lookup("import", lookup.argument))
             name, value = lookup.argument, sys.modules.get(lookup.argument, ABSENT)
+        elif value is builtins.globals:
+            yield from members(function.__globals__)
+        elif value is parallel.get_num_threads and not jitted:
+            # Asking starts the threads, so the setting stands in until something else has.
+            count = value() if parallel._is_initialized else config.NUMBA_NUM_THREADS
+            yield Named("the number of threads", count)
         yield Named(name, value)
+
+
+def members(namespace: Mapping[str, object]) -> Iterator[Named]:
+    """All that a module defines, for code that could ask it for any name."""
+    for name, value in list(namespace.items()):
+        if not name.startswith("__") or name == "__version__":
+            yield Named(f"{module_name(namespace)}.{name}", (name, value))
 
 
 def _root(function: FunctionType, lookup: Lookup) -> tuple[str, Any]:
@@ -78,6 +93,8 @@ def _import(function: FunctionType, lookup: Lookup) -> object:
         return __import__(lookup.name, function.__globals__, {}, lookup.from_list, lookup.level)
     except ImportError:
         return ABSENT
+    except SystemExit:
+        raise Opaque(f"which imports {lookup.name}, a module that ends the program") from None
 
 
 def _attribute(module: ModuleType, name: str) -> object:

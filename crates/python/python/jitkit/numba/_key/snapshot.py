@@ -4,8 +4,7 @@ import contextlib
 import itertools
 import weakref
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import sha256
 from types import CodeType, FunctionType
@@ -66,8 +65,8 @@ class Snapshot:
         self._environment = sha256(b"".join(digests)).digest()
         #: The digest of the argument types.
         self.arguments = self._graph.digest(self._arguments)
-        self._pin = inheritance.pins(request.owner).get(self.arguments)
-        self._inherited = self._pin.inherited if self._pin else self._in_force()
+        self._implied = drift.implied(request.owner).get(self.arguments)
+        self._inherited = (self._implied and self._implied.inherited) or self._in_force()
         self._drift = drift.Drift(self._graph, self._environment, horizon)
         # The function's other overloads matter only if it can call itself, and then it is below.
         below = [*self._code.children, self._arguments, self._ambient]
@@ -93,19 +92,30 @@ class Snapshot:
 
     def inheriting(self) -> contextlib.AbstractContextManager[None]:
         """The context to compile in, so that the function inherits what the key says."""
-        if self._pin is None:
+        if self._implied is None:
             return contextlib.nullcontext()
-        return inheritance.imposed(self._pin.inherited, self.request.flags)
+        return inheritance.imposed(self._inherited, self.request.flags)
 
-    def new_pins(self) -> list[tuple[object, bytes, inheritance.Inherited]]:
-        """What the callees that this compile has compiled, or pinned, have inherited."""
+    def left_behind(self) -> list[tuple[object, bytes, Frozen]]:
+        """The results that this compile has given its callees, without their objects."""
         return [
-            (node.obj, arguments, pin.inherited)
+            (node.obj, asked, replace(state, handles={}))
             for node in self._nodes
-            if node.memo is not None
-            for arguments, pin in drift.all_pins(node).items()
-            if pin.serial >= self.horizon
+            for asked, state, _ in drift.results(self._graph, node)
+            if state and state.serial >= self.horizon and not state.refusal
+            if (node, asked) != (self._code, self.arguments)
         ]
+
+    def forget_implied_drift(self) -> bool:
+        """Forget the outdated results that are only implied, and say whether there were any.
+
+        They can lead to an entry, but a compile has no way to build on them.
+        """
+        outdated = self._drift.outdated.items()
+        stale = [at for at, state in outdated if drift.implied(at[0].obj).get(at[1]) is state]
+        for node, asked in stale:
+            del drift.implied(node.obj)[asked]
+        return bool(stale)
 
     @cached_property
     def _names(self) -> dict[Node, str]:
@@ -130,20 +140,23 @@ class Snapshot:
                 inputs.append(("signature", digest, self.request.signature))
             else:
                 inputs.append(("code" if node is self._code else utf8(node.label), digest, None))
-        for (node, _, _), digest in self._drift.found.items():
-            name = f"what was compiled earlier for {utf8(node.label)}"
-            inputs.append((name, sha256(digest + ascii(self._names[node]).encode()).digest(), None))
-        for (node, arguments), inherited in self._drift.pinned.items():
-            name = f"what {utf8(node.label)} inherited from another caller"
-            pin = ascii((self._names[node], arguments, inherited))
-            inputs.append((name, sha256(pin.encode()).digest(), None))
+        drifted = [
+            *(
+                (at, "what was compiled earlier for {}", it.digest)
+                for at, it in self._drift.outdated.items()
+            ),
+            *((at, "what {} inherited earlier", it) for at, it in self._drift.inherited.items()),
+        ]
+        for (node, asked), name, value in drifted:
+            digest = sha256(ascii((self._names[node], asked, value)).encode()).digest()
+            inputs.append((name.format(utf8(node.label)), digest, None))
         return inputs
 
     @cached_property
     def handles(self) -> dict[str, object]:
         """The objects that an entry may refer to, by names that mean the same wherever it hits."""
         handles: dict[str, object] = {}
-        frozen = [state for _, state, _ in self._drift.found]
+        frozen = list(self._drift.outdated.values())
         for node, name in self._names.items():
             frozen += node.results
             if node.obj is not None:
@@ -159,8 +172,10 @@ class Snapshot:
         """The state to remember with the result of this request."""
         request = self.request
         is_plain = request.return_type in (None, types.none) and not request.locals
-        pinned = [(self._graph.digest(node), *rest) for (node, *rest) in self._drift.pinned]
-        flags = (self._graph.digest(self._chosen), pinned, list(self._drift.pinned.values()))
+        below = [
+            (self._graph.digest(n), asked, it) for (n, asked), it in self._drift.inherited.items()
+        ]
+        flags = (self._graph.digest(self._chosen), below)
         handles = weakref.WeakValueDictionary[str, object]()
         for name, obj in self.handles.items():
             if callable(obj) and not name.startswith("argument "):
@@ -197,14 +212,23 @@ class Snapshot:
 
     def check_unchanged(self) -> None:
         """Raise `Uncachable` if anything changed during the compile, as another thread can do."""
-        now = Snapshot(self.request, self.horizon).inputs
-        for name, _, _ in _difference(self.inputs, now):
+        before, after = self._fixed_part(), Snapshot(self.request, self.horizon)._fixed_part()
+        if before != after:
+            name, _ = min(before ^ after)
             raise Uncachable(f"{name} changed while it was compiled")
 
+    def _fixed_part(self) -> set[tuple[str, bytes]]:
+        """The content that a compile should leave alone.
 
-def _difference(before: list[Input], after: list[Input]) -> Iterator[Input]:
-    if before != after:
-        yield from sorted(set(before) ^ set(after)) or before
+        Extensions keep memos in lists, dicts and sets, which jitted code cannot read. The key has
+        what those held before, and what they hold afterwards follows from that.
+        """
+        roots = (self._code, self._arguments, self._ambient)
+        nodes = reachable(*roots, skipping=(list, dict, set))
+        content = [
+            (it.label, it.local + ascii([c.label for c in it.children]).encode()) for it in nodes
+        ]
+        return {*content, *((name, digest) for name, digest, _ in self._settings)}
 
 
 def _is_only(holder: Node, owner: object) -> bool:
