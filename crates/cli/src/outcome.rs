@@ -1,0 +1,69 @@
+//! What a subcommand has to say, and the one place that prints it.
+
+use std::fmt::Display;
+use std::io::{self, ErrorKind, Write};
+
+use anstyle::{AnsiColor, Style};
+
+use crate::report::printable;
+
+/// The exit status.
+#[derive(Clone, Copy)]
+pub(crate) enum Status {
+    Fine = 0,
+    Problem = 1,
+    WrongUse = 2,
+}
+
+/// Both texts may hold colours, which are dropped where they are not wanted.
+#[must_use]
+pub(crate) struct Outcome {
+    stdout: String,
+    stderr: String,
+    status: Status,
+}
+
+impl Outcome {
+    pub(crate) fn fine(stdout: String) -> Self {
+        Self { stdout, stderr: String::new(), status: Status::Fine }
+    }
+
+    pub(crate) fn error(status: Status, message: impl Display) -> Self {
+        Self::fine(String::new()).with_error(status, message)
+    }
+
+    pub(crate) fn with_error(mut self, status: Status, message: impl Display) -> Self {
+        const RED: Style = AnsiColor::Red.on_default().bold();
+        self.stderr += &format!("{RED}error:{RED:#} {}\n", printable(&message.to_string()));
+        Self { status, ..self }
+    }
+
+    /// Returns the exit status.
+    pub(crate) fn print(mut self) -> u8 {
+        // A reader that has seen enough, as `head` does, changes nothing about the verdict.
+        if let Err(error) = write(anstream::stdout(), &self.stdout)
+            && error.kind() != ErrorKind::BrokenPipe
+        {
+            self = self.with_error(Status::Problem, format!("cannot write the output: {error}"));
+        }
+        // There is nowhere left to report this one's failure.
+        let _ = write(anstream::stderr(), &self.stderr);
+        self.status as u8
+    }
+}
+
+impl From<clap::Error> for Outcome {
+    fn from(error: clap::Error) -> Self {
+        let text = error.render().ansi().to_string();
+        match error.use_stderr() {
+            true => Self { stdout: String::new(), stderr: text, status: Status::WrongUse },
+            false => Self::fine(text),
+        }
+    }
+}
+
+fn write(mut stream: impl Write, text: &str) -> io::Result<()> {
+    stream.write_all(text.as_bytes())?;
+    // Inside Python, no Rust runtime flushes at exit.
+    stream.flush()
+}

@@ -1,0 +1,142 @@
+//! From a path to one snapshot: finds the files, tells the formats apart, and sums.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use jitkit_stats::{DumpError, Snapshot};
+
+use super::cpython::{self, Release};
+use super::encoding;
+use crate::outcome::Status;
+
+/// Thousands of times a real dump.
+const MAX_FILE_BYTES: u64 = 256 << 20;
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Error {
+    #[error("cannot read {0}: {1}")]
+    Unreadable(PathBuf, io::Error),
+    #[error("{0} holds no dumps; was JITKIT_STATS_DIR set to it, and has the program ended?")]
+    NoDumps(PathBuf),
+    #[error("{0} is larger than {limit} MiB, the limit for a dump", limit = MAX_FILE_BYTES >> 20)]
+    TooLarge(PathBuf),
+    #[error("{0}:{1}: {2}")]
+    Malformed(PathBuf, usize, Fault),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Fault {
+    #[error("the file is empty; was its writer stopped?")]
+    Empty,
+    #[error("neither a jitkit dump nor a CPython pystats dump")]
+    Foreign,
+    #[error("not UTF-8 or UTF-16; save the file as one of them")]
+    Encoding,
+    #[error(transparent)]
+    Jitkit(DumpError),
+    #[error(transparent)]
+    CPython(cpython::Fault),
+}
+
+impl Error {
+    pub(super) fn status(&self) -> Status {
+        match self {
+            Self::Unreadable(_, error) if error.kind() == io::ErrorKind::NotFound => {
+                Status::WrongUse
+            }
+            Self::Malformed(_, _, Fault::CPython(cpython::Fault::NotFrom(_))) => Status::WrongUse,
+            _ => Status::Problem,
+        }
+    }
+}
+
+/// A file's counts, or the sum of a folder's. Holds one file at a time, and no list of names.
+pub(super) fn read(path: &Path, python: Option<Release>) -> Result<Snapshot, Error> {
+    let mut buffer = Vec::new();
+    if !path.is_dir() {
+        return read_file(path, python, &mut buffer);
+    }
+    let unreadable = |error| Error::Unreadable(path.into(), error);
+    let mut sum = None;
+    for entry in fs::read_dir(path).map_err(unreadable)? {
+        let entry = entry.map_err(unreadable)?;
+        if may_be_dump(&entry) {
+            *sum.get_or_insert_with(Snapshot::default) +=
+                &read_file(&entry.path(), python, &mut buffer)?;
+        }
+    }
+    sum.ok_or_else(|| Error::NoDumps(path.into()))
+}
+
+/// A dot file is a dump that is still being written, and opening a pipe could block for ever.
+fn may_be_dump(entry: &fs::DirEntry) -> bool {
+    let is_file = || {
+        // A dangling link counts, so that it is reported rather than left out of the sum.
+        entry.file_type().is_ok_and(|it| it.is_file())
+            || fs::metadata(entry.path()).map_or(true, |it| it.is_file())
+    };
+    !entry.file_name().as_encoded_bytes().starts_with(b".") && is_file()
+}
+
+fn read_file(
+    path: &Path,
+    python: Option<Release>,
+    buffer: &mut Vec<u8>,
+) -> Result<Snapshot, Error> {
+    let unreadable = |error| Error::Unreadable(path.into(), error);
+    let file = File::open(path).map_err(unreadable)?;
+    buffer.clear();
+    // A pipe has no length to ask for, so the read is bounded too.
+    if file.metadata().map_err(unreadable)?.len() > MAX_FILE_BYTES
+        || file.take(MAX_FILE_BYTES + 1).read_to_end(buffer).map_err(unreadable)? as u64
+            > MAX_FILE_BYTES
+    {
+        return Err(Error::TooLarge(path.into()));
+    }
+    parse(&encoding::to_utf8(buffer), python)
+        .map_err(|(line, fault)| Error::Malformed(path.into(), line, fault))
+}
+
+/// Passes over a banner, to the first line that starts either format. An error has its line.
+fn parse(text: &[u8], python: Option<Release>) -> Result<Snapshot, (usize, Fault)> {
+    let mut rest = text.trim_ascii_start();
+    let line_of = |rest: &[u8]| 1 + newlines(&text[..text.len() - rest.len()]);
+    let first_line = line_of(rest);
+    if rest.is_empty() {
+        return Err((1, Fault::Empty));
+    }
+    loop {
+        let parsed = if cpython::starts_dump(rest) {
+            cpython::parse(rest, python).map_err(|(line, fault)| (line, Fault::CPython(fault)))
+        } else if starts_json_dump(rest) {
+            parse_json(rest)
+        } else {
+            let end = memchr::memchr(b'\n', rest).ok_or((first_line, Fault::Foreign))?;
+            rest = rest[end..].trim_ascii_start();
+            continue;
+        };
+        return parsed.map_err(|(line, fault)| (line_of(rest) - 1 + line, fault));
+    }
+}
+
+/// A brace is not enough, since a banner may be a line of a JSON log.
+fn starts_json_dump(text: &[u8]) -> bool {
+    let Some(inside) = text.strip_prefix(b"{").map(<[u8]>::trim_ascii_start) else { return false };
+    let keys: [&[u8]; 3] = [b"\"format\"", b"\"version\"", b"\"families\""];
+    keys.iter().any(|key| inside.starts_with(key) || key.starts_with(inside))
+}
+
+fn parse_json(text: &[u8]) -> Result<Snapshot, (usize, Fault)> {
+    if let Err(error) = str::from_utf8(text)
+        // Otherwise the text stops inside a character, and is better reported as cut off.
+        && error.error_len().is_some()
+    {
+        return Err((1 + newlines(&text[..error.valid_up_to()]), Fault::Encoding));
+    }
+    Snapshot::from_dump(&String::from_utf8_lossy(text)).map_err(|it| (it.line(), Fault::Jitkit(it)))
+}
+
+fn newlines(text: &[u8]) -> usize {
+    memchr::memchr_iter(b'\n', text).count()
+}

@@ -1,0 +1,120 @@
+//! `jitkit stats show`: one run's families, worst first.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anstyle::AnsiColor;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use jitkit_stats::{Counter, FamilyStats, Snapshot};
+
+use super::{Options, input, wording};
+use crate::outcome::Outcome;
+use crate::report::Column::{Left, Right};
+use crate::report::{Cell, Report, grouped};
+
+const BAR_WIDTH: usize = 10;
+
+#[derive(clap::Args)]
+pub(crate) struct Show {
+    /// A dump, or a folder of them to sum
+    path: PathBuf,
+    #[command(flatten)]
+    options: Options,
+    /// Keep only the families in which this counter is above zero
+    #[arg(long, value_name = "COUNTER", value_parser = counter_by_name())]
+    having: Option<Counter>,
+}
+
+fn counter_by_name() -> impl TypedValueParser<Value = Counter> {
+    let counters = || Counter::ALL.iter().copied();
+    PossibleValuesParser::new(counters().map(Counter::name))
+        .try_map(move |name| counters().find(|it| it.name() == name).ok_or("no such counter"))
+}
+
+impl Show {
+    pub(super) fn run(&self) -> Result<Outcome, input::Error> {
+        let mut snapshot = self.options.read(&self.path)?;
+        if let Some(counter) = self.having {
+            snapshot.families.retain(|_, family| family.counts[counter] > 0);
+        }
+        let describe = |report: &mut Report| self.describe(&snapshot, report);
+        Ok(Outcome::fine(self.options.format.render(&snapshot, describe)))
+    }
+
+    fn describe(&self, snapshot: &Snapshot, report: &mut Report) {
+        let families = worst_first(snapshot);
+        if families.is_empty() {
+            let filtered = self.having.is_some() || !self.options.families.is_empty();
+            report.note(if filtered { "No family matches." } else { "Nothing was counted." });
+        }
+        overview(&families, report);
+        for (name, family) in families {
+            if !family.failure_kinds.is_empty() || !family.detailed.is_empty() {
+                report.heading(name);
+                self.reasons(family, report);
+                self.details(family, report);
+            }
+        }
+    }
+
+    fn reasons(&self, family: &FamilyStats, report: &mut Report) {
+        let total: f64 = family.failure_kinds.values().map(|&count| count as f64).sum();
+        let rows = commonest_first(&family.failure_kinds).map(|(reason, count)| {
+            let share = wording::percent((total > 0.0).then(|| count as f64 / total));
+            vec![Cell::new(grouped(count)), share, wording::reason(reason)]
+        });
+        self.options.top_rows(report, &[Right("failures"), Right("share"), Left("reason")], rows);
+    }
+
+    fn details(&self, family: &FamilyStats, report: &mut Report) {
+        let rows = commonest_first(&family.detailed).map(|(key, count)| {
+            [Cell::new(grouped(count))].into_iter().chain(wording::detail(key)).collect()
+        });
+        let columns = [&[Right("count")], &wording::DETAIL_COLUMNS[..]].concat();
+        self.options.top_rows(report, &columns, rows);
+    }
+}
+
+/// The lowest hit ratio first, then the busiest. Those that never ran come last.
+fn worst_first(snapshot: &Snapshot) -> Vec<(&String, &FamilyStats)> {
+    let mut families: Vec<_> = snapshot.families.iter().collect();
+    families.retain(|(_, family)| **family != FamilyStats::default());
+    let ratio = |family: &FamilyStats| family.counts.hit_ratio().unwrap_or(f64::INFINITY);
+    families.sort_by(|(_, a), (_, b)| {
+        ratio(a).total_cmp(&ratio(b)).then(b.counts.executions().cmp(&a.counts.executions()))
+    });
+    families
+}
+
+fn commonest_first<K>(table: &BTreeMap<K, u64>) -> impl ExactSizeIterator<Item = (&K, u64)> {
+    let mut rows: Vec<_> = table.iter().map(|(key, &count)| (key, count)).collect();
+    rows.sort_by_key(|&(_, count)| Reverse(count));
+    rows.into_iter()
+}
+
+fn overview(families: &[(&String, &FamilyStats)], report: &mut Report) {
+    let mut counters = Counter::ALL.to_vec();
+    counters.retain(|&counter| families.iter().any(|(_, family)| family.counts[counter] > 0));
+    let mut columns = vec![Left("family"), Right("ratio"), Left("")];
+    columns
+        .extend(counters.iter().map(|it| Right(it.name().trim_start_matches("specialization_"))));
+    let rows = families.iter().map(|&(name, family)| {
+        let ratio = family.counts.hit_ratio();
+        let mut row = vec![Cell::new(name), wording::percent(ratio), bar(ratio)];
+        row.extend(counters.iter().map(|&counter| Cell::new(grouped(family.counts[counter]))));
+        row
+    });
+    report.table(&columns, rows);
+}
+
+fn bar(ratio: Option<f64>) -> Cell {
+    let Some(ratio) = ratio else { return Cell::new("") };
+    let colour = match ratio {
+        0.9.. => AnsiColor::Green,
+        0.5.. => AnsiColor::Yellow,
+        _ => AnsiColor::Red,
+    };
+    let filled = (ratio * BAR_WIDTH as f64).round() as usize;
+    Cell::styled("█".repeat(filled) + &"░".repeat(BAR_WIDTH - filled), colour.on_default())
+}
