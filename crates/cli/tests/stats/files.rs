@@ -1,0 +1,75 @@
+//! Files and folders as they arrive: re-encoded, decorated, damaged, or no dumps at all.
+
+use serde_json::json;
+
+use crate::sandbox::{Sandbox, cpython_dump, jitkit_dump};
+
+fn both_formats() -> [String; 2] {
+    let figures = "    opcode[CALL].specialization.hit : 120\n";
+    [jitkit_dump(json!({"call": {"hit": 120}, "größe": {"miss": 1}})), cpython_dump(13, figures)]
+}
+
+fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
+    text.encode_utf16().flat_map(bytes).collect()
+}
+
+#[test]
+fn encodings_line_ends_and_banners_make_no_difference() {
+    for text in both_formats() {
+        let expected = Sandbox::new().with("dump", &text).json("stats show dump");
+        let windows = text.replace('\n', "\r\n");
+        let marked = format!("\u{feff}{windows}");
+        for variant in [
+            utf16(&marked, u16::to_le_bytes),
+            utf16(&marked, u16::to_be_bytes),
+            utf16(&windows, u16::to_le_bytes),
+            utf16(&windows, u16::to_be_bytes),
+            marked.into(),
+            text.replace('\n', "\n \n").into(),
+            text.trim_end().into(),
+            [b"{\"log\": 1}\nR\xe9sultats: 3\n\n", text.as_bytes()].concat(),
+        ] {
+            assert_eq!(Sandbox::new().with("dump", variant).json("stats show dump"), expected);
+        }
+    }
+}
+
+#[test]
+fn a_file_cut_in_mid_line_is_an_error_with_its_line() {
+    for text in both_formats() {
+        let cut = format!("banner\n{}", &text[..text.find("120").unwrap() + 2]);
+        let sandbox = Sandbox::new().with("dump", &cut);
+        sandbox.assert_fails("stats show dump", 1, &format!("dump:{}: ", cut.lines().count()));
+        sandbox.assert_fails("stats show dump", 1, "cut off");
+    }
+}
+
+#[test]
+fn what_is_no_dump_is_an_error_with_its_line() {
+    for (text, message) in [
+        ("", "dump:1: the file is empty"),
+        ("\nname: 1\nsize: 2\n", "dump:2: neither"),
+        ("{\"name\": \"app\"}", "dump:1: neither"),
+        (&cpython_dump(13, "Segmentation fault\n"), "dump:3: not a line"),
+        (&cpython_dump(12, "opcode[25].specialization.hit : 99999999999999999999\n"), "dump:3: "),
+        (&format!("opcode[25].specialization.hit : 1\n{}", cpython_dump(12, "")), "beginning"),
+    ] {
+        Sandbox::new().with("all/dump", text).assert_fails("stats show all", 1, message);
+    }
+}
+
+#[test]
+fn a_folder_is_summed_without_its_dot_files_and_subfolders() {
+    let [ours, cpython] = both_formats();
+    let sandbox = Sandbox::new().with("all/.partial", "{").with("all/old/a", &ours);
+    sandbox.assert_fails("stats show all", 1, "all holds no dumps");
+    let sandbox = sandbox.with("all/a", ours).with("all/b", cpython);
+    assert_eq!(sandbox.json("stats show all")["families"]["call"]["hit"], 240);
+}
+
+#[test]
+fn a_file_past_the_size_limit_is_refused() {
+    let sandbox = Sandbox::new();
+    std::fs::File::create(sandbox.path("huge")).unwrap().set_len((256 << 20) + 1).unwrap();
+    sandbox.assert_fails("stats show huge", 1, "huge is larger than 256 MiB");
+}

@@ -1,0 +1,8 @@
+//! Runs the `jitkit` binary on small dumps that the tests write.
+
+mod command;
+mod cpython;
+mod diff;
+mod files;
+mod sandbox;
+mod show;
