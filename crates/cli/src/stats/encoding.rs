@@ -2,10 +2,18 @@
 
 use std::borrow::Cow;
 
-/// The same text as UTF-8, with no byte-order mark.
+/// The same text as UTF-8, with no byte-order mark, and with `\n` at each line's end.
 ///
 /// Other bytes pass unchecked, since a banner may be in any code page.
-pub(super) fn to_utf8(bytes: &[u8]) -> Cow<'_, [u8]> {
+pub(super) fn normalize(bytes: &[u8]) -> Cow<'_, [u8]> {
+    let text = to_utf8(bytes);
+    match memchr::memchr(b'\n', &text) {
+        Some(_) => text,
+        None => text.iter().map(|&byte| if byte == b'\r' { b'\n' } else { byte }).collect(),
+    }
+}
+
+fn to_utf8(bytes: &[u8]) -> Cow<'_, [u8]> {
     match bytes {
         [0xef, 0xbb, 0xbf, rest @ ..] => rest.into(),
         [0xff, 0xfe, rest @ ..] => from_utf16(rest, u16::from_le_bytes).into(),

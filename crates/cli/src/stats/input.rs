@@ -3,6 +3,8 @@
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+use std::{panic, thread};
 
 use jitkit_stats::{DumpError, Snapshot};
 
@@ -12,6 +14,8 @@ use crate::outcome::Status;
 
 /// Thousands of times a real dump.
 const MAX_FILE_BYTES: u64 = 256 << 20;
+/// Bounds the files that are in memory at once.
+const MAX_READERS: usize = 4;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Error {
@@ -51,22 +55,47 @@ impl Error {
     }
 }
 
-/// A file's counts, or the sum of a folder's. Holds one file at a time, and no list of names.
+/// A file's counts, or the sum of a folder's.
 pub(super) fn read(path: &Path, python: Option<Release>) -> Result<Snapshot, Error> {
-    let mut buffer = Vec::new();
-    if !path.is_dir() {
-        return read_file(path, python, &mut buffer);
+    match path.is_dir() {
+        true => read_folder(path, python),
+        false => read_file(path, python, &mut Vec::new()),
     }
+}
+
+/// Each reader holds one file and a running sum, and there is no list of names: so memory does not
+/// grow with the folder. Of several damaged files, any one may be reported.
+fn read_folder(path: &Path, python: Option<Release>) -> Result<Snapshot, Error> {
     let unreadable = |error| Error::Unreadable(path.into(), error);
-    let mut sum = None;
-    for entry in fs::read_dir(path).map_err(unreadable)? {
-        let entry = entry.map_err(unreadable)?;
-        if may_be_dump(&entry) {
-            *sum.get_or_insert_with(Snapshot::default) +=
-                &read_file(&entry.path(), python, &mut buffer)?;
+    let entries = Mutex::new(fs::read_dir(path).map_err(unreadable)?);
+    let next_entry = || entries.lock().unwrap_or_else(PoisonError::into_inner).next();
+    let read_share = || {
+        let (mut sum, mut buffer) = (None, Vec::new());
+        while let Some(entry) = next_entry().transpose().map_err(unreadable)? {
+            if may_be_dump(&entry) {
+                add(&mut sum, Some(read_file(&entry.path(), python, &mut buffer)?));
+            }
         }
+        Ok(sum)
+    };
+    let readers = thread::available_parallelism().map_or(1, usize::from).min(MAX_READERS);
+    thread::scope(|scope| {
+        // A thread that cannot be started leaves its share to the others.
+        let spawn = |_| thread::Builder::new().spawn_scoped(scope, read_share).ok();
+        let helpers: Vec<_> = (1..readers).filter_map(spawn).collect();
+        let mut sum = read_share()?;
+        for helper in helpers {
+            add(&mut sum, helper.join().unwrap_or_else(|cause| panic::resume_unwind(cause))?);
+        }
+        sum.ok_or_else(|| Error::NoDumps(path.into()))
+    })
+}
+
+/// `None` is no dump at all, as opposed to one that counted nothing.
+fn add(sum: &mut Option<Snapshot>, more: Option<Snapshot>) {
+    if let Some(more) = more {
+        *sum.get_or_insert_default() += &more;
     }
-    sum.ok_or_else(|| Error::NoDumps(path.into()))
 }
 
 /// A dot file is a dump that is still being written, and opening a pipe could block for ever.
@@ -94,7 +123,7 @@ fn read_file(
     {
         return Err(Error::TooLarge(path.into()));
     }
-    parse(&encoding::to_utf8(buffer), python)
+    parse(&encoding::normalize(buffer), python)
         .map_err(|(line, fault)| Error::Malformed(path.into(), line, fault))
 }
 

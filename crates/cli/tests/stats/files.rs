@@ -27,6 +27,7 @@ fn encodings_line_ends_and_banners_make_no_difference() {
             marked.into(),
             text.replace('\n', "\n \n").into(),
             text.trim_end().into(),
+            text.replace('\n', "\r").into(),
             [b"{\"log\": 1}\nR\xe9sultats: 3\n\n", text.as_bytes()].concat(),
         ] {
             assert_eq!(Sandbox::new().with("dump", variant).json("stats show dump"), expected);

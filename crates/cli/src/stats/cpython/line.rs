@@ -33,17 +33,17 @@ pub(super) enum Fact {
 
 impl<'a> Line<'a> {
     /// `line` has no white space at its ends.
+    #[inline]
     pub(super) fn parse(line: &'a [u8]) -> Option<Self> {
-        let (key, digits) = line.split_at(line.iter().rposition(|it| !it.is_ascii_digit())? + 1);
-        let key = key.trim_ascii_end().strip_suffix(b":")?.trim_ascii_end();
-        if digits.is_empty() {
-            return None;
+        let Some(line) = line.strip_prefix(OPCODE) else {
+            return split_figure(line).map(|(key, _)| Self::Total(key));
+        };
+        let (id, rest) = line.split_at(memchr::memchr(b']', line)?);
+        // Reading is mostly passing over these, so their numbers are only glanced at.
+        if rest.starts_with(b"].pair_count[") || rest.starts_with(b"].execution_count") {
+            return rest.last()?.is_ascii_digit().then_some(Self::Execution);
         }
-        let Some(key) = key.strip_prefix(OPCODE) else { return Some(Self::Total(key)) };
-        let (id, field) = key.split_at(memchr::memchr(b']', key)?);
-        if field.starts_with(b"].pair_count[") || field == b"].execution_count" {
-            return Some(Self::Execution);
-        }
+        let (field, digits) = split_figure(rest)?;
         let count = |counter| Some(Fact::Count(counter, number(digits)?));
         let fact = match field.strip_prefix(b"].specialization.") {
             None if field == b"].specializable" => Fact::Specializable,
@@ -63,6 +63,16 @@ impl<'a> Line<'a> {
     }
 }
 
+/// The key and the digits of `key : 123`.
+fn split_figure(text: &[u8]) -> Option<(&[u8], &[u8])> {
+    let (key, digits) = text.split_at(text.iter().rposition(|it| !it.is_ascii_digit())? + 1);
+    let key = key.trim_ascii_end().strip_suffix(b":")?.trim_ascii_end();
+    (!digits.is_empty()).then_some((key, digits))
+}
+
 fn number(digits: &[u8]) -> Option<u64> {
-    str::from_utf8(digits).ok()?.parse().ok()
+    let append = |number: u64, &digit| {
+        number.checked_mul(10)?.checked_add(char::from(digit).to_digit(10)?.into())
+    };
+    digits.iter().try_fold(0, append).filter(|_| !digits.is_empty())
 }
