@@ -11,5 +11,8 @@ mod guide {}
 #[doc = include_str!("../../docs/cranelift.md")]
 mod cranelift {}
 
+#[doc = include_str!("../../docs/stats.md")]
+mod stats {}
+
 #[doc = include_str!("../../docs/wasmtime.md")]
 mod wasmtime {}

@@ -4,6 +4,7 @@
 
 mod cargo_deny;
 mod ci;
+mod codegen;
 mod demo;
 mod example;
 mod python;
@@ -23,6 +24,8 @@ use crate::workspace::Workspace;
 enum Command {
     /// Run the checks that every change must pass.
     Ci(ci::Options),
+    /// Write the files that are generated from others.
+    Codegen(codegen::Options),
     /// Compile a sample in one process, load it in a second, and show both times.
     Demo,
     /// Fetch three real WebAssembly modules from npm, and print their folder.
@@ -34,6 +37,7 @@ fn main() -> anyhow::Result<ExitCode> {
     let workspace = Workspace::locate()?;
     match command {
         Command::Ci(options) => return ci::run(&workspace, &options),
+        Command::Codegen(options) => codegen::run(&workspace, &options)?,
         Command::Demo => demo::run(&workspace)?,
         Command::WasmInputs => wasm_inputs::run(&workspace)?,
     }

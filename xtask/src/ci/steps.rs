@@ -8,12 +8,13 @@ use xshell::cmd;
 use super::python::{self, numba_suite, pytest};
 use super::{Context, install, layers, real_input};
 use crate::python::pins::{NUMBA_0_67, NUMBA_0_68};
-use crate::{cargo_deny, tool};
+use crate::{cargo_deny, codegen, tool};
 
 /// In the order they run: the quick ones first.
 pub(super) const STEPS: &[Step] = &[
     Step { name: "format", when: When::Usually, run: format },
     Step { name: "layers", when: When::Usually, run: layers::run },
+    Step { name: "codegen", when: When::Usually, run: codegen },
     Step { name: "deny", when: When::Usually, run: deny },
     Step { name: "advisories", when: When::Named, run: advisories },
     Step { name: "python/format", when: When::Usually, run: python::format },
@@ -24,6 +25,7 @@ pub(super) const STEPS: &[Step] = &[
     Step { name: "examples", when: When::Usually, run: examples },
     Step { name: "tests", when: When::Usually, run: tests },
     Step { name: "doc-tests", when: When::Usually, run: doc_tests },
+    Step { name: "stats-off", when: When::Usually, run: stats_off },
     Step { name: "pytest/numba-0.68", when: When::Usually, run: |cx| pytest(cx, &NUMBA_0_68) },
     Step { name: "pytest/numba-0.67", when: When::Usually, run: |cx| pytest(cx, &NUMBA_0_67) },
     Step { name: "numba-suite/0.68", when: When::Full, run: |cx| numba_suite(cx, &NUMBA_0_68) },
@@ -68,6 +70,17 @@ fn format(cx: &Context<'_>) -> Result<()> {
     let sh = &cx.workspace.sh;
     tool::require(cmd!(sh, "cargo fmt"), "run `rustup component add rustfmt`")?;
     Ok(cmd!(sh, "cargo fmt --all --check").run()?)
+}
+
+fn codegen(cx: &Context<'_>) -> Result<()> {
+    tool::require(cmd!(cx.workspace.sh, "rustfmt"), "run `rustup component add rustfmt`")?;
+    codegen::run(cx.workspace, &codegen::Options { check: true })
+}
+
+/// The other steps turn every feature on, and so never see this build.
+fn stats_off(cx: &Context<'_>) -> Result<()> {
+    let test = cx.workspace.cargo("test");
+    Ok(test.args(["--package", "jitkit-stats", "--no-default-features"]).run()?)
 }
 
 fn deny(cx: &Context<'_>) -> Result<()> {

@@ -80,7 +80,7 @@ impl UnitCache {
         self.with(RawBytes).save_overload(&Inputs::new().signature(signature), &overload);
     }
 
-    /// Returns the artifact; `loaded`, `compiled` or `uncachable`; and the reason.
+    /// Returns the artifact; `loaded`, `compiled`, `recompiled` or `uncachable`; and the reason.
     fn get_or_compile(
         &self,
         py: Python<'_>,
@@ -100,7 +100,8 @@ impl UnitCache {
         let (origin, reason) = match overload.origin {
             Origin::Loaded => ("loaded", String::new()),
             Origin::Uncachable(reason) => ("uncachable", reason),
-            Origin::Compiled(miss) => ("compiled", miss.to_string()),
+            Origin::Compiled(miss) if miss.is_new() => ("compiled", miss.to_string()),
+            Origin::Compiled(miss) => ("recompiled", miss.to_string()),
             _ => ("compiled", String::new()),
         };
         Ok((overload.artifact, origin, reason))

@@ -14,7 +14,7 @@ from numba.core import config
 
 from jitkit import _native
 from jitkit._text import utf8
-from jitkit.numba import _library, _payload
+from jitkit.numba import _library, _payload, _statistics
 from jitkit.numba._cache import FunctionCache, Handover
 from jitkit.numba._key import drift, environment, frozen, origin
 from jitkit.numba._key.parts import Uncachable
@@ -95,15 +95,20 @@ class Compilation:
             return result
 
         unit = cache.unit() if isinstance(cache, FunctionCache) and cache.is_enabled else None
-        if unit is None:
-            call()
-        elif self.snapshot is None:
-            self._refuse(cache, unit, call())
-        else:
-            try:
+        try:
+            if unit is None:
+                call()
+                _statistics.count(self.request, "not cached", "it has no cache")
+            elif self.snapshot is None:
+                self._refuse(cache, unit, call())
+            else:
                 self._get_or_compile(cache, unit, self.snapshot, call)
-            except _OutdatedKey:
-                return Compilation(self.request).serve(slot, stock)
+        except _OutdatedKey:
+            return Compilation(self.request).serve(slot, stock)
+        except Exception as error:
+            if not returned:
+                _statistics.count_failure(self.request, error)
+            raise
         return returned[0]
 
     def _refuse(self, cache: FunctionCache, unit: _native.UnitCache, result: Any) -> None:
@@ -114,6 +119,7 @@ class Compilation:
         except Uncachable as refusal:
             reason = str(refusal)
         unit.refuse(self.request.signature, utf8(reason))
+        _statistics.count(self.request, "uncachable", reason)
         cache.warn(reason)
 
     def _get_or_compile(
@@ -143,6 +149,7 @@ class Compilation:
 
         result, source, reason = unit.get_or_compile(snapshot.inputs, compile, reduce, rebuild)
         _log(source, unit)
+        _statistics.count(self.request, source, reason)
         if source == "loaded":
             call(result)
         if source != "uncachable":

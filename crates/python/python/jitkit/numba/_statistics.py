@@ -1,0 +1,33 @@
+"""Each jitted function as a family of `jitkit.stats`."""
+
+from numba.core.errors import ForceLiteralArg
+
+from jitkit import stats
+from jitkit.numba._key import origin
+from jitkit.numba._key.snapshot import Request
+
+
+def count(request: Request, outcome: str, reason: str) -> None:
+    """Count a request that was `loaded`, `compiled`, `recompiled`, `uncachable` or `not cached`."""
+    if origin.has_pinned_code(request.function):
+        return
+    family = stats.Family(origin.label(request.function))
+    if outcome == "loaded":
+        family.hit()
+    else:
+        family.specialization_success()
+        family.note(reason, request.signature, outcome)
+        (family.unquickened if outcome == "not cached" else family.miss)()
+        if outcome == "recompiled":
+            family.deopt()
+    # A pool ends its workers with a signal, and this costs little beside a compile.
+    stats._dump_quietly()
+
+
+def count_failure(request: Request, error: Exception) -> None:
+    """Count a compile that raised `error`."""
+    # That one is how Numba asks to be called again.
+    if not (origin.has_pinned_code(request.function) or isinstance(error, ForceLiteralArg)):
+        family = stats.Family(origin.label(request.function))
+        family.fail(type(error).__name__, request.signature, "failed")
+        stats._dump_quietly()

@@ -1,0 +1,77 @@
+//! A snapshot as a file. `docs/stats.md` has the format.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{FamilyStats, Snapshot};
+
+const FORMAT: &str = "jitkit-stats";
+const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Dump<F> {
+    // Absent in a snapshot that was serialized by itself, which reads as version 1.
+    format: Option<String>,
+    version: Option<u32>,
+    families: F,
+}
+
+/// Why a text is no dump.
+#[derive(Debug)]
+pub struct DumpError {
+    line: usize,
+    cause: String,
+}
+
+impl Snapshot {
+    /// The text of a dump.
+    pub fn to_dump(&self) -> String {
+        let dump =
+            Dump { format: Some(FORMAT.into()), version: Some(VERSION), families: &self.families };
+        serde_json::to_string_pretty(&dump).expect("every key is a string") + "\n"
+    }
+
+    /// Reads the text of a dump, or a snapshot that was serialized as JSON.
+    pub fn from_dump(text: &str) -> Result<Self, DumpError> {
+        let text = text.trim_start_matches('\u{feff}');
+        // The head first, since a later version may lay out its families in any way.
+        let head: Dump<serde::de::IgnoredAny> = serde_json::from_str(text)?;
+        let refuse = |cause| Err(DumpError { line: 1, cause });
+        match (head.format.as_deref().unwrap_or(FORMAT), head.version.unwrap_or(VERSION)) {
+            (FORMAT, VERSION) => {}
+            (FORMAT, other) => return refuse(format!("it has version {other}; upgrade jitkit")),
+            (other, _) => return refuse(format!("its format is {other:?}, not {FORMAT:?}")),
+        }
+        let dump: Dump<BTreeMap<String, FamilyStats>> = serde_json::from_str(text)?;
+        Ok(Self { families: dump.families })
+    }
+}
+
+impl DumpError {
+    /// The line where reading stopped, from 1.
+    pub fn line(&self) -> usize {
+        self.line
+    }
+}
+
+impl From<serde_json::Error> for DumpError {
+    fn from(error: serde_json::Error) -> Self {
+        let place = format!(" at line {} column {}", error.line(), error.column());
+        let cause = match error.is_eof() {
+            true => "it is cut off".into(),
+            false => error.to_string().trim_end_matches(&place).into(),
+        };
+        Self { line: error.line().max(1), cause }
+    }
+}
+
+/// The cause alone, for a caller who puts the file and the [line](Self::line) before it.
+impl fmt::Display for DumpError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "not a whole jitkit dump: {}", self.cause)
+    }
+}
+
+impl std::error::Error for DumpError {}

@@ -1,0 +1,98 @@
+//! What happens when the process forks or exits.
+
+#![expect(unsafe_code, reason = "only the C library has handlers for `fork` and `exit`")]
+
+use std::hash::{BuildHasher, RandomState};
+use std::io::{self, Write};
+use std::path::{self, Path, PathBuf};
+use std::sync::LazyLock;
+use std::time::SystemTime;
+use std::{env, fs, process};
+
+use super::registry;
+
+/// Made absolute early, since the program may change its working directory.
+static FOLDER: LazyLock<Option<PathBuf>> =
+    LazyLock::new(|| path::absolute(env::var_os("JITKIT_STATS_DIR")?).ok());
+
+/// Runs once, before the first count.
+pub(super) fn set_up() {
+    if FOLDER.is_some() {
+        // SAFETY: The handler lives as long as the process, and does not unwind.
+        unsafe { libc::atexit(dump_at_exit) };
+    }
+    #[cfg(unix)]
+    // SAFETY: Likewise. The child's handler allocates, which every C library allows after `fork`.
+    unsafe {
+        libc::pthread_atfork(Some(fork::prepare), Some(fork::in_parent), Some(fork::in_child));
+    }
+}
+
+extern "C" fn dump_at_exit() {
+    if let Err(error) = dump() {
+        let _ = writeln!(io::stderr(), "jitkit: warning: {error}");
+    }
+}
+
+/// Writes this process's dump now, if `JITKIT_STATS_DIR` is set and anything has been counted, and
+/// returns its path.
+///
+/// It happens by itself at exit. Call it before `_exit` or `exec`, or where the process may be
+/// killed. A later dump replaces an earlier one, so nothing is counted twice.
+pub fn dump() -> io::Result<Option<PathBuf>> {
+    let Some(folder) = &*FOLDER else { return Ok(None) };
+    // Held to the end, so that an older dump cannot replace a newer one.
+    let mut registry = registry::lock();
+    let snapshot = registry.snapshot() - &Default::default();
+    if snapshot.families.is_empty() {
+        return Ok(None);
+    }
+    let name = registry.dump_name.get_or_insert_with(|| {
+        // Containers that share a folder also share process ids.
+        let unique = RandomState::new().hash_one((SystemTime::now(), process::id()));
+        format!("stats-{}-{unique:016x}.json", process::id())
+    });
+    let path = folder.join(name);
+    write(folder, &path, &snapshot.to_dump()).map_err(|cause| {
+        io::Error::new(cause.kind(), format!("cannot write {}: {cause}", path.display()))
+    })?;
+    Ok(Some(path))
+}
+
+/// The temporary name starts with a dot, and readers pass over such files.
+fn write(folder: &Path, path: &Path, text: &str) -> io::Result<()> {
+    fs::create_dir_all(folder)?;
+    let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
+    file.write_all(text.as_bytes())?;
+    file.persist(path).map(drop).map_err(|error| error.error)
+}
+
+#[cfg(unix)]
+mod fork {
+    use std::cell::Cell;
+    use std::sync::MutexGuard;
+
+    use super::registry::{self, Registry};
+    use crate::live::thread;
+
+    thread_local! {
+        /// Held across the fork, so that the child gets the registry whole and unlocked.
+        static HELD: Cell<Option<MutexGuard<'static, Registry>>> = const { Cell::new(None) };
+    }
+
+    pub(super) extern "C" fn prepare() {
+        let _ = HELD.try_with(|held| held.set(Some(registry::lock())));
+    }
+
+    pub(super) extern "C" fn in_parent() {
+        let _ = HELD.try_with(Cell::take);
+    }
+
+    /// What was counted so far is the parent's to report.
+    pub(super) extern "C" fn in_child() {
+        if let Ok(Some(mut registry)) = HELD.try_with(Cell::take) {
+            registry.clear();
+            thread::clear();
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! All that threads share, under the one lock.
+
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+
+use super::process;
+use super::slab::Slab;
+use crate::Snapshot;
+use crate::family::Declaration;
+
+#[derive(Default)]
+pub(super) struct Registry {
+    slabs: Vec<&'static Slab>,
+    /// Those whose threads have ended.
+    idle: Vec<&'static Slab>,
+    /// What is not counted in slabs.
+    pub(super) table: Snapshot,
+    /// What tells this process's dump from that of another with the same id, once it has one.
+    pub(super) dump_name: Option<String>,
+}
+
+static REGISTRY: LazyLock<Mutex<Registry>> = LazyLock::new(|| {
+    process::set_up();
+    Mutex::default()
+});
+
+pub(super) fn lock() -> MutexGuard<'static, Registry> {
+    // No user's code runs under it, and no update leaves it unusable.
+    REGISTRY.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// What all threads have counted so far, those that have ended included.
+pub fn snapshot() -> Snapshot {
+    lock().snapshot()
+}
+
+impl Registry {
+    pub(super) fn snapshot(&self) -> Snapshot {
+        let mut snapshot = self.table.clone();
+        for slab in &self.slabs {
+            *snapshot.family_mut(slab.family) += &slab.read();
+        }
+        snapshot
+    }
+
+    pub(super) fn lend(&mut self, family: &Declaration) -> &'static Slab {
+        let fits = |slab: &&Slab| (slab.family, slab.reasons) == (family.name, family.reasons);
+        if let Some(index) = self.idle.iter().rposition(fits) {
+            return self.idle.swap_remove(index);
+        }
+        let slab = Slab::leak(family.name, family.reasons);
+        self.slabs.push(slab);
+        slab
+    }
+
+    pub(super) fn take_back(&mut self, slab: &'static Slab) {
+        self.idle.push(slab);
+    }
+
+    /// Only for a forked child, in which no other thread can be counting.
+    #[cfg(unix)]
+    pub(super) fn clear(&mut self) {
+        self.slabs.iter().for_each(|slab| slab.clear());
+        self.table = Snapshot::default();
+        self.dump_name = None;
+    }
+}
