@@ -1,6 +1,7 @@
 //! `cargo xtask codegen`: writes the files that follow from others, or checks that they still do.
 
 mod counters;
+mod header;
 
 use anyhow::{Context, Result, ensure};
 
@@ -22,7 +23,9 @@ struct Generated {
 pub(crate) fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     let sh = &workspace.sh;
     let mut outdated = Vec::new();
-    for Generated { path, text } in counters::generate(sh)? {
+    for Generated { path, text } in
+        counters::generate(sh)?.into_iter().chain([header::generate(sh)?])
+    {
         if sh.read_file(path).is_ok_and(|present| present.replace("\r\n", "\n") == text) {
             continue;
         }

@@ -1,9 +1,8 @@
 //! `jitkit._native`, which the Python half of the wheel builds on. It is no public interface.
 
-#![forbid(unsafe_code)]
-
 mod cache;
 mod command;
+mod refnanny;
 mod stats;
 
 /// The native half of jitkit.
@@ -13,6 +12,11 @@ mod _native {
     use crate::cache::{Store, UnitCache, check_settings};
     #[pymodule_export]
     use crate::command::run_command;
+    #[pymodule_export]
+    use crate::refnanny::{
+        Context, refnanny_connect, refnanny_findings, refnanny_relocate, refnanny_set_loglevel,
+        refnanny_text,
+    };
     #[pymodule_export]
     use crate::stats::{Family, Snapshot, counters, dump, set_detail_limit, set_details};
 }

@@ -1,0 +1,66 @@
+"""Times Cython code unchecked, under Cython's own checker and under jitkit's. It needs Cython."""
+
+import json
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from pathlib import Path
+
+SOURCE = Path(__file__).parent / "workloads/counting.pyx"
+WORKLOADS = ["calls", "loop", "mixed"]
+
+# Prints the least seconds for one iteration, and the growth of the peak memory in KiB.
+MEASURE = """
+import json, resource, sys, time
+folder, checker, workload, count, rounds = sys.argv[1:]
+if checker == "cython":
+    sys.modules["refnanny"] = None
+sys.path.insert(0, folder)
+import counting
+assert (sys.modules.get("refnanny") is not None) == (checker == "jitkit")
+peak = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+before, times = peak(), []
+for _ in range(int(rounds)):
+    start = time.process_time()
+    getattr(counting, workload)(int(count))
+    times.append((time.process_time() - start) / int(count))
+print(json.dumps([min(times), peak() - before]))
+"""
+
+
+def build(folder: Path, checked: bool) -> Path:
+    folder.mkdir()
+    c_file = folder / "counting.c"
+    subprocess.run([sys.executable, "-m", "cython", SOURCE, "-o", c_file], check=True)
+    flags = ["-O2", "-DNDEBUG", "-shared", "-fPIC", f"-DCYTHON_REFNANNY={int(checked)}"]
+    include = f"-I{sysconfig.get_path('include')}"
+    subprocess.run(["cc", *flags, include, c_file, "-o", folder / "counting.so"], check=True)
+    return folder
+
+
+def measure(folder: Path, checker: str, workload: str, count: int, rounds: int) -> list[float]:
+    arguments = map(str, [folder, checker, workload, count, rounds])
+    figures: list[float] = json.loads(
+        subprocess.check_output([sys.executable, "-c", MEASURE, *arguments])
+    )
+    return figures
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        plain, checked = build(Path(scratch, "plain"), False), build(Path(scratch, "checked"), True)
+        for workload in WORKLOADS:
+            floor = measure(plain, "none", workload, 500_000, 30)[0]
+            ours = measure(checked, "jitkit", workload, 500_000, 30)[0]
+            theirs = measure(checked, "cython", workload, 100_000, 3)[0]
+            growth = measure(checked, "jitkit", workload, 10_000_000, 1)[1]
+            print(
+                f"{workload}: unchecked {floor * 1e9:.1f} ns, jitkit {ours / floor:.2f}x,"
+                f" Cython's own {theirs / floor:.0f}x;"
+                f" jitkit grows by {growth} KiB in 10 million iterations"
+            )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,141 @@
+"""jitkit's reference-count checker, under the name that Cython's generated code looks for first.
+
+Build an extension with `-DCYTHON_REFNANNY=1`. `docs/refnanny.md` has the rest.
+"""
+
+import atexit
+import contextlib
+import json
+import os
+import sys
+from collections.abc import Iterator
+from types import ModuleType
+from typing import Any
+
+from jitkit import _native
+from jitkit._text import readable
+from refnanny._reports import Report, in_source_lines
+
+__all__ = [
+    "LOG_ALL",
+    "LOG_NONE",
+    "Context",
+    "RefNannyAPI",
+    "Report",
+    "findings",
+    "loglevel",
+    "reflog",
+    "watch",
+]
+
+LOG_NONE, LOG_ALL = range(2)
+#: Set it to `LOG_ALL`, and each event is appended to `reflog`.
+loglevel: int = LOG_NONE
+#: The line, `"regref"` or `"delref"`, and the object's `id`, which is 0 for a null.
+reflog: list[tuple[int, str, int]] | None = []
+
+_watchers: dict[int, list[Report]] = {}
+# How many faulty calls one watcher keeps. A loop can make millions.
+_MAX_WATCHED = 100
+
+
+class Context:
+    """The account of one call, for Python code to keep by hand. It changes no real count."""
+
+    def __init__(
+        self, name: str | bytes, line: int = 0, filename: str | bytes | None = None
+    ) -> None:
+        self.name, self.start, self.filename = name, line, filename
+        names = (readable(os.fsdecode(it)) for it in (name, filename or "<unknown>"))
+        self._context = _native.RefnannyContext(next(names), next(names), line)
+
+    def regref(self, obj: object, lineno: int, is_null: bool = False) -> None:
+        """Record a reference that was acquired."""
+        _log((lineno, "regref", 0 if is_null else id(obj)))
+        self._context.regref(obj, lineno, is_null)
+
+    def delref(self, obj: object, lineno: int, is_null: bool = False) -> bool:
+        """Record a reference that was released, and return whether it was held."""
+        _log((lineno, "delref", 0 if is_null else id(obj)))
+        return self._context.delref(obj, lineno, is_null)
+
+    def end(self) -> str | None:
+        """End the call, and return the `REFNANNY:` lines of its faults, if it had any."""
+        report = self._context.end()
+        return report and _native.refnanny_text(report).partition("\n")[2]
+
+
+def findings() -> list[Report]:
+    """A report for each function that has had faults, with the repeats of all its calls folded."""
+    return [Report(json.loads(in_source_lines(it))) for it in _native.refnanny_findings()]
+
+
+@contextlib.contextmanager
+def watch() -> Iterator[list[Report]]:
+    """Give a list that gets a report for each faulty call during the block, in any thread.
+
+    Repeats are in it too, up to 100 reports in all.
+    """
+    reports: list[Report] = []
+    _watchers[id(reports)] = reports
+    try:
+        yield reports
+    finally:
+        del _watchers[id(reports)]
+
+
+def _on_report(report: str, is_new: bool) -> None:
+    watchers = [it for it in list(_watchers.values()) if len(it) < _MAX_WATCHED]
+    if is_new or watchers:
+        located = Report(json.loads(in_source_lines(report)))
+        for reports in watchers:
+            reports.append(located)
+        if is_new:
+            _print(located)
+
+
+def _print(report: Report) -> None:
+    text = report.to_json() if "json" in _OPTIONS else str(report)
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    sys.stdout.write(text.encode(encoding, "backslashreplace").decode(encoding) + "\n")
+
+
+def _log(event: tuple[int, str, int]) -> None:
+    if loglevel > LOG_NONE and reflog is not None:
+        reflog.append(event)
+
+
+@atexit.register
+def _print_repeats() -> None:
+    """A fault is printed when it first happens. Its total is known only now."""
+    with contextlib.suppress(AttributeError, OSError, ValueError):
+        for report in findings():
+            if report["calls"] > 1:
+                _print(report)
+
+
+def _options() -> set[str]:
+    value = os.environ.get("JITKIT_REFNANNY", "")
+    options = set(value.lower().replace(",", " ").split())
+    if not options <= {"fail", "json"}:
+        # Cython's code would swallow an exception, and go on with its own checker.
+        forms = "`fail`, `json` or `fail,json`"
+        print(
+            f"jitkit: warning: JITKIT_REFNANNY is {value!r}, but it takes {forms}", file=sys.stderr
+        )
+    return options
+
+
+class _Module(ModuleType):
+    """Passes `refnanny.loglevel = …` on to the native code, which cannot afford to look it up."""
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "loglevel":
+            _native.refnanny_set_loglevel(int(value > LOG_NONE))
+        super().__setattr__(name, value)
+
+
+_OPTIONS = _options()
+sys.modules[__name__].__class__ = _Module
+#: The address of the table of C functions.
+RefNannyAPI: int = _native.refnanny_connect(_on_report, _log, "fail" in _OPTIONS)

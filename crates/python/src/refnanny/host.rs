@@ -1,0 +1,181 @@
+//! CPython as a host of the checker.
+
+#![expect(unsafe_code, reason = "generated code hands over raw objects")]
+
+use std::ffi::{CStr, c_char, c_void};
+use std::io::{self, Write};
+use std::ptr::NonNull;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+use jitkit_refnanny::{Action, Event, Host, Nanny, RefNannyApi, Report, TableHost};
+use pyo3::exceptions::PyValueError;
+use pyo3::ffi;
+use pyo3::prelude::*;
+
+use super::type_names;
+
+pub(super) static NANNY: Nanny<CPython> = Nanny::new(CPython::new(true));
+pub(super) static TABLE: RefNannyApi = RefNannyApi::of::<CPython>();
+/// For `Context`, whose reports go to its caller alone.
+static QUIET_NANNY: Nanny<CPython> = Nanny::new(CPython::new(false));
+
+static LISTENERS: OnceLock<(Py<PyAny>, Py<PyAny>)> = OnceLock::new();
+static HAS_FAULTS: AtomicBool = AtomicBool::new(false);
+
+pub(super) struct CPython {
+    reports: bool,
+}
+
+impl CPython {
+    const fn new(reports: bool) -> Self {
+        Self { reports }
+    }
+
+    pub(super) fn connect(&self, on_report: Py<PyAny>, on_event: Py<PyAny>, fail_at_exit: bool) {
+        // It runs last of all, so that a fault during shutdown counts too.
+        extern "C" fn exit_if_faulty() {
+            if HAS_FAULTS.load(Relaxed) {
+                std::process::exit(1);
+            }
+        }
+        if LISTENERS.set((on_report, on_event)).is_ok() && fail_at_exit {
+            // SAFETY: The handler lives as long as the process, and uses nothing of Python.
+            unsafe { ffi::Py_AtExit(Some(exit_if_faulty)) };
+        }
+    }
+}
+
+impl Host for CPython {
+    type Ref = NonNull<c_void>;
+    type Type = *const c_char;
+
+    fn address(&self, object: Self::Ref) -> usize {
+        object.addr().get()
+    }
+
+    #[inline(always)]
+    fn increment(&self, object: Self::Ref) {
+        // SAFETY: Generated code passes live objects, from a thread that is attached.
+        unsafe { ffi::Py_INCREF(object.as_ptr().cast()) }
+    }
+
+    #[inline(always)]
+    fn decrement(&self, object: Self::Ref) {
+        // SAFETY: As above; and it owns this reference.
+        unsafe { ffi::Py_DECREF(object.as_ptr().cast()) }
+    }
+
+    #[inline(always)]
+    fn type_of(&self, object: Self::Ref) -> Self::Type {
+        // SAFETY: As above.
+        unsafe { type_names::lasting_name(ffi::Py_TYPE(object.as_ptr().cast())) }
+    }
+
+    fn type_name(&self, name: Self::Type) -> String {
+        // SAFETY: `lasting_name` gives a string that is never freed.
+        unsafe { CStr::from_ptr(name) }.to_string_lossy().into()
+    }
+
+    fn report(&self, report: &Report, is_new: bool) {
+        if !self.reports {
+            return;
+        }
+        HAS_FAULTS.store(true, Relaxed);
+        let heard = tell(|py, (on_report, _)| on_report.call1(py, (report.to_json(), is_new)));
+        // Late in shutdown there is no `sys.stdout`, and no Python to print with.
+        if !heard && is_new {
+            let _ = writeln!(io::stdout(), "{report}");
+        }
+    }
+
+    fn log(&self, event: Event) -> Option<Event> {
+        let action = if event.action == Action::Regref { "regref" } else { "delref" };
+        tell(|py, (_, on_event)| {
+            on_event.call1(py, ((event.line, action, event.address.unwrap_or(0)),))
+        });
+        None
+    }
+}
+
+// SAFETY: With a GIL, generated code holds it for every call, and `type_of` never releases it.
+unsafe impl TableHost for CPython {
+    const HAS_GLOBAL_LOCK: bool = !cfg!(Py_GIL_DISABLED);
+
+    #[inline(always)]
+    fn nanny() -> &'static Nanny<Self> {
+        &NANNY
+    }
+}
+
+/// Calls into Python, leaving a pending exception just as it was. Says whether that worked.
+fn tell(call: impl FnOnce(Python<'_>, &(Py<PyAny>, Py<PyAny>)) -> PyResult<Py<PyAny>>) -> bool {
+    let Some(listeners) = LISTENERS.get() else { return false };
+    let told = Python::try_attach(|py| {
+        let [mut class, mut value, mut traceback] = [std::ptr::null_mut(); 3];
+        // SAFETY: The thread is attached, and what is fetched is restored, once. Unlike
+        // `PyErr::take`, this neither normalizes the exception nor acts on its class.
+        #[allow(deprecated, reason = "its successor is not in Python 3.11")]
+        unsafe {
+            ffi::PyErr_Fetch(&mut class, &mut value, &mut traceback);
+            let result = call(py, listeners).map(drop);
+            // Ctrl-C that lands in the listener belongs to the program.
+            if result
+                .as_ref()
+                .is_err_and(|it| it.is_instance_of::<pyo3::exceptions::PyKeyboardInterrupt>(py))
+            {
+                ffi::PyErr_SetInterrupt();
+            }
+            let worked = result.is_ok();
+            drop(result);
+            ffi::PyErr_Restore(class, value, traceback);
+            worked
+        }
+    });
+    told == Some(true)
+}
+
+/// A context that Python code drives. It keeps the account, and changes no real count.
+#[pyclass(frozen, module = "jitkit._native", name = "RefnannyContext")]
+pub(crate) struct Context(Mutex<Open>);
+
+struct Open(Option<jitkit_refnanny::Context<'static, CPython>>);
+
+// SAFETY: The only pointers in a context are to type names, which are immutable and never freed.
+unsafe impl Send for Open {}
+
+#[pymethods]
+impl Context {
+    #[new]
+    fn new(function: &str, file: &str, line: u32) -> Self {
+        Self(Mutex::new(Open(Some(QUIET_NANNY.context(function, file, line)))))
+    }
+
+    fn regref(&self, object: &Bound<'_, PyAny>, line: u32, is_null: bool) -> PyResult<()> {
+        self.with(|context| context.regref(reference(object, is_null), line))
+    }
+
+    fn delref(&self, object: &Bound<'_, PyAny>, line: u32, is_null: bool) -> PyResult<bool> {
+        self.with(|context| context.delref(reference(object, is_null), line))
+    }
+
+    fn end(&self) -> Option<String> {
+        let context = self.0.lock().unwrap_or_else(PoisonError::into_inner).0.take();
+        Some(context?.end()?.to_json())
+    }
+}
+
+impl Context {
+    fn with<T>(
+        &self,
+        act: impl FnOnce(&jitkit_refnanny::Context<'_, CPython>) -> T,
+    ) -> PyResult<T> {
+        let open = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        open.0.as_ref().map(act).ok_or_else(|| PyValueError::new_err("the context has ended"))
+    }
+}
+
+fn reference(object: &Bound<'_, PyAny>, is_null: bool) -> Option<NonNull<c_void>> {
+    NonNull::new(object.as_ptr().cast()).filter(|_| !is_null)
+}

@@ -1,0 +1,91 @@
+//! The account of one call. It has no lock and calls no host, so nothing can re-enter it.
+
+use std::collections::BTreeMap;
+
+use crate::FaultKind;
+use crate::held::{Held, Holding, Lines, Release};
+
+/// How many objects that were let go are remembered, to explain a release too many.
+const RING_LEN: usize = 64;
+
+pub(crate) struct Ledger<T> {
+    held: Held<T>,
+    ring: [LetGo; RING_LEN],
+    /// How many objects have been let go. It tells which slots of the ring are this call's.
+    let_go: usize,
+    faults: BTreeMap<FaultKind, u64>,
+}
+
+#[derive(Default)]
+struct LetGo {
+    address: usize,
+    acquired: Lines,
+    released: u32,
+}
+
+/// What was wrong with a call.
+pub(crate) struct Balance<T> {
+    pub(crate) faults: BTreeMap<FaultKind, u64>,
+    pub(crate) leaks: Vec<Holding<T>>,
+}
+
+impl<T> Ledger<T> {
+    pub(crate) fn new() -> Self {
+        let ring = std::array::from_fn(|_| LetGo::default());
+        Self { held: Held::new(), ring, let_go: 0, faults: BTreeMap::new() }
+    }
+
+    #[inline(always)]
+    pub(crate) fn acquire(&mut self, address: usize, line: u32, type_of: impl FnOnce() -> T) {
+        self.held.acquire(address, line, type_of);
+    }
+
+    /// Returns whether the reference was held.
+    #[inline(always)]
+    pub(crate) fn release(&mut self, address: usize, line: u32) -> bool {
+        match self.held.release(address) {
+            Release::StillHeld => true,
+            Release::LetGo(acquired) => {
+                self.ring[self.let_go % RING_LEN] = LetGo { address, acquired, released: line };
+                self.let_go = self.let_go.wrapping_add(1);
+                true
+            }
+            Release::NotHeld => {
+                self.over_release(address, line);
+                false
+            }
+        }
+    }
+
+    #[cold]
+    fn over_release(&mut self, address: usize, line: u32) {
+        let newest_first = (self.let_go.saturating_sub(RING_LEN)..self.let_go).rev();
+        let earlier =
+            newest_first.map(|n| &self.ring[n % RING_LEN]).find(|it| it.address == address);
+        let acquired = earlier.map(|it| sorted(&it.acquired)).unwrap_or_default();
+        let released = earlier.map(|it| it.released);
+        *self.faults.entry(FaultKind::OverRelease { line, acquired, released }).or_default() += 1;
+    }
+
+    #[cold]
+    pub(crate) fn null(&mut self, line: u32) {
+        *self.faults.entry(FaultKind::Null { line }).or_default() += 1;
+    }
+
+    /// Ends the call, and leaves the ledger ready for another.
+    #[inline]
+    pub(crate) fn close(&mut self) -> Option<Balance<T>> {
+        self.let_go = 0;
+        if self.held.is_as_new() && self.faults.is_empty() {
+            return None;
+        }
+        let (faults, leaks) = (std::mem::take(&mut self.faults), Vec::from_iter(self.held.drain()));
+        (!faults.is_empty() || !leaks.is_empty()).then_some(Balance { faults, leaks })
+    }
+}
+
+pub(crate) fn sorted(lines: &Lines) -> Vec<u32> {
+    let mut lines = lines.to_vec();
+    lines.sort_unstable();
+    lines
+}

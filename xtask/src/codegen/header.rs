@@ -1,0 +1,27 @@
+//! The C header of `jitkit-refnanny`, from its Rust source.
+
+use anyhow::Result;
+use cbindgen::{Builder, Config, DocumentationStyle, Language, Style};
+use xshell::Shell;
+
+use super::Generated;
+
+const NOTICE: &str =
+    "/* `cargo xtask codegen` writes this file from the Rust source: do not edit it. */";
+
+pub(super) fn generate(sh: &Shell) -> Result<Generated> {
+    let mut config = Config::default();
+    config.language = Language::C;
+    config.style = Style::Type;
+    config.documentation_style = DocumentationStyle::C;
+    config.cpp_compat = true;
+    config.no_includes = true;
+    config.sys_includes = vec!["stdbool.h".into(), "stdint.h".into()];
+    config.header = Some(NOTICE.into());
+    config.include_guard = Some("JITKIT_REFNANNY_H".into());
+
+    let source = sh.current_dir().join("crates/refnanny/src/lib.rs");
+    let mut header = Vec::new();
+    Builder::new().with_config(config).with_src(source).generate()?.write(&mut header);
+    Ok(Generated { path: "crates/refnanny/include/refnanny.h", text: String::from_utf8(header)? })
+}
