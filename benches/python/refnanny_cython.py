@@ -51,8 +51,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         plain, checked = build(Path(scratch, "plain"), False), build(Path(scratch, "checked"), True)
         for workload in WORKLOADS:
-            floor = measure(plain, "none", workload, 500_000, 30)[0]
-            ours = measure(checked, "jitkit", workload, 500_000, 30)[0]
+            # In turns, so that a drift in the machine's speed falls on both.
+            sides = [(plain, "none"), (checked, "jitkit")]
+            turns = [[measure(*it, workload, 200_000, 20)[0] for it in sides] for _ in range(8)]
+            floor, ours = map(min, zip(*turns, strict=True))
             theirs = measure(checked, "cython", workload, 100_000, 3)[0]
             growth = measure(checked, "jitkit", workload, 10_000_000, 1)[1]
             print(

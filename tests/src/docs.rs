@@ -11,6 +11,9 @@ mod guide {}
 #[doc = include_str!("../../docs/cranelift.md")]
 mod cranelift {}
 
+#[doc = include_str!("../../docs/refnanny.md")]
+mod refnanny {}
+
 #[doc = include_str!("../../docs/stats.md")]
 mod stats {}
 

@@ -1,20 +1,26 @@
 //! The references that one call holds.
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 /// Up to this many objects are searched one by one. Most calls hold a handful, and release the
 /// newest first.
 const LINEAR_LEN: usize = 16;
 
-/// The different lines that acquired an object. The size of the code bounds them, not of the run.
-pub(crate) type Lines = SmallVec<[u32; 4]>;
+#[derive(Clone, Copy)]
+struct Holding<T> {
+    address: usize,
+    type_: T,
+    count: u64,
+    first_line: u32,
+    last_line: u32,
+}
 
-pub(crate) struct Holding<T> {
-    pub(crate) address: usize,
-    pub(crate) count: u64,
+/// An object that is still held at the end.
+pub(crate) struct Leak<T> {
     pub(crate) type_: T,
-    pub(crate) lines: Lines,
+    pub(crate) count: u64,
+    /// The lines that acquired it, in no order and with repeats.
+    pub(crate) lines: Vec<u32>,
 }
 
 pub(crate) struct Held<T> {
@@ -22,66 +28,95 @@ pub(crate) struct Held<T> {
     recent: Vec<Holding<T>>,
     /// The others, of which there are usually none.
     older: FxHashMap<usize, Holding<T>>,
+    /// The lines between an object's first and its last, where there are any. Each is there once,
+    /// so the size of the code bounds them, and not that of the run.
+    middle_lines: FxHashMap<usize, Vec<u32>>,
 }
 
-pub(crate) enum Release {
-    NotHeld,
-    StillHeld,
-    /// That was the last reference, which these lines had acquired.
-    LetGo(Lines),
-}
-
-impl<T> Held<T> {
+impl<T: Copy> Held<T> {
     pub(crate) fn new() -> Self {
-        Self { recent: Vec::new(), older: FxHashMap::default() }
+        Self { recent: Vec::new(), older: FxHashMap::default(), middle_lines: FxHashMap::default() }
     }
 
     #[inline(always)]
     pub(crate) fn acquire(&mut self, address: usize, line: u32, type_of: impl FnOnce() -> T) {
         let holding = match self.recent.iter_mut().rev().find(|it| it.address == address) {
-            None if !self.older.is_empty() => self.older.get_mut(&address),
+            None if !self.older.is_empty() => find(&mut self.older, address),
             recent => recent,
         };
-        if let Some(holding) = holding {
-            holding.count += 1;
-            // Not `contains`, which prepares for a long slice.
-            if holding.lines.iter().all(|&known| known != line) {
-                holding.lines.push(line);
+        let Some(holding) = holding else {
+            if self.recent.len() == LINEAR_LEN {
+                self.spill();
             }
-            return;
+            let type_ = type_of();
+            return self.recent.push(Holding {
+                address,
+                type_,
+                count: 1,
+                first_line: line,
+                last_line: line,
+            });
+        };
+        holding.count += 1;
+        let previous = std::mem::replace(&mut holding.last_line, line);
+        if previous != line && previous != holding.first_line {
+            self.keep_line(address, previous);
         }
-        if self.recent.len() == LINEAR_LEN {
-            self.spill();
+    }
+
+    #[inline(never)]
+    fn keep_line(&mut self, address: usize, line: u32) {
+        let lines = self.middle_lines.entry(address).or_default();
+        if !lines.contains(&line) {
+            lines.push(line);
         }
-        let lines = Lines::from_buf_and_len([line, 0, 0, 0], 1);
-        self.recent.push(Holding { address, count: 1, type_: type_of(), lines });
     }
 
     #[cold]
+    #[inline(never)]
     fn spill(&mut self) {
         self.older.extend(self.recent.drain(..).map(|holding| (holding.address, holding)));
     }
 
+    /// Returns `None` if the object is not held. If this was its last reference, it returns the
+    /// first and the last line that acquired it.
     #[inline(always)]
-    pub(crate) fn release(&mut self, address: usize) -> Release {
+    pub(crate) fn release(&mut self, address: usize) -> Option<Option<(u32, u32)>> {
         let Some(index) = self.recent.iter().rposition(|holding| holding.address == address) else {
             return self.release_older(address);
         };
-        self.recent[index].count -= 1;
-        match self.recent[index].count {
-            0 => Release::LetGo(self.recent.swap_remove(index).lines),
-            _ => Release::StillHeld,
+        let holding = &mut self.recent[index];
+        if holding.count > 1 {
+            holding.count -= 1;
+            return Some(None);
         }
+        let lines = (holding.first_line, holding.last_line);
+        if index + 1 == self.recent.len() {
+            self.recent.truncate(index);
+        } else {
+            self.recent.swap_remove(index);
+        }
+        if !self.middle_lines.is_empty() {
+            self.forget_lines(address);
+        }
+        Some(Some(lines))
+    }
+
+    #[inline(never)]
+    fn forget_lines(&mut self, address: usize) {
+        self.middle_lines.remove(&address);
     }
 
     #[cold]
-    fn release_older(&mut self, address: usize) -> Release {
-        let Some(holding) = self.older.get_mut(&address) else { return Release::NotHeld };
+    #[inline(never)]
+    fn release_older(&mut self, address: usize) -> Option<Option<(u32, u32)>> {
+        let holding = self.older.get_mut(&address)?;
         holding.count -= 1;
         if holding.count > 0 {
-            return Release::StillHeld;
+            return Some(None);
         }
-        self.older.remove(&address).map_or(Release::NotHeld, |it| Release::LetGo(it.lines))
+        self.forget_lines(address);
+        Some(self.older.remove(&address).map(|it| (it.first_line, it.last_line)))
     }
 
     /// Whether nothing is held, and no large table is kept for what once was.
@@ -91,7 +126,19 @@ impl<T> Held<T> {
     }
 
     /// Takes all that is held, and leaves it as new.
-    pub(crate) fn drain(&mut self) -> impl Iterator<Item = Holding<T>> {
-        self.recent.drain(..).chain(std::mem::take(&mut self.older).into_values())
+    pub(crate) fn take_leaks(&mut self) -> Vec<Leak<T>> {
+        let Self { recent, older, mut middle_lines } = std::mem::replace(self, Self::new());
+        let leak = |Holding { address, type_, count, first_line, last_line }| {
+            let mut lines = middle_lines.remove(&address).unwrap_or_default();
+            lines.extend([first_line, last_line]);
+            Leak { type_, count, lines }
+        };
+        recent.into_iter().chain(older.into_values()).map(leak).collect()
     }
+}
+
+#[cold]
+#[inline(never)]
+fn find<V>(table: &mut FxHashMap<usize, V>, address: usize) -> Option<&mut V> {
+    table.get_mut(&address)
 }

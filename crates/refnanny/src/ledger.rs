@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::FaultKind;
-use crate::held::{Held, Holding, Lines, Release};
+use crate::held::{Held, Leak};
 
 /// How many objects that were let go are remembered, to explain a release too many.
 const RING_LEN: usize = 64;
@@ -16,22 +16,22 @@ pub(crate) struct Ledger<T> {
     faults: BTreeMap<FaultKind, u64>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 struct LetGo {
     address: usize,
-    acquired: Lines,
+    acquired: (u32, u32),
     released: u32,
 }
 
 /// What was wrong with a call.
 pub(crate) struct Balance<T> {
     pub(crate) faults: BTreeMap<FaultKind, u64>,
-    pub(crate) leaks: Vec<Holding<T>>,
+    pub(crate) leaks: Vec<Leak<T>>,
 }
 
-impl<T> Ledger<T> {
+impl<T: Copy> Ledger<T> {
     pub(crate) fn new() -> Self {
-        let ring = std::array::from_fn(|_| LetGo::default());
+        let ring = [LetGo::default(); RING_LEN];
         Self { held: Held::new(), ring, let_go: 0, faults: BTreeMap::new() }
     }
 
@@ -43,31 +43,31 @@ impl<T> Ledger<T> {
     /// Returns whether the reference was held.
     #[inline(always)]
     pub(crate) fn release(&mut self, address: usize, line: u32) -> bool {
-        match self.held.release(address) {
-            Release::StillHeld => true,
-            Release::LetGo(acquired) => {
-                self.ring[self.let_go % RING_LEN] = LetGo { address, acquired, released: line };
-                self.let_go = self.let_go.wrapping_add(1);
-                true
-            }
-            Release::NotHeld => {
-                self.over_release(address, line);
-                false
-            }
+        let Some(let_go) = self.held.release(address) else {
+            self.over_release(address, line);
+            return false;
+        };
+        if let Some(acquired) = let_go {
+            self.ring[self.let_go % RING_LEN] = LetGo { address, acquired, released: line };
+            self.let_go = self.let_go.wrapping_add(1);
         }
+        true
     }
 
     #[cold]
+    #[inline(never)]
     fn over_release(&mut self, address: usize, line: u32) {
         let newest_first = (self.let_go.saturating_sub(RING_LEN)..self.let_go).rev();
         let earlier =
             newest_first.map(|n| &self.ring[n % RING_LEN]).find(|it| it.address == address);
-        let acquired = earlier.map(|it| sorted(&it.acquired)).unwrap_or_default();
+        let acquired =
+            earlier.map(|it| distinct(vec![it.acquired.0, it.acquired.1])).unwrap_or_default();
         let released = earlier.map(|it| it.released);
         *self.faults.entry(FaultKind::OverRelease { line, acquired, released }).or_default() += 1;
     }
 
     #[cold]
+    #[inline(never)]
     pub(crate) fn null(&mut self, line: u32) {
         *self.faults.entry(FaultKind::Null { line }).or_default() += 1;
     }
@@ -79,13 +79,13 @@ impl<T> Ledger<T> {
         if self.held.is_as_new() && self.faults.is_empty() {
             return None;
         }
-        let (faults, leaks) = (std::mem::take(&mut self.faults), Vec::from_iter(self.held.drain()));
+        let (faults, leaks) = (std::mem::take(&mut self.faults), self.held.take_leaks());
         (!faults.is_empty() || !leaks.is_empty()).then_some(Balance { faults, leaks })
     }
 }
 
-pub(crate) fn sorted(lines: &Lines) -> Vec<u32> {
-    let mut lines = lines.to_vec();
+pub(crate) fn distinct(mut lines: Vec<u32>) -> Vec<u32> {
     lines.sort_unstable();
+    lines.dedup();
     lines
 }

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::findings::Findings;
-use crate::ledger::{Balance, Ledger, sorted};
+use crate::ledger::{Balance, Ledger, distinct};
 use crate::{Action, Context, Event, Fault, FaultKind, Host, Report};
 
 /// Makes [`Context`]s, and folds what they find. It can be a `static`.
@@ -117,7 +117,7 @@ impl<H: Host> Nanny<H> {
     ) -> Report {
         let mut faults: BTreeMap<FaultKind, u64> = balance.faults;
         for leak in balance.leaks {
-            let (type_name, acquired) = (self.host.type_name(leak.type_), sorted(&leak.lines));
+            let (type_name, acquired) = (self.host.type_name(leak.type_), distinct(leak.lines));
             *faults.entry(FaultKind::Leak { type_name, acquired }).or_default() += leak.count;
         }
         let faults = faults.into_iter().map(|(kind, count)| Fault { kind, count }).collect();

@@ -4,6 +4,8 @@ use std::fmt::{self, Write};
 
 use serde::{Deserialize, Serialize};
 
+use crate::ledger::distinct;
+
 /// The most faults that the text of one report lists.
 const SHOWN_FAULTS: usize = 20;
 
@@ -52,7 +54,7 @@ pub enum FaultKind {
     OverRelease {
         /// Where.
         line: u32,
-        /// Where the object had been acquired, if it is among the last 64 that were let go.
+        /// Where the object had first and last been acquired, if it is among the last 64 let go.
         acquired: Vec<u32>,
         /// Where its last reference had been released, likewise.
         released: Option<u32>,
@@ -77,12 +79,7 @@ impl Report {
     /// The same report in the lines of another `file`, such as the source of generated code.
     #[must_use]
     pub fn relocated(&self, file: &str, line_in_file: impl Fn(u32) -> u32) -> Self {
-        let all = |lines: &[u32]| {
-            let mut lines: Vec<u32> = lines.iter().map(|&line| line_in_file(line)).collect();
-            lines.sort_unstable();
-            lines.dedup();
-            lines
-        };
+        let all = |lines: &[u32]| distinct(lines.iter().map(|&line| line_in_file(line)).collect());
         let relocate = |kind: &FaultKind| match kind {
             FaultKind::Null { line } => FaultKind::Null { line: line_in_file(*line) },
             FaultKind::OverRelease { line, acquired, released } => FaultKind::OverRelease {

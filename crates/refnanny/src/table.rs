@@ -126,11 +126,17 @@ unsafe extern "C" fn incref<H: TableHost>(context: *mut c_void, object: *mut c_v
 }
 
 unsafe extern "C" fn decref<H: TableHost>(context: *mut c_void, object: *mut c_void, line: isize) {
-    // SAFETY: The caller's promise is the same.
-    let was_held = unsafe { release::<H>(context, object, line) };
-    if was_held && let Some(object) = NonNull::new(object) {
-        contain::<H, _>(|| H::nanny().host().decrement(object));
-    }
+    // SAFETY: The caller passes null, or a context that has been set up and not finished.
+    let (call, object) = (unsafe { context.cast::<Call>().as_ref() }, NonNull::new(object));
+    // After an internal failure the count stays as it is: a leak is the safer guess.
+    contain::<H, _>(move || {
+        let delref = |call: &Call| H::nanny().delref(|| call.ledger::<H>(), object, line as u32);
+        if call.is_none_or(delref)
+            && let Some(object) = object
+        {
+            H::nanny().host().decrement(object);
+        }
+    });
 }
 
 #[inline(always)]
@@ -144,17 +150,12 @@ unsafe extern "C" fn gotref<H: TableHost>(context: *mut c_void, object: *mut c_v
 }
 
 unsafe extern "C" fn giveref<H: TableHost>(context: *mut c_void, object: *mut c_void, line: isize) {
-    // SAFETY: The caller's promise is the same.
-    unsafe { release::<H>(context, object, line) };
-}
-
-/// Whether the reference may be dropped. After an internal failure, a leak is the safer guess.
-#[inline(always)]
-unsafe fn release<H: TableHost>(context: *mut c_void, object: *mut c_void, line: isize) -> bool {
     // SAFETY: The caller passes null, or a context that has been set up and not finished.
-    let Some(call) = (unsafe { context.cast::<Call>().as_ref() }) else { return true };
-    let delref = || H::nanny().delref(|| call.ledger::<H>(), NonNull::new(object), line as u32);
-    contain::<H, _>(delref).unwrap_or(false)
+    if let Some(call) = unsafe { context.cast::<Call>().as_ref() } {
+        contain::<H, _>(move || {
+            H::nanny().delref(|| call.ledger::<H>(), NonNull::new(object), line as u32)
+        });
+    }
 }
 
 unsafe extern "C" fn setup_context<H: TableHost>(

@@ -52,8 +52,8 @@ type Step = (bool, Option<usize>, u32);
 /// The faults by their JSON, and the change in the real count, from the whole history of a call.
 fn model(steps: &[Step]) -> (BTreeMap<String, u64>, i64) {
     let (mut faults, mut real) = (BTreeMap::new(), 0);
-    let mut held: BTreeMap<usize, (u64, BTreeSet<u32>)> = BTreeMap::new();
-    let mut let_go: Vec<(usize, BTreeSet<u32>, u32)> = Vec::new();
+    let mut held: BTreeMap<usize, (u64, Vec<u32>)> = BTreeMap::new();
+    let mut let_go: Vec<(usize, Vec<u32>, u32)> = Vec::new();
     let mut add = |fault: Value, count| *faults.entry(fault.to_string()).or_default() += count;
     for &(acquires, object, line) in steps {
         match object {
@@ -61,7 +61,7 @@ fn model(steps: &[Step]) -> (BTreeMap<String, u64>, i64) {
             Some(object) if acquires => {
                 let (count, lines) = held.entry(object).or_default();
                 (*count, real) = (*count + 1, real + 1);
-                lines.insert(line);
+                lines.push(line);
             }
             Some(object) => match held.remove(&object) {
                 Some((1, lines)) => (_, real) = (let_go.push((object, lines, line)), real - 1),
@@ -70,8 +70,10 @@ fn model(steps: &[Step]) -> (BTreeMap<String, u64>, i64) {
                 }
                 None => {
                     let earlier = let_go.iter().rev().take(64).find(|it| it.0 == object);
-                    let (acquired, released) =
-                        (earlier.map(|it| it.1.clone()), earlier.map(|it| it.2));
+                    let (acquired, released) = (
+                        earlier.map(|it| BTreeSet::from([it.1[0], it.1[it.1.len() - 1]])),
+                        earlier.map(|it| it.2),
+                    );
                     let acquired = acquired.unwrap_or_default();
                     add(
                         json!({"kind": "over_release", "line": line, "acquired": acquired, "released": released}),
@@ -82,7 +84,10 @@ fn model(steps: &[Step]) -> (BTreeMap<String, u64>, i64) {
         }
     }
     for (object, (count, lines)) in held {
-        add(json!({"kind": "leak", "type": format!("T{}", object % 3), "acquired": lines}), count);
+        add(
+            json!({"kind": "leak", "type": format!("T{}", object % 3), "acquired": BTreeSet::from_iter(lines)}),
+            count,
+        );
     }
     (faults, real)
 }
