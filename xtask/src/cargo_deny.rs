@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
 
+use crate::conda_forge;
 use crate::tool::{self, Unavailable};
 use crate::workspace::Workspace;
 
@@ -23,7 +24,7 @@ pub(crate) fn provision(workspace: &Workspace) -> Result<PathBuf> {
     // conda-forge's build takes seconds to get, and one from source takes minutes.
     if !installed()
         && tool::works(sh.cmd("micromamba"))
-        && let Err(error) = install_from_conda_forge(sh, &prefix)
+        && let Err(error) = conda_forge::install(sh, &format!("cargo-deny={VERSION}"), &prefix)
     {
         eprintln!("warning: {error:#}");
     }
@@ -33,15 +34,6 @@ pub(crate) fn provision(workspace: &Workspace) -> Result<PathBuf> {
         ))?;
     }
     Ok(program)
-}
-
-fn install_from_conda_forge(sh: &Shell, prefix: &Path) -> Result<()> {
-    // micromamba refuses a folder that an interrupted install left behind.
-    sh.remove_path(prefix)?;
-    cmd!(sh, "micromamba create --yes --quiet --prefix {prefix} cargo-deny={VERSION}")
-        .args(["--override-channels", "--channel", "conda-forge"])
-        .run()?;
-    Ok(())
 }
 
 fn install_from_source(sh: &Shell, prefix: &Path) -> Result<()> {

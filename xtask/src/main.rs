@@ -5,6 +5,8 @@
 mod cargo_deny;
 mod ci;
 mod codegen;
+mod conda_forge;
+mod cython_suite;
 mod demo;
 mod example;
 mod python;
@@ -26,6 +28,8 @@ enum Command {
     Ci(ci::Options),
     /// Write the files that are generated from others.
     Codegen(codegen::Options),
+    /// Run Cython's own tests under its reference checker and under ours, and compare.
+    CythonSuite,
     /// Compile a sample in one process, load it in a second, and show both times.
     Demo,
     /// Fetch three real WebAssembly modules from npm, and print their folder.
@@ -38,6 +42,7 @@ fn main() -> anyhow::Result<ExitCode> {
     match command {
         Command::Ci(options) => return ci::run(&workspace, &options),
         Command::Codegen(options) => codegen::run(&workspace, &options)?,
+        Command::CythonSuite => cython_suite::run(&workspace)?,
         Command::Demo => demo::run(&workspace)?,
         Command::WasmInputs => wasm_inputs::run(&workspace)?,
     }

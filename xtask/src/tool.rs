@@ -3,7 +3,7 @@
 use std::fmt;
 
 use anyhow::Result;
-use xshell::Cmd;
+use xshell::{Cmd, Shell};
 
 /// Something this machine lacks, and how to get it.
 ///
@@ -29,4 +29,9 @@ pub(crate) fn works(program: Cmd<'_>) -> bool {
 pub(crate) fn require(program: Cmd<'_>, remedy: &str) -> Result<()> {
     let missing = Unavailable(format!("`{program}` is missing: {remedy}"));
     if works(program) { Ok(()) } else { Err(missing.into()) }
+}
+
+/// Fails with [`Unavailable`] unless there is a C compiler.
+pub(crate) fn require_cc(sh: &Shell) -> Result<()> {
+    require(sh.cmd("cc"), "install a C compiler")
 }

@@ -1,11 +1,15 @@
 //! The steps that check Python code. Tests run against the installed wheel, as a user has it.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use xshell::Cmd;
 
 use super::Context;
 use crate::python::pins::{self, Pins};
-use crate::python::{Environment, wheel};
+use crate::python::{Environment, Interpreter};
+use crate::tool::{Unavailable, require_cc};
+
+const NUMBA_TESTS: &str = "crates/python/tests/numba_plugin";
+const CYTHON_TESTS: &str = "crates/python/tests/cython_host";
 
 pub(super) fn format(cx: &Context<'_>) -> Result<()> {
     Ok(tool(cx, "ruff")?.args(["format", "--check"]).run()?)
@@ -19,23 +23,55 @@ pub(super) fn types(cx: &Context<'_>) -> Result<()> {
     Ok(tool(cx, "mypy")?.run()?)
 }
 
-pub(super) fn pytest(cx: &Context<'_>, pins: &Pins) -> Result<()> {
-    Ok(with_wheel(cx, pins)?.args(["-m", "pytest", "--numprocesses=2"]).run()?)
+/// Every test but those that need Cython.
+pub(super) fn newest_numba(cx: &Context<'_>) -> Result<()> {
+    let pytest = pytest(cx, &cx.interpreter()?, &pins::NUMBA_0_68)?;
+    Ok(pytest.args(["--numprocesses=2", "--ignore", CYTHON_TESTS]).run()?)
+}
+
+/// Only the tests that Numba's version can affect.
+pub(super) fn older_numba(cx: &Context<'_>) -> Result<()> {
+    let pytest = pytest(cx, &cx.interpreter()?, &pins::NUMBA_0_67)?;
+    Ok(pytest.args(["--numprocesses=2", NUMBA_TESTS]).run()?)
+}
+
+pub(super) fn cython_3(cx: &Context<'_>) -> Result<()> {
+    Ok(cython_tests(cx, &cx.interpreter()?, &pins::CYTHON_3)?.run()?)
+}
+
+pub(super) fn cython_0_29(cx: &Context<'_>) -> Result<()> {
+    let interpreter = cx.interpreter()?;
+    if interpreter.minor > 12 {
+        bail!(Unavailable("Cython 0.29 needs Python 3.12 or older: pass --python".into()));
+    }
+    Ok(cython_tests(cx, &interpreter, &pins::CYTHON_0_29)?.run()?)
+}
+
+pub(super) fn free_threaded(cx: &Context<'_>) -> Result<()> {
+    let tests = cython_tests(cx, &Interpreter::free_threaded(cx.workspace)?, &pins::CYTHON_3)?;
+    Ok(tests.env("JITKIT_TEST_FREE_THREADED", "1").run()?)
 }
 
 pub(super) fn numba_suite(cx: &Context<'_>, pins: &Pins) -> Result<()> {
-    Ok(with_wheel(cx, pins)?.arg("tests/hosts/numba_suite.py").env("JITKIT_NUMBA", "on").run()?)
+    let python = python(cx, &cx.interpreter()?, pins)?;
+    Ok(python.arg("tests/hosts/numba_suite.py").env("JITKIT_NUMBA", "on").run()?)
 }
 
 fn tool<'a>(cx: &Context<'a>, name: &str) -> Result<Cmd<'a>> {
     Ok(Environment::provision(cx.workspace, &cx.interpreter()?, &pins::TOOLS)?.program(name))
 }
 
-/// `python`, with these packages and a wheel of the work tree as it is now.
-fn with_wheel<'a>(cx: &Context<'a>, pins: &Pins) -> Result<Cmd<'a>> {
-    let interpreter = cx.interpreter()?;
-    let environment = Environment::provision(cx.workspace, &interpreter, pins)?;
-    let wheel = wheel::build(cx.workspace, &interpreter)?;
-    environment.pip_install().args(["--force-reinstall", "--no-deps"]).arg(wheel).run()?;
+/// With one worker, since each would compile the modules again.
+fn cython_tests<'a>(cx: &Context<'a>, interpreter: &Interpreter, pins: &Pins) -> Result<Cmd<'a>> {
+    require_cc(&cx.workspace.sh)?;
+    Ok(pytest(cx, interpreter, pins)?.arg(CYTHON_TESTS))
+}
+
+fn pytest<'a>(cx: &Context<'a>, interpreter: &Interpreter, pins: &Pins) -> Result<Cmd<'a>> {
+    Ok(python(cx, interpreter, pins)?.args(["-m", "pytest"]))
+}
+
+fn python<'a>(cx: &Context<'a>, interpreter: &Interpreter, pins: &Pins) -> Result<Cmd<'a>> {
+    let environment = Environment::with_wheel(cx.workspace, interpreter, pins)?;
     Ok(environment.program("python").env(super::NOT_RUN, cx.not_run.path()))
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use xshell::cmd;
 
-use super::python::{self, numba_suite, pytest};
+use super::python::{self, numba_suite};
 use super::{Context, install, layers, real_input};
 use crate::python::pins::{NUMBA_0_67, NUMBA_0_68};
 use crate::{cargo_deny, codegen, tool};
@@ -26,8 +26,11 @@ pub(super) const STEPS: &[Step] = &[
     Step { name: "tests", when: When::Usually, run: tests },
     Step { name: "doc-tests", when: When::Usually, run: doc_tests },
     Step { name: "stats-off", when: When::Usually, run: stats_off },
-    Step { name: "pytest/numba-0.68", when: When::Usually, run: |cx| pytest(cx, &NUMBA_0_68) },
-    Step { name: "pytest/numba-0.67", when: When::Usually, run: |cx| pytest(cx, &NUMBA_0_67) },
+    Step { name: "pytest/numba-0.68", when: When::Usually, run: python::newest_numba },
+    Step { name: "pytest/numba-0.67", when: When::Usually, run: python::older_numba },
+    Step { name: "pytest/cython-3", when: When::Usually, run: python::cython_3 },
+    Step { name: "pytest/cython-0.29", when: When::Usually, run: python::cython_0_29 },
+    Step { name: "pytest/free-threaded", when: When::Usually, run: python::free_threaded },
     Step { name: "numba-suite/0.68", when: When::Full, run: |cx| numba_suite(cx, &NUMBA_0_68) },
     Step { name: "numba-suite/0.67", when: When::Full, run: |cx| numba_suite(cx, &NUMBA_0_67) },
     Step { name: "install/checkout", when: When::Full, run: install::checkout },

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use xshell::Cmd;
 
-use super::Interpreter;
 use super::pins::Pins;
+use super::{Interpreter, wheel};
 use crate::tool::Unavailable;
 use crate::workspace::Workspace;
 
@@ -42,6 +42,18 @@ impl<'a> Environment<'a> {
         Ok(environment)
     }
 
+    /// The same, with a wheel of the work tree as it is now.
+    pub(crate) fn with_wheel(
+        workspace: &'a Workspace,
+        interpreter: &Interpreter,
+        pins: &Pins,
+    ) -> Result<Self> {
+        let environment = Self::provision(workspace, interpreter, pins)?;
+        let wheel = wheel::build(workspace, interpreter)?;
+        environment.pip_install().args(["--force-reinstall", "--no-deps"]).arg(wheel).run()?;
+        Ok(environment)
+    }
+
     /// A new environment with nothing but pip, in place of whatever was in `folder`.
     pub(crate) fn empty(
         workspace: &'a Workspace,
@@ -60,6 +72,10 @@ impl<'a> Environment<'a> {
     }
 
     pub(crate) fn pip_install(&self) -> Cmd<'a> {
-        self.program("python").args(["-m", "pip", "--disable-pip-version-check", "install", "-q"])
+        self.pip("install")
+    }
+
+    pub(crate) fn pip(&self, subcommand: &str) -> Cmd<'a> {
+        self.program("python").args(["-m", "pip", "--disable-pip-version-check", subcommand, "-q"])
     }
 }

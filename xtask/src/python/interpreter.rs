@@ -1,4 +1,4 @@
-//! Finds a Python that the wheel supports.
+//! Finds a Python that the wheel supports, or installs a free-threaded one.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::Deserialize;
 
-use crate::tool::Unavailable;
+use super::pins::FREE_THREADED_PYTHON;
+use crate::conda_forge;
+use crate::tool::{self, Unavailable};
 use crate::workspace::Workspace;
 
 const CANDIDATES: &[&str] =
@@ -17,7 +19,8 @@ const DESCRIBE: &str = r#"
 import ensurepip, json, sys
 assert sys.version_info >= (3, 11)
 tag = sys.implementation.cache_tag + getattr(sys, "abiflags", "")
-print(json.dumps({"executable": sys._base_executable, "version": sys.version, "tag": tag}))
+facts = {"executable": sys._base_executable, "version": sys.version, "minor": sys.version_info.minor}
+print(json.dumps(facts | {"tag": tag}))
 "#;
 
 #[derive(Deserialize)]
@@ -26,6 +29,8 @@ pub(crate) struct Interpreter {
     pub(super) executable: PathBuf,
     /// With the date of its build, so that an upgrade in place shows.
     pub(super) version: String,
+    /// The 11 of 3.11.
+    pub(crate) minor: u32,
     /// Such as `cpython-311`.
     tag: String,
 }
@@ -44,13 +49,27 @@ impl Interpreter {
         }
     }
 
+    /// conda-forge's Python without a GIL, which is installed under the target folder.
+    pub(crate) fn free_threaded(workspace: &Workspace) -> Result<Self> {
+        let prefix = workspace.target.join("tools").join(FREE_THREADED_PYTHON.replace('=', "-"));
+        let program = prefix.join("bin").join("python");
+        if let Some(installed) = Self::describe(workspace, program.as_ref()) {
+            return Ok(installed);
+        }
+        tool::require(workspace.sh.cmd("micromamba"), "install it, for a free-threaded Python")?;
+        conda_forge::install(&workspace.sh, FREE_THREADED_PYTHON, &prefix).with_context(|| {
+            Unavailable(format!("cannot install {FREE_THREADED_PYTHON}: check the network"))
+        })?;
+        Self::find(workspace, Some(&program))
+    }
+
     fn describe(workspace: &Workspace, program: &OsStr) -> Option<Self> {
         let command = workspace.command(program).args(["-I", "-c", DESCRIBE]);
         serde_json::from_str(&command.ignore_stderr().read().ok()?).ok()
     }
 
     /// Where everything that is made for this Python goes, so that versions can take turns.
-    pub(super) fn folder(&self, workspace: &Workspace) -> PathBuf {
+    pub(crate) fn folder(&self, workspace: &Workspace) -> PathBuf {
         workspace.target.join("python").join(&self.tag)
     }
 }

@@ -6,20 +6,33 @@ pub(crate) struct Pins {
     pub(super) groups: &'static [&'static [&'static str]],
 }
 
-pub(crate) const TOOLS: Pins =
-    Pins { name: "tools", groups: &[&["maturin==1.16.0", "mypy==2.5.0", "ruff==0.17.8"]] };
+pub(crate) const TOOLS: Pins = Pins {
+    name: "tools",
+    // mypy reads pytest's types, for the plug-in.
+    groups: &[&["maturin==1.16.0", "mypy==2.5.0", "ruff==0.17.8"], PYTEST],
+};
 
 // The two newest minor releases.
 pub(crate) const NUMBA_0_68: Pins = Pins {
     name: "numba-0.68",
-    groups: &[&["numba==0.68.1", "llvmlite==0.50.0"], NUMPY, PYTEST, NOTEBOOKS],
+    groups: &[&["numba==0.68.1", "llvmlite==0.50.0"], NUMPY, PYTEST, XDIST, NOTEBOOKS],
 };
 pub(crate) const NUMBA_0_67: Pins = Pins {
     name: "numba-0.67",
-    groups: &[&["numba==0.67.0", "llvmlite==0.49.0"], NUMPY, PYTEST, NOTEBOOKS],
+    groups: &[&["numba==0.67.0", "llvmlite==0.49.0"], NUMPY, PYTEST, XDIST, NOTEBOOKS],
 };
 
+pub(crate) const CYTHON: &str = "cython==3.3.2";
+pub(crate) const CYTHON_3: Pins = Pins { name: "cython-3", groups: &[&[CYTHON], PYTEST] };
+/// The last release whose table takes the line as an `int`.
+pub(crate) const CYTHON_0_29: Pins =
+    Pins { name: "cython-0.29", groups: &[&["cython==0.29.37"], PYTEST] };
+
+/// From conda-forge.
+pub(super) const FREE_THREADED_PYTHON: &str = "python-freethreading=3.14";
+
 const NUMPY: &[&str] = &["numpy==2.4.6"];
-const PYTEST: &[&str] = &["pytest==9.2.0", "pytest-xdist==3.9.0"];
+const PYTEST: &[&str] = &["pytest==9.2.0"];
+const XDIST: &[&str] = &["pytest-xdist==3.9.0"];
 /// Numba's own suite skips its notebook tests without these.
 const NOTEBOOKS: &[&str] = &["ipython==9.19.1", "ipykernel==7.4.0"];

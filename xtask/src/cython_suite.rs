@@ -1,0 +1,39 @@
+//! `cargo xtask cython-suite`: fetches Cython's own tests, for `tests/hosts/cython_suite.py` to run
+//! under Cython's checker and under ours.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::python::pins::{CYTHON, CYTHON_3};
+use crate::python::{Environment, Interpreter};
+use crate::tool;
+use crate::workspace::Workspace;
+
+pub(crate) fn run(workspace: &Workspace) -> Result<()> {
+    tool::require_cc(&workspace.sh)?;
+    let interpreter = Interpreter::find(workspace, None)?;
+    let environment = Environment::with_wheel(workspace, &interpreter, &CYTHON_3)?;
+    let folder = interpreter.folder(workspace).join("cython-suite");
+    let sdist = unpack_sdist(workspace, &environment, &folder)?;
+    let suite = environment.program("python").arg("tests/hosts/cython_suite.py");
+    // The modules are built inside the sdist, so that another release never meets them.
+    Ok(suite.args([sdist.join("tests/run"), sdist.join("checked-build")]).run()?)
+}
+
+/// Returns the top folder of the pinned release. Only the sdist has the tests.
+fn unpack_sdist(
+    workspace: &Workspace,
+    environment: &Environment<'_>,
+    folder: &Path,
+) -> Result<PathBuf> {
+    let release = CYTHON.replace("==", "-");
+    let archive = folder.join(format!("{release}.tar.gz"));
+    if !archive.exists() {
+        let download =
+            environment.pip("download").args(["--no-deps", "--no-binary=cython", CYTHON]);
+        download.arg("--dest").arg(folder).run().context("cannot download Cython's sdist")?;
+    }
+    workspace.command("tar").arg("-xzf").arg(archive).arg("-C").arg(folder).run()?;
+    Ok(folder.join(release))
+}
