@@ -10,15 +10,17 @@ const NOTICE: &str =
     "/* `cargo xtask codegen` writes this file from the Rust source: do not edit it. */";
 
 pub(super) fn generate(sh: &Shell) -> Result<Generated> {
-    let mut config = Config::default();
-    config.language = Language::C;
-    config.style = Style::Type;
-    config.documentation_style = DocumentationStyle::C;
-    config.cpp_compat = true;
-    config.no_includes = true;
-    config.sys_includes = vec!["stdbool.h".into(), "stdint.h".into()];
-    config.header = Some(NOTICE.into());
-    config.include_guard = Some("JITKIT_REFNANNY_H".into());
+    let config = Config {
+        language: Language::C,
+        style: Style::Type,
+        documentation_style: DocumentationStyle::C,
+        cpp_compat: true,
+        no_includes: true,
+        sys_includes: vec!["stdbool.h".into(), "stdint.h".into()],
+        header: Some(NOTICE.into()),
+        include_guard: Some("JITKIT_REFNANNY_H".into()),
+        ..Config::default()
+    };
 
     let source = sh.current_dir().join("crates/refnanny/src/lib.rs");
     let mut header = Vec::new();
