@@ -14,8 +14,8 @@ mod _native {
     use crate::command::run_command;
     #[pymodule_export]
     use crate::refnanny::{
-        Context, refnanny_connect, refnanny_findings, refnanny_relocate, refnanny_set_loglevel,
-        refnanny_text,
+        Context, Watcher, refnanny_after_fork, refnanny_connect, refnanny_findings,
+        refnanny_relocate, refnanny_set_loglevel, refnanny_text,
     };
     #[pymodule_export]
     use crate::stats::{Family, Snapshot, counters, dump, set_detail_limit, set_details};

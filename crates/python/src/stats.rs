@@ -1,5 +1,6 @@
 //! Specialization statistics, for families that Python code declares.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 
 use jitkit_stats::{Counter, Detail, Details, DynamicFamily, FamilyStats};
@@ -95,16 +96,20 @@ impl Snapshot {
 }
 
 fn family_to_dict<'py>(py: Python<'py>, stats: &FamilyStats) -> PyResult<Bound<'py, PyDict>> {
-    let (family, detailed) = (PyDict::new(py), PyDict::new(py));
+    let family = PyDict::new(py);
+    let (mut detailed, mut sites) = (BTreeMap::<_, u64>::new(), BTreeMap::new());
     for &counter in Counter::ALL {
         family.set_item(counter.name(), stats.counts[counter])?;
     }
     for ((detail, reason), count) in &stats.detailed {
         let (type_name, name) = (&*detail.type_name, &*detail.name);
-        match &detail.site {
-            None => detailed.set_item((type_name, name, reason), count)?,
-            Some(at) => detailed.set_item((type_name, name, reason, &*at.file, at.line), count)?,
+        *detailed.entry((type_name, name, reason)).or_default() += count;
+        if let Some(site) = &detail.site {
+            sites.insert((type_name, name, reason, &*site.file, site.line), count);
         }
+    }
+    if !sites.is_empty() {
+        family.set_item("sites", sites)?;
     }
     family.set_item("failure_kinds", &stats.failure_kinds)?;
     family.set_item("detailed", detailed)?;

@@ -49,9 +49,11 @@ def test_details_can_be_off_have_sites_and_are_bounded(family):
     for level, name in [("off", "a"), ("on", "b"), ("sites", "c"), ("on", "d"), ("on", "\udc80")]:
         stats.set_details(level)
         family.fail("not found", "T", name, site=("m.py", 7))
-    assert stats.get_specialization_stats()[family.name]["detailed"] == {
+    counted = stats.get_specialization_stats()[family.name]
+    assert counted["sites"] == {("T", "c", "not found", "m.py", 7): 1}
+    assert counted["detailed"] == {
         ("T", "b", "not found"): 1,
-        ("T", "c", "not found", "m.py", 7): 1,
+        ("T", "c", "not found"): 1,
         ("other", "other", "other"): 2,
     }
 
@@ -65,8 +67,9 @@ def test_wrong_use_is_an_error_that_names_the_choices(family):
 
 def test_forked_workers_dump_their_own_counts_and_the_command_sums_them(tmp_path):
     program = """
-        import multiprocessing
+        import multiprocessing, os
         from jitkit.stats import Family
+        os.chdir("..")
         call = Family("call")
         call.hit(100)
         for _ in range(2):
@@ -74,8 +77,10 @@ def test_forked_workers_dump_their_own_counts_and_the_command_sums_them(tmp_path
             worker.start()
             worker.join()
     """
-    environment = os.environ | {"JITKIT_STATS_DIR": str(tmp_path)}
-    subprocess.run([sys.executable, "-c", textwrap.dedent(program)], env=environment, check=True)
+    environment = os.environ | {"JITKIT_STATS_DIR": "."}
+    subprocess.run(
+        [sys.executable, "-c", textwrap.dedent(program)], env=environment, cwd=tmp_path, check=True
+    )
     command = [sys.executable, "-m", "jitkit", "stats", "show", tmp_path, "--json"]
     call = json.loads(subprocess.check_output(command))["families"]["call"]
     assert (len(list(tmp_path.iterdir())), call["hit"], call["miss"]) == (3, 100, 2)

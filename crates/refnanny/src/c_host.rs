@@ -20,8 +20,10 @@ pub static RefNannyAPI: RefNannyApi = RefNannyApi::of::<CHost>();
 /// Gives the checker the runtime's functions. Returns false, and changes nothing, if one of the
 /// first three is null or if it has been called before.
 ///
-/// `type_name` is called when an object is acquired, and its result must stay valid even if the
-/// object does not. `report` hears of each call that had faults, as text and as JSON; `is_new` is
+/// `type_name` is called when an object is acquired. It must not use the table, and its result must
+/// stay valid even if the object does not.
+///
+/// `report` hears of each call that had faults, as text and as JSON; `is_new` is
 /// false if earlier calls had all the same ones. If it is null, new reports go to standard error.
 ///
 /// # Safety

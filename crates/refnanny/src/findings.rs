@@ -20,15 +20,20 @@ impl Findings {
 
     /// Folds in one call's report, and says whether any of its faults is new.
     pub(crate) fn add(&mut self, report: &Report) -> bool {
-        if self.faults >= MAX_FAULTS {
+        let place = (report.file.clone(), report.line, report.function.clone());
+        let is_full = self.faults >= MAX_FAULTS;
+        if is_full && !self.by_function.contains_key(&place) {
             return true;
         }
-        let place = (report.file.clone(), report.line, report.function.clone());
         let empty = || Report { calls: 0, faults: Vec::new(), ..report.clone() };
         let folded = self.by_function.entry(place).or_insert_with(empty);
         folded.calls += report.calls;
-        let new = report.faults.iter().filter(|it| folded.fold(it.kind.clone(), it.count)).count();
-        self.faults += new;
+        let mut new = 0;
+        for fault in &report.faults {
+            let has_no_room = is_full && folded.faults.iter().all(|known| known.kind != fault.kind);
+            new += usize::from(has_no_room || folded.fold(fault.kind.clone(), fault.count));
+        }
+        self.faults = self.faults.saturating_add(new);
         new > 0
     }
 

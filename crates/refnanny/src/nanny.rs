@@ -45,6 +45,11 @@ impl<H: Host> Nanny<H> {
         lock(&self.findings).reports()
     }
 
+    /// Forgets the findings, as a forked child should, so that each fault is new again.
+    pub fn clear_findings(&self) {
+        *lock(&self.findings) = Findings::new();
+    }
+
     /// The log level.
     pub fn loglevel(&self) -> u32 {
         self.loglevel.load(Relaxed)

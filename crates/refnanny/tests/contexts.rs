@@ -183,3 +183,14 @@ fn the_reflog_has_every_event_while_the_level_is_above_zero() {
     assert_eq!(events, [(3, Action::Delref, Some(8)), (4, Action::Regref, None)]);
     assert_eq!(nanny.take_reflog(), []);
 }
+
+#[test]
+fn known_faults_go_on_folding_once_no_new_one_is_kept() {
+    let nanny = Nanny::new(Numbers::default());
+    for line in (0..100_010).chain([0, 0]) {
+        nanny.context("f", "m.c", line).regref(None, line);
+    }
+    let findings = nanny.findings();
+    assert_eq!((findings.len(), findings[0].calls), (100_000, 3));
+    assert_eq!(nanny.host().new_reports.load(SeqCst), 100_010);
+}

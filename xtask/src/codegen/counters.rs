@@ -154,11 +154,12 @@ fn stubs(counters: &[Counter<'_>]) -> String {
     format!(
         "# `cargo xtask codegen` writes this file from `counters.txt`: do not edit it.
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 class FamilyStats(TypedDict):
 {fields}    failure_kinds: dict[str, int]
-    detailed: dict[tuple[str, str, str] | tuple[str, str, str, str, int], int]
+    detailed: dict[tuple[str, str, str], int]
+    sites: NotRequired[dict[tuple[str, str, str, str, int], int]]
 
 class Counting:
 {methods}"

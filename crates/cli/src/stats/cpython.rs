@@ -80,6 +80,7 @@ struct Dump<'a> {
     /// Whether it has a line that none of those writes: it is from a fork, or a later release.
     unfamiliar: bool,
     first_mark: Option<&'a str>,
+    has_executions: bool,
     in_totals: bool,
 }
 
@@ -98,6 +99,7 @@ impl<'a> Dump<'a> {
             possible: Releases::ALL,
             unfamiliar: false,
             first_mark: None,
+            has_executions: false,
             in_totals: false,
         }
     }
@@ -107,7 +109,7 @@ impl<'a> Dump<'a> {
             // The next dump has begun.
             Line::Opcode(..) | Line::Execution if self.in_totals => return Err(Fault::CutOff),
             Line::Opcode(id, fact) => self.take_fact(id, fact)?,
-            Line::Execution => {}
+            Line::Execution => self.has_executions = true,
             Line::Total(key) => {
                 self.in_totals = true;
                 self.narrow(Releases::writing_total(key));
@@ -124,7 +126,9 @@ impl<'a> Dump<'a> {
             match self.first_mark {
                 Some(first) if first == id => return Err(Fault::CutOff),
                 Some(_) => {}
-                None if self.opcodes.is_empty() => self.first_mark = Some(id),
+                None if self.opcodes.is_empty() && !self.has_executions => {
+                    self.first_mark = Some(id)
+                }
                 None => return Err(Fault::Beheaded),
             }
             self.narrow(Releases::with_family(id));

@@ -59,9 +59,15 @@ struct Move<'a> {
 impl Diff {
     pub(super) fn run(&self) -> Result<Outcome, input::Error> {
         let (before, after) = (self.options.read(&self.before)?, self.options.read(&self.after)?);
-        if !self.options.families.is_empty() && before.families.len() + after.families.len() == 0 {
-            // A gate with a mistyped pattern would otherwise pass for ever.
-            return Ok(Outcome::error(Status::WrongUse, "--family matches nothing in either run"));
+        // A gate with a mistyped pattern, or with nothing to compare, would pass for ever.
+        let names = || before.families.keys().chain(after.families.keys());
+        let is_idle = |pattern: &&String| !names().any(|name| super::matches(pattern, name));
+        if let Some(pattern) = self.options.families.iter().find(is_idle) {
+            let message = format!("--family matches nothing in either run: {pattern:?}");
+            return Ok(Outcome::error(Status::WrongUse, message));
+        }
+        if self.threshold.is_some() && after.families.is_empty() {
+            return Ok(Outcome::error(Status::Problem, "AFTER counted nothing to compare"));
         }
         let comparison =
             Comparison { threshold: self.threshold, moves: self.moves(&before, &after) };

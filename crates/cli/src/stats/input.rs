@@ -153,7 +153,11 @@ fn parse(text: &[u8], python: Option<Release>) -> Result<Snapshot, (usize, Fault
 fn starts_json_dump(text: &[u8]) -> bool {
     let Some(inside) = text.strip_prefix(b"{").map(<[u8]>::trim_ascii_start) else { return false };
     let keys: [&[u8]; 3] = [b"\"format\"", b"\"version\"", b"\"families\""];
-    keys.iter().any(|key| inside.starts_with(key) || key.starts_with(inside))
+    let line = &text[..memchr::memchr(b'\n', text).unwrap_or(text.len())];
+    let is_other_object = line.len() < text.trim_ascii_end().len()
+        && line.trim_ascii_end().ends_with(b"}")
+        && memchr::memmem::find(line, b"\"families\"").is_none();
+    !is_other_object && keys.iter().any(|key| inside.starts_with(key) || key.starts_with(inside))
 }
 
 fn parse_json(text: &[u8]) -> Result<Snapshot, (usize, Fault)> {

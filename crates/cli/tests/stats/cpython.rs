@@ -111,3 +111,15 @@ fn a_dump_that_stops_at_any_line_is_cut_off_even_if_another_follows() {
         }
     }
 }
+
+#[test]
+fn a_dump_that_starts_among_its_executions_has_lost_its_beginning() {
+    let dump = format!("opcode[CALL].pair_count[POP_TOP] : 3\n{}", cpython_dump(13, ""));
+    Sandbox::new().with("dump", dump).assert_fails("stats show dump", 1, "dump:2: the CPython");
+}
+
+#[test]
+fn a_line_of_a_json_log_is_a_banner() {
+    let dump = format!("{{\"version\": \"1.2\"}}\n{}", cpython_dump(13, &failure("LOAD_ATTR", 18)));
+    assert_eq!(kinds(&dump, "", "load_attr"), json!({"not managed dict": 1}));
+}

@@ -57,3 +57,10 @@ fn a_failed_gate_still_prints_its_report_and_names_the_family() {
     assert_eq!(report["moves"][2]["past_threshold"], true);
     assert_eq!(ran.stderr, "error: cold: the hit ratio fell 100.00 points, past --threshold\n");
 }
+
+#[test]
+fn a_gate_that_compares_nothing_does_not_pass() {
+    let sandbox = runs().with("empty", jitkit_dump(json!({})));
+    sandbox.assert_fails("stats diff a empty --threshold 1", 1, "counted nothing");
+    sandbox.assert_fails("stats diff a b --family same --family hto --threshold 1", 2, "hto");
+}

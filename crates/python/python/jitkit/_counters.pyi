@@ -1,6 +1,6 @@
 # `cargo xtask codegen` writes this file from `counters.txt`: do not edit it.
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 class FamilyStats(TypedDict):
     hit: int
@@ -11,7 +11,8 @@ class FamilyStats(TypedDict):
     specialization_success: int
     specialization_failure: int
     failure_kinds: dict[str, int]
-    detailed: dict[tuple[str, str, str] | tuple[str, str, str, str, int], int]
+    detailed: dict[tuple[str, str, str], int]
+    sites: NotRequired[dict[tuple[str, str, str, str, int], int]]
 
 class Counting:
     def hit(self, count: int = 1) -> None:

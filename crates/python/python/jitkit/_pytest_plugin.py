@@ -19,16 +19,15 @@ def pytest_configure(config: pytest.Config) -> None:
 
 class _Checker:
     def __init__(self) -> None:
-        import refnanny
+        from jitkit import _native
 
-        self._watch = refnanny.watch()
-        self._reports = self._watch.__enter__()
+        self._watcher = _native.RefnannyWatcher()
         self._outside: list[str] = []
 
     def _take(self) -> list[str]:
-        texts = list(dict.fromkeys(map(str, self._reports)))
-        self._reports.clear()
-        return texts
+        from refnanny._reports import located
+
+        return list(dict.fromkeys(str(located(it)) for it in self._watcher.take()))
 
     def pytest_runtest_logstart(self) -> None:
         """What happened since the last test, as while importing, is no test's fault."""
@@ -55,6 +54,3 @@ class _Checker:
         if self._outside:
             terminalreporter.section("refnanny: faults outside of any test")
             terminalreporter.line("\n".join(self._outside))
-
-    def pytest_unconfigure(self) -> None:
-        self._watch.__exit__(None, None, None)

@@ -78,7 +78,7 @@ def delta() -> Iterator[dict[str, FamilyStats]]:
 
 
 def set_details(level: Literal["off", "on", "sites"]) -> None:
-    """Set how much detail is kept. With `sites`, a row's key also has its file and line."""
+    """Set how much detail is kept. With `sites`, a family also has its rows under `sites`."""
     _native.set_details(level)
 
 
@@ -113,4 +113,6 @@ def _dump_quietly() -> None:
 
 
 if os.environ.get("JITKIT_STATS_DIR"):
+    # Fix the folder now, for this process and its children: a test may change directory.
+    os.environ["JITKIT_STATS_DIR"] = os.path.abspath(os.environ["JITKIT_STATS_DIR"].strip())
     _dump_when_a_worker_ends()

@@ -5,7 +5,6 @@ Build an extension with `-DCYTHON_REFNANNY=1`. `docs/refnanny.md` has the rest.
 
 import atexit
 import contextlib
-import json
 import os
 import sys
 from collections.abc import Iterator
@@ -14,7 +13,7 @@ from typing import Any
 
 from jitkit import _native
 from jitkit._text import readable
-from refnanny._reports import Report, in_source_lines
+from refnanny._reports import Report, located
 
 __all__ = [
     "LOG_ALL",
@@ -34,13 +33,9 @@ loglevel: int = LOG_NONE
 #: The line, `"regref"` or `"delref"`, and the object's `id`, which is 0 for a null.
 reflog: list[tuple[int, str, int]] | None = []
 
-_watchers: dict[int, list[Report]] = {}
-# How many faulty calls one watcher keeps. A loop can make millions.
-_MAX_WATCHED = 100
-
 
 class Context:
-    """The account of one call, for Python code to keep by hand. It changes no real count."""
+    """The account of one call, for Python code to keep by hand. It keeps its objects alive."""
 
     def __init__(
         self, name: str | bytes, line: int = 0, filename: str | bytes | None = None
@@ -48,10 +43,13 @@ class Context:
         self.name, self.start, self.filename = name, line, filename
         names = (readable(os.fsdecode(it)) for it in (name, filename or "<unknown>"))
         self._context = _native.RefnannyContext(next(names), next(names), line)
+        # Objects are told apart by address, so none may give its address up to another.
+        self._seen: dict[int, object] = {}
 
     def regref(self, obj: object, lineno: int, is_null: bool = False) -> None:
         """Record a reference that was acquired."""
         _log((lineno, "regref", 0 if is_null else id(obj)))
+        self._seen[id(obj)] = obj
         self._context.regref(obj, lineno, is_null)
 
     def delref(self, obj: object, lineno: int, is_null: bool = False) -> bool:
@@ -62,36 +60,31 @@ class Context:
     def end(self) -> str | None:
         """End the call, and return the `REFNANNY:` lines of its faults, if it had any."""
         report = self._context.end()
+        self._seen.clear()
         return report and _native.refnanny_text(report).partition("\n")[2]
 
 
 def findings() -> list[Report]:
     """A report for each function that has had faults, with the repeats of all its calls folded."""
-    return [Report(json.loads(in_source_lines(it))) for it in _native.refnanny_findings()]
+    return [located(it) for it in _native.refnanny_findings()]
 
 
 @contextlib.contextmanager
 def watch() -> Iterator[list[Report]]:
-    """Give a list that gets a report for each faulty call during the block, in any thread.
+    """Give a list that, once the block ends, has a report for each faulty call in any thread.
 
     Repeats are in it too, up to 100 reports in all.
     """
     reports: list[Report] = []
-    _watchers[id(reports)] = reports
+    watcher = _native.RefnannyWatcher()
     try:
         yield reports
     finally:
-        del _watchers[id(reports)]
+        reports += map(located, watcher.take())
 
 
-def _on_report(report: str, is_new: bool) -> None:
-    watchers = [it for it in list(_watchers.values()) if len(it) < _MAX_WATCHED]
-    if is_new or watchers:
-        located = Report(json.loads(in_source_lines(report)))
-        for reports in watchers:
-            reports.append(located)
-        if is_new:
-            _print(located)
+def _on_report(report: str) -> None:
+    _print(located(report))
 
 
 def _print(report: Report) -> None:
@@ -136,6 +129,10 @@ class _Module(ModuleType):
 
 
 _OPTIONS = _options()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_native.refnanny_after_fork)
 sys.modules[__name__].__class__ = _Module
 #: The address of the table of C functions.
-RefNannyAPI: int = _native.refnanny_connect(_on_report, _log, "fail" in _OPTIONS)
+RefNannyAPI: int = _native.refnanny_connect(
+    _on_report, _log, "fail" in _OPTIONS, "json" in _OPTIONS
+)

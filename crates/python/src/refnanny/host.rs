@@ -7,22 +7,26 @@ use std::io::{self, Write};
 use std::ptr::NonNull;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use jitkit_refnanny::{Action, Event, Host, Nanny, RefNannyApi, Report, TableHost};
 use pyo3::exceptions::PyValueError;
 use pyo3::ffi;
 use pyo3::prelude::*;
 
-use super::type_names;
+use super::{type_names, watcher};
 
 pub(super) static NANNY: Nanny<CPython> = Nanny::new(CPython::new(true));
 pub(super) static TABLE: RefNannyApi = RefNannyApi::of::<CPython>();
 /// For `Context`, whose reports go to its caller alone.
 static QUIET_NANNY: Nanny<CPython> = Nanny::new(CPython::new(false));
 
-static LISTENERS: OnceLock<(Py<PyAny>, Py<PyAny>)> = OnceLock::new();
+/// They hear of reports and of logged events. A second import of the module replaces them.
+static LISTENERS: Mutex<Option<Arc<Listeners>>> = Mutex::new(None);
+static PRINTS_JSON: AtomicBool = AtomicBool::new(false);
 static HAS_FAULTS: AtomicBool = AtomicBool::new(false);
+
+type Listeners = (Py<PyAny>, Py<PyAny>);
 
 pub(super) struct CPython {
     reports: bool,
@@ -33,18 +37,34 @@ impl CPython {
         Self { reports }
     }
 
-    pub(super) fn connect(&self, on_report: Py<PyAny>, on_event: Py<PyAny>, fail_at_exit: bool) {
+    pub(super) fn connect(
+        &self,
+        on_report: Py<PyAny>,
+        on_event: Py<PyAny>,
+        fail_at_exit: bool,
+        json: bool,
+    ) {
         // It runs last of all, so that a fault during shutdown counts too.
         extern "C" fn exit_if_faulty() {
             if HAS_FAULTS.load(Relaxed) {
                 std::process::exit(1);
             }
         }
-        if LISTENERS.set((on_report, on_event)).is_ok() && fail_at_exit {
+        PRINTS_JSON.store(json, Relaxed);
+        let listeners = Arc::new((on_report, on_event));
+        let earlier = LISTENERS.lock().unwrap_or_else(PoisonError::into_inner).replace(listeners);
+        if earlier.is_none() && fail_at_exit {
             // SAFETY: The handler lives as long as the process, and uses nothing of Python.
             unsafe { ffi::Py_AtExit(Some(exit_if_faulty)) };
         }
     }
+}
+
+/// What was found so far is the parent's to report.
+#[pyfunction]
+pub(crate) fn refnanny_after_fork() {
+    HAS_FAULTS.store(false, Relaxed);
+    NANNY.clear_findings();
 }
 
 impl Host for CPython {
@@ -83,10 +103,12 @@ impl Host for CPython {
             return;
         }
         HAS_FAULTS.store(true, Relaxed);
-        let heard = tell(|py, (on_report, _)| on_report.call1(py, (report.to_json(), is_new)));
+        watcher::tell_all(report);
         // Late in shutdown there is no `sys.stdout`, and no Python to print with.
-        if !heard && is_new {
-            let _ = writeln!(io::stdout(), "{report}");
+        if is_new && !tell(|py, (on_report, _)| on_report.call1(py, (report.to_json(),))) {
+            let text =
+                if PRINTS_JSON.load(Relaxed) { report.to_json() } else { report.to_string() };
+            let _ = writeln!(io::stdout(), "{text}");
         }
     }
 
@@ -110,16 +132,17 @@ unsafe impl TableHost for CPython {
 }
 
 /// Calls into Python, leaving a pending exception just as it was. Says whether that worked.
-fn tell(call: impl FnOnce(Python<'_>, &(Py<PyAny>, Py<PyAny>)) -> PyResult<Py<PyAny>>) -> bool {
-    let Some(listeners) = LISTENERS.get() else { return false };
+fn tell(call: impl FnOnce(Python<'_>, &Listeners) -> PyResult<Py<PyAny>>) -> bool {
     let told = Python::try_attach(|py| {
+        let listeners = LISTENERS.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let Some(listeners) = listeners else { return false };
         let [mut class, mut value, mut traceback] = [std::ptr::null_mut(); 3];
         // SAFETY: The thread is attached, and what is fetched is restored, once. Unlike
         // `PyErr::take`, this neither normalizes the exception nor acts on its class.
         #[allow(deprecated, reason = "its successor is not in Python 3.11")]
         unsafe {
             ffi::PyErr_Fetch(&mut class, &mut value, &mut traceback);
-            let result = call(py, listeners).map(drop);
+            let result = call(py, &listeners).map(drop);
             // Ctrl-C that lands in the listener belongs to the program.
             if result
                 .as_ref()

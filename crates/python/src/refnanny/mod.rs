@@ -3,15 +3,17 @@
 mod host;
 mod source_map;
 mod type_names;
+mod watcher;
 
 use std::path::PathBuf;
 
-pub(crate) use host::Context;
+pub(crate) use host::{Context, refnanny_after_fork};
 use host::{NANNY, TABLE};
 use jitkit_refnanny::Report;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use source_map::SourceMap;
+pub(crate) use watcher::Watcher;
 
 /// Sets the functions that hear of reports and of logged events, and returns the table's address.
 #[pyfunction]
@@ -19,8 +21,9 @@ pub(crate) fn refnanny_connect(
     on_report: Py<PyAny>,
     on_event: Py<PyAny>,
     fail_at_exit: bool,
+    json: bool,
 ) -> usize {
-    NANNY.host().connect(on_report, on_event, fail_at_exit);
+    NANNY.host().connect(on_report, on_event, fail_at_exit, json);
     std::ptr::from_ref(&TABLE).expose_provenance()
 }
 

@@ -17,8 +17,8 @@ def test_a_context_keeps_an_account_and_prints_nothing(faults):
         assert not context.delref(x, 4, False)
         context.regref(None, 5, True)
         context.regref(x, 6, False)
-        assert sys.getrefcount(x) == before
         print(context.end())
+        assert sys.getrefcount(x) == before
         assert refnanny.Context(b"clean").end() is None
     """)
     assert output.splitlines() == [

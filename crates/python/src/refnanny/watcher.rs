@@ -1,0 +1,45 @@
+//! Collecting reports without running Python, which may be in no state to run when one is made.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+
+use jitkit_refnanny::Report;
+use pyo3::prelude::*;
+
+/// The most reports that one watcher keeps. A loop can make millions.
+const MAX_REPORTS: usize = 100;
+
+type Queue = Mutex<Vec<String>>;
+
+static WATCHERS: Mutex<Vec<Weak<Queue>>> = Mutex::new(Vec::new());
+
+/// Gets each faulty call's report, as JSON, for as long as it lives.
+#[pyclass(frozen, module = "jitkit._native", name = "RefnannyWatcher")]
+pub(crate) struct Watcher(Arc<Queue>);
+
+#[pymethods]
+impl Watcher {
+    #[new]
+    fn new() -> Self {
+        let (queue, mut watchers) = (Arc::default(), lock(&WATCHERS));
+        watchers.retain(|watcher| watcher.strong_count() > 0);
+        watchers.push(Arc::downgrade(&queue));
+        Self(queue)
+    }
+
+    fn take(&self) -> Vec<String> {
+        std::mem::take(&mut lock(&self.0))
+    }
+}
+
+pub(super) fn tell_all(report: &Report) {
+    for queue in lock(&WATCHERS).iter().filter_map(Weak::upgrade) {
+        let mut queue = lock(&queue);
+        if queue.len() < MAX_REPORTS {
+            queue.push(report.to_json());
+        }
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
