@@ -5,7 +5,7 @@ use std::hint::black_box;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use criterion::Criterion;
 use jitkit_stats::Family;
@@ -81,11 +81,25 @@ fn increment(criterion: &mut Criterion) {
 
 fn interpreter(criterion: &mut Criterion) {
     for (name, shapes) in [("monomorphic", 1), ("polymorphic", 3)] {
+        let off = || off::vm::sum_of_lengths(black_box(shapes), 10_000);
+        let on = || on::vm::sum_of_lengths(black_box(shapes), 10_000);
         let mut group = criterion.benchmark_group(format!("interpreter/{name}"));
-        group.bench_function("off", |b| {
-            b.iter(|| off::vm::sum_of_lengths(black_box(shapes), 10_000))
-        });
-        group
-            .bench_function("on", |b| b.iter(|| on::vm::sum_of_lengths(black_box(shapes), 10_000)));
+        group.bench_function("off", |b| b.iter(off));
+        group.bench_function("on", |b| b.iter(on));
+        group.finish();
+        println!("interpreter/{name}: on takes {:.2}x, in turns\n", ratio_in_turns(on, off));
     }
+}
+
+/// Criterion measures one side after the other, and a shared machine drifts by more than they
+/// differ. Short turns put the drift on both, and the median turn is not an interrupted one.
+fn ratio_in_turns(measured: impl Fn() -> i64, floor: impl Fn() -> i64) -> f64 {
+    let time = |run: &dyn Fn() -> i64| {
+        let started = Instant::now();
+        black_box(run());
+        started.elapsed().as_secs_f64()
+    };
+    let mut ratios: Vec<f64> = (0..3_000).map(|_| time(&measured) / time(&floor)).collect();
+    ratios.sort_by(f64::total_cmp);
+    ratios[ratios.len() / 2]
 }

@@ -69,6 +69,8 @@ pub(crate) fn sum_of_lengths(shapes: usize, rounds: usize) -> i64 {
     objects.iter().cycle().take(rounds).map(run).sum()
 }
 
+// The dispatch belongs in the loop, as in any interpreter that cares for speed.
+#[inline(always)]
 fn step(instruction: &mut Instruction, object: &Object, stack: &mut Vec<Value>) {
     let mut operands = || (stack.pop().expect("an operand"), stack.pop().expect("an operand"));
     let result = match instruction {
