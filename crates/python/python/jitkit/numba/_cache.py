@@ -97,3 +97,10 @@ def _store(default_directory: str, _chosen_directory: str | None) -> _native.Sto
     except ValueError as error:
         warnings.warn(f"jitkit compiles without a cache: {error}", RuntimeWarning, stacklevel=1)
         return None
+
+
+def debug_log(source: str, unit: _native.UnitCache) -> None:
+    """Print the lines that `NUMBA_DEBUG_CACHE` asks for. The folder's listing is the index."""
+    if config.DEBUG_CACHE and source != "uncachable":
+        verb = "loaded from" if source == "loaded" else "saved to"
+        print(f"[cache] index {verb} {unit.path!r}\n[cache] data {verb} {unit.path!r}")

@@ -5,27 +5,22 @@ under Numba's global compiler lock.
 """
 
 import contextlib
-import weakref
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from numba.core import config
-
 from jitkit import _native
 from jitkit._text import utf8
-from jitkit.numba import _library, _payload, _statistics
-from jitkit.numba._cache import FunctionCache, Handover
-from jitkit.numba._key import drift, environment, frozen, origin
-from jitkit.numba._key.parts import Uncachable
+from jitkit.numba import _library, _payload, _statistics, _wrappers
+from jitkit.numba._cache import FunctionCache, Handover, debug_log
+from jitkit.numba._key import drift, frozen, origin
+from jitkit.numba._key.parts import Uncachable, as_refusal
 from jitkit.numba._key.snapshot import Request, Snapshot, serials
 
 _T = TypeVar("_T")
 
 # The compiles in progress, outermost first.
 _stack: list["Compilation"] = []
-# Where the wrapper of each cached kernel goes, by the kernel's library.
-_wrapper_caches = weakref.WeakKeyDictionary[Any, _native.UnitCache | None]()
 
 
 class _OutdatedKey(Exception):
@@ -47,7 +42,7 @@ class Compilation:
         for outer in reversed(_stack):
             outer._meet(request)
         try:
-            with _as_refusal():
+            with as_refusal():
                 self.snapshot = Snapshot(request, horizon=next(serials))
         except Uncachable as refusal:
             self.refusal = str(refusal)
@@ -135,7 +130,7 @@ class Compilation:
             return call()
 
         def reduce(result: Any) -> bytes:
-            with _as_refusal():
+            with as_refusal():
                 _payload.check_cachable(result)
                 if self.refusal is not None:
                     raise Uncachable(self.refusal)
@@ -148,14 +143,15 @@ class Compilation:
             return result
 
         result, source, reason = unit.get_or_compile(snapshot.inputs, compile, reduce, rebuild)
-        _log(source, unit)
+        debug_log(source, unit)
         _statistics.count(self.request, source, reason)
         if source == "loaded":
             call(result)
-        if source != "uncachable":
-            _wrapper_caches[result.library] = cache.unit("gufunc wrapper")
-        elif reason != _library.NOT_YET:
+        if source == "uncachable" and reason != _library.NOT_YET:
             cache.warn(reason)
+        # Where nothing is writable, a refusal is never asked for, and so is not the source.
+        if source != "uncachable" and self.refusal is None and self.request.flags is not None:
+            _wrappers.note_kernel(result, cache)
 
     def _remember(self, result: Any, was_loaded: bool) -> None:
         _library.note_definition(result)
@@ -163,7 +159,7 @@ class Compilation:
             # First, since a function that calls itself meets this very result in the check.
             frozen.remember(result, self.snapshot.state())
             try:
-                with _as_refusal():
+                with as_refusal():
                     if not was_loaded:
                         self.snapshot.check_unchanged()
                 drift.implied(self.request.owner).pop(self.snapshot.arguments, None)
@@ -171,51 +167,3 @@ class Compilation:
             except Uncachable as refusal:
                 self.refusal = str(refusal)
         frozen.remember(result, frozen.Frozen.refused(next(serials), str(self.refusal)))
-
-
-def serve_wrapper(wrapper: Any, name: str, stock: Callable[[], Any]) -> Any:
-    """Get the loop around a gufunc's kernel: from the cache, if the kernel is in it."""
-    kernel = wrapper.cres
-    unit = _wrapper_caches.get(kernel.library)
-    if not unit:
-        return stock()
-    # The kernel's symbol is unique to one compile of it, so the two can never be mismatched.
-    state = frozen.frozen_state(kernel)
-    inputs = [
-        *environment.inputs(),
-        environment.text_input(
-            "signature", Request(None, wrapper.py_func, kernel.signature.args).signature
-        ),
-        environment.text_input("layout", f"{wrapper.sin} -> {wrapper.sout}"),
-        (*environment.text_input("kernel", name)[:2], None),
-    ]
-    handles = dict(state.handles)
-
-    def reduce(library: Any) -> bytes:
-        with _as_refusal():
-            return _payload.reduce_library(library, handles)
-
-    def rebuild(payload: bytes) -> Any:
-        return _payload.rebuild_library(payload, handles)
-
-    library, source, _ = unit.get_or_compile(inputs, stock, reduce, rebuild)
-    _log(source, unit)
-    return library
-
-
-@contextlib.contextmanager
-def _as_refusal() -> Iterator[None]:
-    """Users' objects can raise anything when they are examined. That must not fail a compile."""
-    try:
-        yield
-    except Uncachable:
-        raise
-    except Exception as error:
-        raise Uncachable(f"examining it raised {type(error).__name__}: {error}") from error
-
-
-def _log(source: str, unit: _native.UnitCache) -> None:
-    """Print the lines that `NUMBA_DEBUG_CACHE` asks for. The folder's listing is the index."""
-    if config.DEBUG_CACHE and source != "uncachable":
-        verb = "loaded from" if source == "loaded" else "saved to"
-        print(f"[cache] index {verb} {unit.path!r}\n[cache] data {verb} {unit.path!r}")

@@ -15,10 +15,11 @@ from numba.np.ufunc.ufuncbuilder import UFuncDispatcher
 
 from jitkit.numba import _symbols
 from jitkit.numba._cache import FunctionCache
-from jitkit.numba._compilation import Compilation, is_nested, serve_wrapper
+from jitkit.numba._compilation import Compilation, is_nested
 from jitkit.numba._key.inheritance import Inherited
 from jitkit.numba._key.origin import has_pinned_code
 from jitkit.numba._key.snapshot import Request
+from jitkit.numba._wrappers import serve_wrapper
 
 
 def apply(serve_all: Callable[[], bool]) -> None:

@@ -10,8 +10,10 @@ that differs from the present, and that *drift* is an input too.
     origin       which objects a version number stands for
     extensions   what has been registered with Numba, by what it is reached through
     parts        the vocabulary of descriptions
-    describe     each kind of Python object, in terms of others
-    jitted       the same for Numba's own kinds
+    describe     an object in terms of others, by the rules in:
+    values       for data
+    code         for functions, classes and modules
+    jitted       for Numba's own kinds
     graph        the walk, and its digests
     environment  versions, target and settings
     inheritance  the options that callees take from callers

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator
 from hashlib import sha256
 from typing import Any
 
-from jitkit.numba._key import jitted  # noqa: F401 (It adds Numba's kinds to `describe`.)
+from jitkit.numba._key import code, jitted, values  # noqa: F401 (They add the rules.)
 from jitkit.numba._key.describe import describe
 from jitkit.numba._key.frozen import Frozen
 from jitkit.numba._key.parts import Called, Memo, Named, Opaque, Shared, Uncachable, Unordered

@@ -1,4 +1,4 @@
-"""Numba's own kinds of object, in terms of simpler ones. Importing this adds them to `describe`."""
+"""The rules that describe Numba's own kinds of object."""
 
 import re
 import weakref
@@ -23,7 +23,8 @@ from numba.np.ufunc.ufuncbuilder import UFuncDispatcher
 from numba.stencils.stencil import StencilFunc
 
 from jitkit.numba._key import origin
-from jitkit.numba._key.describe import attributes, code_of, rule
+from jitkit.numba._key.code import code_of
+from jitkit.numba._key.describe import attributes, rule
 from jitkit.numba._key.extensions import extensions
 from jitkit.numba._key.frozen import frozen_state
 from jitkit.numba._key.parts import Memo, Named, Opaque, Shared

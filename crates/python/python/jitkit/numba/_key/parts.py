@@ -1,6 +1,7 @@
 """The vocabulary in which an object is described to the graph."""
 
-from collections.abc import Callable, Hashable
+import contextlib
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 
 
@@ -56,3 +57,14 @@ class Unordered:
     """Values whose order means nothing, and may differ between processes."""
 
     values: list[object]
+
+
+@contextlib.contextmanager
+def as_refusal() -> Iterator[None]:
+    """Users' objects can raise anything when they are examined. That must not fail a compile."""
+    try:
+        yield
+    except Uncachable:
+        raise
+    except Exception as error:
+        raise Uncachable(f"examining it raised {type(error).__name__}: {error}") from error
