@@ -8,7 +8,7 @@ from jitkit.numba import _payload
 from jitkit.numba._cache import FunctionCache, debug_log
 from jitkit.numba._key import environment, frozen
 from jitkit.numba._key.parts import as_refusal
-from jitkit.numba._key.snapshot import Request
+from jitkit.numba._key.snapshot import signature_text
 
 # The cache of each cached kernel, by the kernel's library.
 _caches = weakref.WeakKeyDictionary[Any, FunctionCache]()
@@ -30,9 +30,7 @@ def serve_wrapper(wrapper: Any, name: str, stock: Callable[[], Any]) -> Any:
     state = frozen.frozen_state(kernel)
     inputs = [
         *environment.inputs(),
-        environment.text_input(
-            "signature", Request(None, wrapper.py_func, kernel.signature.args).signature
-        ),
+        environment.text_input("signature", signature_text(kernel.signature.args)),
         environment.text_input("layout", f"{wrapper.sin} -> {wrapper.sout}"),
         (*environment.text_input("kernel", name)[:2], None),
     ]

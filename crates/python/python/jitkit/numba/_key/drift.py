@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from numba.core import typing
 
-from jitkit.numba._key.frozen import Frozen, noted_state, usable
+from jitkit.numba._key.frozen import Frozen, is_compile_result, noted_state, usable
 from jitkit.numba._key.graph import Graph, Node
 from jitkit.numba._key.inheritance import Inherited
 from jitkit.numba._key.parts import Opaque, Uncachable
@@ -33,7 +33,9 @@ def implied(owner: object) -> dict[bytes, Frozen]:
 def unnoted(node: Node) -> list[object]:
     """The requests that `node` has results for, whose state nobody has noted."""
     results, noted = node.memo.results if node.memo else {}, _typed.get(node.obj, {})
-    return [it for it, result in results.items() if it not in noted and not _is_overload(result)]
+    return [
+        it for it, result in results.items() if it not in noted and not is_compile_result(result)
+    ]
 
 
 def note(node: Node, requests: list[object], state: Frozen) -> None:
@@ -47,7 +49,6 @@ class Result(NamedTuple):
     #: The digest of what was asked: the argument types, as they are now.
     asked: bytes
     state: Frozen | None
-    is_implied: bool
 
 
 def results(graph: Graph, node: Node) -> Iterator[Result]:
@@ -60,10 +61,10 @@ def results(graph: Graph, node: Node) -> Iterator[Result]:
         # A ufunc files its results by signature, and a dispatcher by the argument types alone.
         arguments = request.args if isinstance(request, typing.Signature) else request
         real.add(asked := graph.digest(graph.add("", arguments)))
-        yield Result(asked, state, is_implied=False)
+        yield Result(asked, state)
     for asked, state in implied(node.obj).items():
         if asked not in real:
-            yield Result(asked, state, is_implied=True)
+            yield Result(asked, state)
 
 
 class Drift:
@@ -105,7 +106,7 @@ class Drift:
         return sha256(b"".join(digests)).digest() if digests else b""
 
     def _examine(self, node: Node, inherited: Inherited) -> None:
-        for asked, state, _ in sorted(results(self._graph, node), key=lambda it: it.asked):
+        for asked, state in sorted(results(self._graph, node), key=lambda it: it.asked):
             if state is not None and state.serial >= self._horizon:
                 continue
             state = usable(state)
@@ -120,7 +121,3 @@ class Drift:
                 self.outdated[node, asked] = state
             elif state.inherited is not None and state.inherited != inherited:
                 self.inherited[node, asked] = state.inherited
-
-
-def _is_overload(result: object) -> bool:
-    return hasattr(result, "fndesc")

@@ -55,9 +55,14 @@ def remember(result: Any, state: Frozen) -> None:
     _by_library[result.library] = state
 
 
+def is_compile_result(result: object) -> bool:
+    """Whether `result` is compiled code, rather than what a template or a stencil has typed."""
+    return hasattr(result, "fndesc")
+
+
 def noted_state(result: Any) -> Frozen | None:
     """The state of a compile result, unless it was made without the plug-in's knowledge."""
-    return _by_library.get(result.library) if hasattr(result, "fndesc") else None
+    return _by_library.get(result.library) if is_compile_result(result) else None
 
 
 def frozen_state(result: Any) -> Frozen:

@@ -30,7 +30,7 @@ serials = itertools.count()
 class Request:
     """What Numba is asked to compile."""
 
-    #: The dispatcher, ufunc kernel, callback or stencil.
+    #: The dispatcher, ufunc kernel or callback.
     owner: Any
     function: FunctionType
     arguments: tuple[Any, ...]
@@ -44,7 +44,12 @@ class Request:
     @property
     def signature(self) -> str:
         """The argument types, as messages show them."""
-        return utf8(ADDRESS.sub("", f"({', '.join(map(str, self.arguments))})"))
+        return signature_text(self.arguments)
+
+
+def signature_text(arguments: tuple[Any, ...]) -> str:
+    """Argument types, without the addresses that some of their names hold."""
+    return utf8(ADDRESS.sub("", f"({', '.join(map(str, arguments))})"))
 
 
 class Snapshot:
@@ -101,7 +106,7 @@ class Snapshot:
         return [
             (node.obj, asked, replace(state, handles={}))
             for node in self._nodes
-            for asked, state, _ in drift.results(self._graph, node)
+            for asked, state in drift.results(self._graph, node)
             if state and state.serial >= self.horizon and not state.refusal
             if (node, asked) != (self._code, self.arguments)
         ]
