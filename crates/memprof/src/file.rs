@@ -1,0 +1,136 @@
+//! A profile as JSON. `docs/memprof.md` has the format.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+
+use crate::{Counts, Function, Profile, Table};
+
+const FORMAT: &str = "jitkit-memprof";
+const VERSION: u32 = 1;
+/// A stated range costs a few bytes in the file, and a row for each of its lines in a report.
+const MAX_STATED_LINES: u64 = 10 * Function::MAX_LINES as u64;
+
+#[derive(Serialize, Deserialize)]
+struct File<F> {
+    format: Option<String>,
+    version: Option<u32>,
+    functions: Option<F>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredTable<'a> {
+    name: Cow<'a, str>,
+    file: Cow<'a, str>,
+    first_line: u32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    last_line: Option<u32>,
+    #[serde(default)]
+    source: Cow<'a, [String]>,
+    lines: Vec<StoredLine>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredLine {
+    line: u32,
+    hits: u64,
+    allocated: u64,
+    freed: u64,
+    /// For other readers.
+    #[serde(skip_deserializing)]
+    net: i64,
+    peak: u64,
+}
+
+/// Why a text is no profile.
+#[derive(Debug)]
+pub struct ReadError(String);
+
+impl Profile {
+    /// The text of a profile file.
+    pub fn to_json(&self) -> String {
+        let functions = Some(self.tables().iter().map(StoredTable::new).collect::<Vec<_>>());
+        let file = File { format: Some(FORMAT.into()), version: Some(VERSION), functions };
+        serde_json::to_string_pretty(&file).expect("every key is a string") + "\n"
+    }
+
+    /// Reads the text of a profile file.
+    pub fn from_json(text: &str) -> Result<Self, ReadError> {
+        let text = text.trim_start_matches('\u{feff}');
+        // The head first, since a later version may lay out its functions in any way.
+        let head: File<IgnoredAny> = serde_json::from_str(text).map_err(ReadError::parsing)?;
+        match (head.format.as_deref(), head.version) {
+            (Some(FORMAT), Some(VERSION)) => Ok(()),
+            (Some(FORMAT), Some(other)) => Err(format!("it has version {other}; upgrade jitkit")),
+            (Some(FORMAT), None) => Err("it has no \"version\"".into()),
+            (Some(other), _) => Err(format!("its format is {other:?}, not {FORMAT:?}")),
+            (None, _) => Err("it has no \"format\"".into()),
+        }
+        .map_err(ReadError)?;
+        let file: File<Vec<StoredTable<'_>>> =
+            serde_json::from_str(text).map_err(ReadError::parsing)?;
+        let stored = file.functions.ok_or_else(|| ReadError("it has no \"functions\"".into()))?;
+        if stored.iter().map(StoredTable::stated_lines).sum::<u64>() > MAX_STATED_LINES {
+            let cause = format!("its ranges hold more than {MAX_STATED_LINES} lines");
+            return Err(ReadError(cause));
+        }
+        let mut tables: Vec<_> = stored.into_iter().map(StoredTable::into_table).collect();
+        // So that each is inserted at the end.
+        tables.sort_by(|a, b| a.function.place().cmp(&b.function.place()));
+        let mut profile = Self::default();
+        tables.into_iter().for_each(|table| profile.insert(table));
+        Ok(profile)
+    }
+}
+
+impl<'a> StoredTable<'a> {
+    fn new(Table { function, measured }: &'a Table) -> Self {
+        let line = |(&line, counts): (&u32, &Counts)| {
+            let Counts { hits, allocated, freed, peak } = *counts;
+            StoredLine { line, hits, allocated, freed, net: counts.net(), peak }
+        };
+        Self {
+            name: function.name().into(),
+            file: function.file().into(),
+            first_line: function.first_line,
+            last_line: function.last_line,
+            source: function.source().into(),
+            lines: measured.iter().map(line).collect(),
+        }
+    }
+
+    fn stated_lines(&self) -> u64 {
+        self.last_line.map_or(0, |last| u64::from(last.saturating_sub(self.first_line)) + 1)
+    }
+
+    fn into_table(self) -> Table {
+        let function = Function::new(self.name, self.file, self.first_line);
+        let function = self.last_line.into_iter().fold(function, Function::through);
+        let mut table =
+            Table { function: function.with_source(&*self.source), measured: [].into() };
+        for it in self.lines {
+            let counts = Counts::new(it.hits, it.allocated, it.freed, it.peak);
+            table.measured.entry(it.line).or_default().merge(counts);
+        }
+        table
+    }
+}
+
+impl ReadError {
+    fn parsing(error: serde_json::Error) -> Self {
+        Self(match error.is_eof() {
+            true => format!("it is cut off at line {}", error.line().max(1)),
+            false => error.to_string(),
+        })
+    }
+}
+
+impl fmt::Display for ReadError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "not a whole jitkit profile: {}", self.0)
+    }
+}
+
+impl std::error::Error for ReadError {}

@@ -1,0 +1,40 @@
+//! What each line of an interpreted program allocates, counted exactly.
+//!
+//! The host registers the functions to measure in a [`CodeMap`], and tells each thread's [`Stack`]
+//! of calls, lines and allocations. An interpreter that is written in Rust gets the last from
+//! [`CountingAllocator`].
+//!
+//! ```
+//! use jitkit_memprof::{Change, CodeId, CodeMap, Function, Stack};
+//!
+//! let (mut map, mut stack, area) = (CodeMap::new(), Stack::new(), CodeId(1));
+//! map.register(area, Function::new("area", "geometry.toy", 10));
+//!
+//! stack.call(&map, area);
+//! stack.line(&mut map, area, 11);
+//! stack.account(Change::allocation(4096).then(Change::release(4000)));
+//! stack.leave(&mut map, area);
+//!
+//! let profile = map.profile();
+//! let (line, counts) = profile.tables()[0].lines().next().unwrap();
+//! assert_eq!((line, counts.hits, counts.net(), counts.peak), (11, 1, 96, 4096));
+//! println!("{}", profile.report());
+//! ```
+
+mod allocator;
+mod change;
+mod code_map;
+mod file;
+mod function;
+mod profile;
+mod report;
+mod stack;
+
+pub use allocator::{CountingAllocator, drain_allocations};
+pub use change::Change;
+pub use code_map::{CodeId, CodeMap};
+pub use file::ReadError;
+pub use function::Function;
+pub use profile::{Counts, Profile, Table};
+pub use report::{Report, Size};
+pub use stack::{Stack, Suspended};
