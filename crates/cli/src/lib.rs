@@ -5,6 +5,8 @@
 
 #![forbid(unsafe_code)]
 
+mod input;
+mod memprof;
 mod outcome;
 mod report;
 mod stats;
@@ -26,6 +28,9 @@ enum Command {
     /// Read specialization statistics, from jitkit or from CPython
     #[command(subcommand)]
     Stats(stats::Command),
+    /// Read profiles of memory by line
+    #[command(subcommand)]
+    Memprof(memprof::Command),
     /// Print a shell's completion script
     Completions { shell: Shell },
 }
@@ -37,6 +42,7 @@ enum Command {
 pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
     match Command::try_parse_from(args) {
         Ok(Command::Stats(command)) => command.run(),
+        Ok(Command::Memprof(command)) => command.run(),
         Ok(Command::Completions { shell }) => completions(shell),
         Err(help_or_error) => help_or_error.into(),
     }

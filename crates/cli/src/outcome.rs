@@ -15,6 +15,13 @@ pub(crate) enum Status {
     WrongUse = 2,
 }
 
+impl From<&io::Error> for Status {
+    /// To name a path that does not exist is wrong use.
+    fn from(error: &io::Error) -> Self {
+        if error.kind() == ErrorKind::NotFound { Self::WrongUse } else { Self::Problem }
+    }
+}
+
 /// Both texts may hold colours, which are dropped where they are not wanted.
 #[must_use]
 pub(crate) struct Outcome {

@@ -1,6 +1,6 @@
 //! Headings and tables, laid out for a terminal or as Markdown; and the choice of those or JSON.
 
-mod escape;
+pub(crate) mod escape;
 
 use anstyle::Style;
 use serde::Serialize;

@@ -2,7 +2,6 @@
 
 mod cpython;
 mod diff;
-mod encoding;
 mod input;
 mod show;
 mod wording;

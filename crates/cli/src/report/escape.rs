@@ -30,14 +30,27 @@ pub(super) fn markdown(text: &str) -> String {
     escaped
 }
 
+/// `text` for the content of an element. What [`printable`] spells out is set apart from the rest,
+/// except a tab, which a page can show.
+pub(crate) fn html(text: &str) -> String {
+    let wanted = |c| matches!(c, '&' | '<' | '>') || c != '\t' && steers(c);
+    replace(text, wanted, |c| match c {
+        '&' => "&amp;".into(),
+        '<' => "&lt;".into(),
+        '>' => "&gt;".into(),
+        _ => format!("<mark>{}</mark>", c.escape_default()),
+    })
+}
+
 /// The same JSON value, safe to print: serde escapes nothing above U+001F.
-pub(super) fn json(json: &str) -> String {
+pub(crate) fn json(json: &str) -> String {
     replace(json, |c| c > ' ' && steers(c), |c| format!("\\u{:04x}", u32::from(c)))
 }
 
 /// Controls, line separators, and the marks that reorder text.
 fn steers(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 fn replace(text: &str, wanted: impl Fn(char) -> bool, spell: impl Fn(char) -> String) -> String {

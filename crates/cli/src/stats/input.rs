@@ -1,30 +1,27 @@
 //! From a path to one snapshot: finds the files, tells the formats apart, and sums.
 
-use std::fs::{self, File};
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
-use std::{panic, thread};
+use std::{fs, panic, thread};
 
 use jitkit_stats::{DumpError, Snapshot};
 
 use super::cpython::{self, Release};
-use super::encoding;
+use crate::input::encoding::{self, NotUnicode, newlines};
+use crate::input::{self, Limit, ReadError};
 use crate::outcome::Status;
 
 /// Thousands of times a real dump.
-const MAX_FILE_BYTES: u64 = 256 << 20;
+const LIMIT: Limit = Limit { mebibytes: 256, of: "a dump" };
 /// Bounds the files that are in memory at once.
 const MAX_READERS: usize = 4;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Error {
-    #[error("cannot read {0}: {1}")]
-    Unreadable(PathBuf, io::Error),
+    #[error(transparent)]
+    Read(#[from] ReadError),
     #[error("{0} holds no dumps; was JITKIT_STATS_DIR set to it, and has the program ended?")]
     NoDumps(PathBuf),
-    #[error("{0} is larger than {limit} MiB, the limit for a dump", limit = MAX_FILE_BYTES >> 20)]
-    TooLarge(PathBuf),
     #[error("{0}:{1}: {2}")]
     Malformed(PathBuf, usize, Fault),
 }
@@ -35,8 +32,8 @@ pub(super) enum Fault {
     Empty,
     #[error("neither a jitkit dump nor a CPython pystats dump")]
     Foreign,
-    #[error("not UTF-8 or UTF-16; save the file as one of them")]
-    Encoding,
+    #[error(transparent)]
+    Encoding(NotUnicode),
     #[error(transparent)]
     Jitkit(DumpError),
     #[error(transparent)]
@@ -46,9 +43,7 @@ pub(super) enum Fault {
 impl Error {
     pub(super) fn status(&self) -> Status {
         match self {
-            Self::Unreadable(_, error) if error.kind() == io::ErrorKind::NotFound => {
-                Status::WrongUse
-            }
+            Self::Read(error) => error.status(),
             Self::Malformed(_, _, Fault::CPython(cpython::Fault::NotFrom(_))) => Status::WrongUse,
             _ => Status::Problem,
         }
@@ -66,17 +61,17 @@ pub(super) fn read(path: &Path, python: Option<Release>) -> Result<Snapshot, Err
 /// Each reader holds one file and a running sum, and there is no list of names: so memory does not
 /// grow with the folder. Of several damaged files, any one may be reported.
 fn read_folder(path: &Path, python: Option<Release>) -> Result<Snapshot, Error> {
-    let unreadable = |error| Error::Unreadable(path.into(), error);
+    let unreadable = |error| ReadError::Unreadable(path.into(), error);
     let entries = Mutex::new(fs::read_dir(path).map_err(unreadable)?);
     let next_entry = || entries.lock().unwrap_or_else(PoisonError::into_inner).next();
     let read_share = || {
         let (mut sum, mut buffer) = (None, Vec::new());
         while let Some(entry) = next_entry().transpose().map_err(unreadable)? {
-            if may_be_dump(&entry) {
+            if input::is_finished_file(&entry) {
                 add(&mut sum, Some(read_file(&entry.path(), python, &mut buffer)?));
             }
         }
-        Ok(sum)
+        Ok::<_, Error>(sum)
     };
     let readers = thread::available_parallelism().map_or(1, usize::from).min(MAX_READERS);
     thread::scope(|scope| {
@@ -98,31 +93,12 @@ fn add(sum: &mut Option<Snapshot>, more: Option<Snapshot>) {
     }
 }
 
-/// A dot file is a dump that is still being written, and opening a pipe could block for ever.
-fn may_be_dump(entry: &fs::DirEntry) -> bool {
-    let is_file = || {
-        // A dangling link counts, so that it is reported rather than left out of the sum.
-        entry.file_type().is_ok_and(|it| it.is_file())
-            || fs::metadata(entry.path()).map_or(true, |it| it.is_file())
-    };
-    !entry.file_name().as_encoded_bytes().starts_with(b".") && is_file()
-}
-
 fn read_file(
     path: &Path,
     python: Option<Release>,
     buffer: &mut Vec<u8>,
 ) -> Result<Snapshot, Error> {
-    let unreadable = |error| Error::Unreadable(path.into(), error);
-    let file = File::open(path).map_err(unreadable)?;
-    buffer.clear();
-    // A pipe has no length to ask for, so the read is bounded too.
-    if file.metadata().map_err(unreadable)?.len() > MAX_FILE_BYTES
-        || file.take(MAX_FILE_BYTES + 1).read_to_end(buffer).map_err(unreadable)? as u64
-            > MAX_FILE_BYTES
-    {
-        return Err(Error::TooLarge(path.into()));
-    }
+    input::read(path, LIMIT, buffer)?;
     parse(&encoding::normalize(buffer), python)
         .map_err(|(line, fault)| Error::Malformed(path.into(), line, fault))
 }
@@ -161,15 +137,6 @@ fn starts_json_dump(text: &[u8]) -> bool {
 }
 
 fn parse_json(text: &[u8]) -> Result<Snapshot, (usize, Fault)> {
-    if let Err(error) = str::from_utf8(text)
-        // Otherwise the text stops inside a character, and is better reported as cut off.
-        && error.error_len().is_some()
-    {
-        return Err((1 + newlines(&text[..error.valid_up_to()]), Fault::Encoding));
-    }
-    Snapshot::from_dump(&String::from_utf8_lossy(text)).map_err(|it| (it.line(), Fault::Jitkit(it)))
-}
-
-fn newlines(text: &[u8]) -> usize {
-    memchr::memchr_iter(b'\n', text).count()
+    let text = encoding::decode(text).map_err(|it| (it.line, Fault::Encoding(it)))?;
+    Snapshot::from_dump(&text).map_err(|it| (it.line(), Fault::Jitkit(it)))
 }

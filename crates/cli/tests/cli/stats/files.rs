@@ -2,34 +2,20 @@
 
 use serde_json::json;
 
-use crate::sandbox::{Sandbox, cpython_dump, jitkit_dump};
+use super::{cpython_dump, jitkit_dump};
+use crate::sandbox::{Sandbox, as_people_save};
 
 fn both_formats() -> [String; 2] {
     let figures = "    opcode[CALL].specialization.hit : 120\n";
     [jitkit_dump(json!({"call": {"hit": 120}, "größe": {"miss": 1}})), cpython_dump(13, figures)]
 }
 
-fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
-    text.encode_utf16().flat_map(bytes).collect()
-}
-
 #[test]
 fn encodings_line_ends_and_banners_make_no_difference() {
     for text in both_formats() {
         let expected = Sandbox::new().with("dump", &text).json("stats show dump");
-        let windows = text.replace('\n', "\r\n");
-        let marked = format!("\u{feff}{windows}");
-        for variant in [
-            utf16(&marked, u16::to_le_bytes),
-            utf16(&marked, u16::to_be_bytes),
-            utf16(&windows, u16::to_le_bytes),
-            utf16(&windows, u16::to_be_bytes),
-            marked.into(),
-            text.replace('\n', "\n \n").into(),
-            text.trim_end().into(),
-            text.replace('\n', "\r").into(),
-            [b"{\"log\": 1}\nR\xe9sultats: 3\n\n", text.as_bytes()].concat(),
-        ] {
+        let banner = [b"{\"log\": 1}\nR\xe9sultats: 3\n\n", text.as_bytes()].concat();
+        for variant in as_people_save(&text).into_iter().chain([banner]) {
             assert_eq!(Sandbox::new().with("dump", variant).json("stats show dump"), expected);
         }
     }

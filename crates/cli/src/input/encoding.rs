@@ -2,15 +2,35 @@
 
 use std::borrow::Cow;
 
+#[derive(Debug, thiserror::Error)]
+#[error("not UTF-8 or UTF-16; save the file as one of them")]
+pub(crate) struct NotUnicode {
+    pub(crate) line: usize,
+}
+
 /// The same text as UTF-8, with no byte-order mark, and with `\n` at each line's end.
 ///
 /// Other bytes pass unchecked, since a banner may be in any code page.
-pub(super) fn normalize(bytes: &[u8]) -> Cow<'_, [u8]> {
+pub(crate) fn normalize(bytes: &[u8]) -> Cow<'_, [u8]> {
     let text = to_utf8(bytes);
     match memchr::memchr(b'\n', &text) {
         Some(_) => text,
         None => text.iter().map(|&byte| if byte == b'\r' { b'\n' } else { byte }).collect(),
     }
+}
+
+/// Checks a [normalized](normalize) text.
+pub(crate) fn decode(text: &[u8]) -> Result<Cow<'_, str>, NotUnicode> {
+    match str::from_utf8(text) {
+        Ok(text) => Ok(text.into()),
+        // The text stops inside a character, and is better reported by its parser, as cut off.
+        Err(error) if error.error_len().is_none() => Ok(String::from_utf8_lossy(text)),
+        Err(error) => Err(NotUnicode { line: 1 + newlines(&text[..error.valid_up_to()]) }),
+    }
+}
+
+pub(crate) fn newlines(text: &[u8]) -> usize {
+    memchr::memchr_iter(b'\n', text).count()
 }
 
 fn to_utf8(bytes: &[u8]) -> Cow<'_, [u8]> {

@@ -1,10 +1,10 @@
-//! A folder of dumps, and the binary run inside it.
+//! A folder of files, and the binary run inside it.
 
 use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use tempfile::TempDir;
 
 pub(crate) struct Sandbox(TempDir);
@@ -63,21 +63,22 @@ impl Sandbox {
     }
 }
 
-pub(crate) fn jitkit_dump(families: Value) -> String {
-    format!("{:#}\n", json!({"format": "jitkit-stats", "version": 1, "families": families}))
+/// `text` in the encodings and with the line ends that editors and shells give it.
+pub(crate) fn as_people_save(text: &str) -> [Vec<u8>; 8] {
+    let windows = text.replace('\n', "\r\n");
+    let marked = format!("\u{feff}{windows}");
+    [
+        utf16(&marked, u16::to_le_bytes),
+        utf16(&marked, u16::to_be_bytes),
+        utf16(&windows, u16::to_le_bytes),
+        utf16(&windows, u16::to_be_bytes),
+        marked.into(),
+        text.replace('\n', "\n \n").into(),
+        text.trim_end().into(),
+        text.replace('\n', "\r").into(),
+    ]
 }
 
-/// The figures, between the first and last lines that CPython 3.`minor` writes.
-pub(crate) fn cpython_dump(minor: u8, figures: &str) -> String {
-    let values = "Object materialize dict (str subclass): 0\n";
-    let cache = "Object method cache dunder misses: 2\n";
-    let rare = "Rare event (watched_globals_modification): 0\n";
-    let (marks, totals) = match minor {
-        11 => (["93", "160"], values.to_owned()),
-        12 => (["26", "123"], [values, cache].concat()),
-        13 => (["BINARY_SLICE", "BINARY_SUBSCR"], [values, cache, rare].concat()),
-        _ => (["BINARY_SLICE", "CALL_KW"], [values, cache, rare].concat()),
-    };
-    let marks = marks.map(|id| format!("opcode[{id}].specializable : 1\n")).concat();
-    format!("{marks}{figures}Frames pushed: 3\n{totals}")
+fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
+    text.encode_utf16().flat_map(bytes).collect()
 }

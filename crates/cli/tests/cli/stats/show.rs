@@ -2,7 +2,8 @@
 
 use serde_json::json;
 
-use crate::sandbox::{Sandbox, jitkit_dump};
+use super::jitkit_dump;
+use crate::sandbox::Sandbox;
 
 fn run() -> Sandbox {
     let row = json!({"type": "(int64,)", "name": "recompiled", "reason": "new code", "count": 2});

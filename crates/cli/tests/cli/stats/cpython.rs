@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{Sandbox, cpython_dump};
+use super::cpython_dump;
+use crate::sandbox::Sandbox;
 
 fn failure(opcode: &str, kind: u32) -> String {
     format!("    opcode[{opcode}].specialization.failure_kinds[{kind}] : 1\n")

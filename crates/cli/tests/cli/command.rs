@@ -2,7 +2,8 @@
 
 use serde_json::json;
 
-use crate::sandbox::{Sandbox, jitkit_dump};
+use crate::sandbox::Sandbox;
+use crate::stats::jitkit_dump;
 
 fn regression() -> Sandbox {
     Sandbox::new()

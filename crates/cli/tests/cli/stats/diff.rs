@@ -2,7 +2,8 @@
 
 use serde_json::json;
 
-use crate::sandbox::{Sandbox, jitkit_dump};
+use super::jitkit_dump;
+use crate::sandbox::Sandbox;
 
 fn runs() -> Sandbox {
     let before = json!({

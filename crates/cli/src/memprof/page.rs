@@ -1,0 +1,145 @@
+//! A profile as one HTML page, with no script and nothing to fetch.
+//!
+//! Text from the profile goes through [`html`], and only ever into an element's content: ids and
+//! styles are made of numbers.
+
+use std::cmp::Reverse;
+use std::fmt::{self, Display, Formatter};
+
+use jitkit_memprof::{Counts, Profile, Size, Table};
+
+use super::NOTHING_MEASURED;
+use crate::report::escape::html;
+use crate::report::grouped;
+
+const SUMMARY_ROWS: usize = 10;
+const HEAD: &str = concat!(
+    r#"<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>Memory by line</title>
+<style>
+"#,
+    include_str!("page.css"),
+    "</style>\n</head>\n<body>\n<h1>Memory by line</h1>"
+);
+const LEGEND: &str = "<b>Peak</b> is the highest rise above a line's start in one hit. <b>Net</b> is \
+    what it allocated less what it freed, over all hits. Both include its callees. In each table, \
+    a column's largest figure fills its bar.";
+
+pub(super) struct Page<'a> {
+    pub(super) profile: &'a Profile,
+    pub(super) precision: usize,
+}
+
+/// The bytes that fill a bar.
+#[derive(Clone, Copy, Default)]
+struct Scale {
+    peak: u64,
+    net: u64,
+}
+
+impl Scale {
+    fn of(lines: impl Iterator<Item = Counts>) -> Self {
+        lines.fold(Self::default(), |most, counts| Self {
+            peak: most.peak.max(counts.peak),
+            net: most.net.max(counts.net().unsigned_abs()),
+        })
+    }
+}
+
+impl Display for Page<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{HEAD}")?;
+        let tables = self.profile.tables();
+        writeln!(f, "<p>{}</p>", if tables.is_empty() { NOTHING_MEASURED } else { LEGEND })?;
+        self.summary(f)?;
+        tables.iter().enumerate().try_for_each(|(index, table)| self.listing(f, index, table))?;
+        writeln!(f, "</body>\n</html>")
+    }
+}
+
+impl Page<'_> {
+    fn summary(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let mut highest = Vec::new();
+        for (index, table) in self.profile.tables().iter().enumerate() {
+            let risen = table.listing().filter(|(_, counts, _)| counts.peak > 0);
+            highest.extend(risen.map(|(line, counts, text)| (counts, index, line, text)));
+        }
+        if highest.is_empty() {
+            return Ok(());
+        }
+        highest.sort_by_key(|(counts, ..)| Reverse(counts.peak));
+        highest.truncate(SUMMARY_ROWS);
+        let scale = Scale::of(highest.iter().map(|&(counts, ..)| counts));
+
+        writeln!(f, r#"<section class="summary"><h2>Highest peaks</h2>"#)?;
+        table_head(f, "", r#"<th class="text">line<th class="text">source"#)?;
+        for (counts, index, line, text) in highest {
+            let function = self.profile.tables()[index].function();
+            let file = function.file().rsplit(['/', '\\']).next().unwrap_or_default();
+            let (name, file) = (html(function.name()), html(file));
+            write!(f, "<tr>")?;
+            self.bars(f, counts, scale)?;
+            write!(f, r##"<td class="text"><a href="#f{index}-{line}"><bdi>{name}</bdi> "##)?;
+            write!(f, "<small><bdi>{file}</bdi>:{line}</small></a>")?;
+            writeln!(f, r#"<td class="text">{}"#, html(text.unwrap_or_default().trim_start()))?;
+        }
+        writeln!(f, "</table></div></section>")
+    }
+
+    fn listing(&self, f: &mut Formatter<'_>, index: usize, table: &Table) -> fmt::Result {
+        let function = table.function();
+        let (name, file) = (html(function.name()), html(function.file()));
+        write!(f, r#"<section class="listing"><h2><bdi>{name}</bdi> "#)?;
+        writeln!(f, "<small><bdi>{file}</bdi>:{}</small></h2>", function.first_line())?;
+        let source = if function.source().is_empty() { "source not found" } else { "source" };
+        let last = format!(r#"<th class="line">line<th class="text">{source}"#);
+        table_head(f, "<th>hits<th>allocated<th>freed", &last)?;
+
+        let scale = Scale::of(table.lines().map(|(_, counts)| counts));
+        for (line, counts, text) in table.listing() {
+            if counts == Counts::default() {
+                write!(f, r#"<tr class="idle"><td colspan="4"><td class="axis"><td colspan="2">"#)?;
+            } else {
+                let (allocated, freed) = (self.size(counts.allocated), self.size(counts.freed));
+                let hits = grouped(counts.hits);
+                write!(f, r#"<tr id="f{index}-{line}"><td>{hits}<td>{allocated}<td>{freed}"#)?;
+                self.bars(f, counts, scale)?;
+            }
+            let text = html(text.unwrap_or_default());
+            writeln!(f, r#"<td class="line">{line}<td class="text">{text}"#)?;
+        }
+        writeln!(f, "</table></div></section>")
+    }
+
+    /// Net and peak, each as a figure and a bar.
+    fn bars(&self, f: &mut Formatter<'_>, counts: Counts, scale: Scale) -> fmt::Result {
+        let net = counts.net();
+        write!(f, r#"<td>{:+.*}<td class="bar axis">"#, self.precision, Size(net.into()))?;
+        // Half the cell lies on each side of zero.
+        bar(f, if net < 0 { "fall" } else { "rise" }, net.unsigned_abs(), scale.net, 50.0)?;
+        write!(f, r#"<td>{}<td class="bar">"#, self.size(counts.peak))?;
+        bar(f, "peak", counts.peak, scale.peak, 100.0)
+    }
+
+    fn size(&self, bytes: u64) -> String {
+        format!("{:.*}", self.precision, Size(bytes.into()))
+    }
+}
+
+/// Opens a table, with the titles that stand before and after those of net and peak.
+fn table_head(f: &mut Formatter<'_>, before: &str, after: &str) -> fmt::Result {
+    let bars = r#"<th>net<td class="bar"><th>peak<td class="bar">"#;
+    writeln!(f, "<div><table><thead><tr>{before}{bars}{after}<tbody>")
+}
+
+fn bar(f: &mut Formatter<'_>, class: &str, bytes: u64, most: u64, full: f64) -> fmt::Result {
+    if bytes == 0 {
+        return Ok(());
+    }
+    write!(f, r#"<i class="{class}" style="width:{:.1}%"></i>"#, full * bytes as f64 / most as f64)
+}

@@ -1,0 +1,6 @@
+//! Runs the `jitkit` binary on small files that the tests write.
+
+mod command;
+mod memprof;
+mod sandbox;
+mod stats;
