@@ -5,6 +5,7 @@ use std::fmt;
 
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
+use serde_json::error::Category;
 
 use crate::{Counts, Function, Profile, Table};
 
@@ -120,9 +121,10 @@ impl<'a> StoredTable<'a> {
 
 impl ReadError {
     fn parsing(error: serde_json::Error) -> Self {
-        Self(match error.is_eof() {
-            true => format!("it is cut off at line {}", error.line().max(1)),
-            false => error.to_string(),
+        Self(match error.classify() {
+            Category::Eof => format!("it is cut off at line {}", error.line().max(1)),
+            Category::Syntax => format!("it is not JSON: {error}"),
+            Category::Data | Category::Io => error.to_string(),
         })
     }
 }

@@ -50,6 +50,13 @@ pub struct Suspended {
     hit: Option<Hit>,
 }
 
+impl Suspended {
+    /// The code that was suspended.
+    pub fn code(&self) -> CodeId {
+        self.code
+    }
+}
+
 impl Stack {
     /// A thread that is in no measured call.
     pub fn new() -> Self {

@@ -2,8 +2,16 @@
 
 mod cache;
 mod command;
+mod memprof;
 mod refnanny;
 mod stats;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// No state in this crate is left half changed by a panic.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// The native half of jitkit.
 #[pyo3::pymodule]
@@ -12,6 +20,17 @@ mod _native {
     use crate::cache::{Store, UnitCache, check_settings};
     #[pymodule_export]
     use crate::command::run_command;
+    #[cfg(not(Py_3_12))]
+    #[pymodule_export]
+    use crate::memprof::events::tracing::{
+        memprof_start_tracing, memprof_stop_tracing, memprof_trace_thread,
+    };
+    #[pymodule_export]
+    use crate::memprof::{
+        bytes::arrow::memprof_count_arrow, bytes::memprof_start_counting,
+        bytes::memprof_stop_counting, bytes::numpy::memprof_count_numpy,
+        events::monitoring::memprof_callbacks, profile::MemoryProfile, recorder::MemoryRecorder,
+    };
     #[pymodule_export]
     use crate::refnanny::{
         Context, Watcher, refnanny_after_fork, refnanny_connect, refnanny_findings,

@@ -1,13 +1,13 @@
 """Tools for people who build and use JIT compilers.
 
-Each tool is a submodule, imported when it is first used: `cache`, `numba` and `stats`.
+Each tool is a submodule, imported when it is first used: `cache`, `memprof`, `numba` and `stats`.
 """
 
 TYPE_CHECKING = False  # `typing` is too slow to import at every start of the interpreter.
 if TYPE_CHECKING:
-    from jitkit import cache, numba, stats
+    from jitkit import cache, memprof, numba, stats
 
-__all__ = ["cache", "numba", "stats"]
+__all__ = ["cache", "memprof", "numba", "stats"]
 
 
 def __getattr__(name: str) -> object:

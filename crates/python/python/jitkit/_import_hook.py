@@ -20,6 +20,12 @@ def after_import(name: str, action: Callable[[], None]) -> None:
         sys.meta_path.insert(0, _Finder(name, action))
 
 
+def cancel(action: Callable[[], None]) -> None:
+    """Undo `after_import`, if the action is still waiting."""
+    for finder in [it for it in sys.meta_path if isinstance(it, _Finder) and it.action is action]:
+        sys.meta_path.remove(finder)
+
+
 class _Finder:
     """Lets the other finders find the module, and puts a `_Loader` around their loader."""
 

@@ -1,11 +1,13 @@
 //! A [`CacheImpl`] made of Python functions.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use jitkit_cache::{BoxError, CacheImpl, Payload};
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
+
+use crate::lock;
 
 /// The driver runs without the interpreter, and each callback takes it back for its own duration.
 pub(super) struct Callbacks {
@@ -21,15 +23,15 @@ impl Callbacks {
     }
 
     pub(super) fn take_interrupt(&self) -> PyResult<()> {
-        self.interrupt.lock().unwrap_or_else(PoisonError::into_inner).take().map_or(Ok(()), Err)
+        lock(&self.interrupt).take().map_or(Ok(()), Err)
     }
 
     fn set_interrupt(&self, error: PyErr) {
-        *self.interrupt.lock().unwrap_or_else(PoisonError::into_inner) = Some(error);
+        *lock(&self.interrupt) = Some(error);
     }
 
     fn is_interrupted(&self) -> bool {
-        self.interrupt.lock().unwrap_or_else(PoisonError::into_inner).is_some()
+        lock(&self.interrupt).is_some()
     }
 
     fn call<T>(&self, callback: impl FnOnce(Python<'_>) -> PyResult<T>) -> Result<T, BoxError> {

@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use std::ptr::NonNull;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use jitkit_refnanny::{Action, Event, Host, Nanny, RefNannyApi, Report, TableHost};
 use pyo3::exceptions::PyValueError;
@@ -15,6 +15,7 @@ use pyo3::ffi;
 use pyo3::prelude::*;
 
 use super::{type_names, watcher};
+use crate::lock;
 
 pub(super) static NANNY: Nanny<CPython> = Nanny::new(CPython::new(true));
 pub(super) static TABLE: RefNannyApi = RefNannyApi::of::<CPython>();
@@ -52,7 +53,7 @@ impl CPython {
         }
         PRINTS_JSON.store(json, Relaxed);
         let listeners = Arc::new((on_report, on_event));
-        let earlier = LISTENERS.lock().unwrap_or_else(PoisonError::into_inner).replace(listeners);
+        let earlier = lock(&LISTENERS).replace(listeners);
         if earlier.is_none() && fail_at_exit {
             // SAFETY: The handler lives as long as the process, and uses nothing of Python.
             unsafe { ffi::Py_AtExit(Some(exit_if_faulty)) };
@@ -134,7 +135,7 @@ unsafe impl TableHost for CPython {
 /// Calls into Python, leaving a pending exception just as it was. Says whether that worked.
 fn tell(call: impl FnOnce(Python<'_>, &Listeners) -> PyResult<Py<PyAny>>) -> bool {
     let told = Python::try_attach(|py| {
-        let listeners = LISTENERS.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let listeners = lock(&LISTENERS).clone();
         let Some(listeners) = listeners else { return false };
         let [mut class, mut value, mut traceback] = [std::ptr::null_mut(); 3];
         // SAFETY: The thread is attached, and what is fetched is restored, once. Unlike
@@ -184,7 +185,7 @@ impl Context {
     }
 
     fn end(&self) -> Option<String> {
-        let context = self.0.lock().unwrap_or_else(PoisonError::into_inner).0.take();
+        let context = lock(&self.0).0.take();
         Some(context?.end()?.to_json())
     }
 }
@@ -194,7 +195,7 @@ impl Context {
         &self,
         act: impl FnOnce(&jitkit_refnanny::Context<'_, CPython>) -> T,
     ) -> PyResult<T> {
-        let open = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let open = lock(&self.0);
         open.0.as_ref().map(act).ok_or_else(|| PyValueError::new_err("the context has ended"))
     }
 }

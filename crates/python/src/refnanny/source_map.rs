@@ -6,9 +6,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use jitkit_refnanny::Report;
+
+use crate::lock;
 
 /// No generated file comes near this size.
 const MAX_FILE_LEN: u64 = 1 << 30;
@@ -25,7 +27,7 @@ impl SourceMap {
     /// The map of a file, read once.
     pub(super) fn of(c_file: &Path) -> Option<Arc<Self>> {
         static MAPS: Mutex<BTreeMap<PathBuf, Arc<SourceMap>>> = Mutex::new(BTreeMap::new());
-        let mut maps = MAPS.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut maps = lock(&MAPS);
         if !maps.contains_key(c_file) {
             c_file.metadata().ok().filter(|it| it.is_file() && it.len() <= MAX_FILE_LEN)?;
             maps.insert(c_file.into(), Self::read(BufReader::new(File::open(c_file).ok()?)).into());

@@ -5,11 +5,13 @@
 use std::collections::BTreeSet;
 use std::ffi::{CStr, c_char};
 use std::ptr;
+use std::sync::Mutex;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{Acquire, Release};
-use std::sync::{Mutex, PoisonError};
 
 use pyo3::ffi;
+
+use crate::lock;
 
 /// The most names that are kept. A program can make classes without end.
 const MAX_NAMES: usize = 100_000;
@@ -51,7 +53,7 @@ unsafe fn copy_of(name: *const c_char, guess: &AtomicPtr<c_char>) -> *const c_ch
 
 #[cold]
 fn intern(name: &CStr) -> &'static CStr {
-    let mut names = NAMES.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut names = lock(&NAMES);
     match names.get(name) {
         Some(known) => known,
         None if names.len() >= MAX_NAMES => c"<one of too many types>",

@@ -1,9 +1,11 @@
 //! Collecting reports without running Python, which may be in no state to run when one is made.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use jitkit_refnanny::Report;
 use pyo3::prelude::*;
+
+use crate::lock;
 
 /// The most reports that one watcher keeps. A loop can make millions.
 const MAX_REPORTS: usize = 100;
@@ -38,8 +40,4 @@ pub(super) fn tell_all(report: &Report) {
             queue.push(report.to_json());
         }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,0 +1,59 @@
+"""Events from `sys.monitoring`, which slows no other code and has room for other tools."""
+
+import sys
+from types import CodeType
+
+from jitkit import _native
+
+assert sys.version_info >= (3, 12)
+
+_NAME = "jitkit.memprof"
+# Those that are not customary for any kind of tool come first.
+_TOOLS = (3, 4, sys.monitoring.OPTIMIZER_ID, sys.monitoring.PROFILER_ID)
+
+_on = sys.monitoring.events
+_call, _line, _leave, _suspend, _resume = _native.memprof_callbacks()
+_OF_EACH_CODE = {
+    _on.PY_START: _call,
+    _on.LINE: _line,
+    _on.PY_RETURN: _leave,
+    _on.PY_YIELD: _suspend,
+    _on.PY_RESUME: _resume,
+}
+# These can be had only for all code.
+_OF_ALL_CODE = {_on.PY_UNWIND: _leave, _on.PY_THROW: _resume}
+
+
+class Events:
+    def __init__(self) -> None:
+        self._tool = 0
+        self._watched: dict[int, CodeType] = {}
+
+    def start(self) -> None:
+        users = {tool: sys.monitoring.get_tool(tool) for tool in _TOOLS}
+        free = [tool for tool, user in users.items() if user is None]
+        if not free:
+            names = ", ".join(map(repr, users.values()))
+            raise RuntimeError(f"sys.monitoring has no room for a profiler beside {names}")
+        self._tool = free[0]
+        sys.monitoring.use_tool_id(self._tool, _NAME)
+        for event, callback in (_OF_EACH_CODE | _OF_ALL_CODE).items():
+            sys.monitoring.register_callback(self._tool, event, callback)
+        sys.monitoring.set_events(self._tool, sum(_OF_ALL_CODE))
+
+    def watch(self, code: CodeType) -> None:
+        if id(code) not in self._watched:
+            self._watched[id(code)] = code
+            sys.monitoring.set_local_events(self._tool, code, sum(_OF_EACH_CODE))
+
+    def stop(self) -> list[str]:
+        watched, self._watched = self._watched, {}
+        if sys.monitoring.get_tool(self._tool) != _NAME:
+            return ["another tool took the profiler out of sys.monitoring; lines may be missing"]
+        for code in watched.values():
+            sys.monitoring.set_local_events(self._tool, code, 0)
+        sys.monitoring.set_events(self._tool, 0)
+        for event in _OF_EACH_CODE | _OF_ALL_CODE:
+            sys.monitoring.register_callback(self._tool, event, None)
+        sys.monitoring.free_tool_id(self._tool)
+        return []

@@ -1,0 +1,88 @@
+"""`@profile`, as memory_profiler's users know it."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from collections.abc import Callable
+from typing import Any, TextIO, overload
+
+from jitkit.memprof._profiler import Backend, Profiler
+from jitkit.memprof._wrapping import F, wrap
+
+# Set by `python -m jitkit.memprof`, which prints one report at the end.
+script_profiler: Profiler | None = None
+
+
+@overload
+def profile(
+    func: F,
+    stream: TextIO | None = None,
+    precision: int | None = None,
+    backend: Backend | None = None,
+    *,
+    include_children: bool = False,
+) -> F: ...
+@overload
+def profile(
+    func: None = None,
+    stream: TextIO | None = None,
+    precision: int | None = None,
+    backend: Backend | None = None,
+    *,
+    include_children: bool = False,
+) -> Callable[[F], F]: ...
+def profile(
+    func: Callable[..., Any] | None = None,
+    stream: TextIO | None = None,
+    precision: int | None = None,
+    backend: Backend | None = None,
+    *,
+    include_children: bool = False,
+) -> Any:
+    """Print a function's lines after each call of it, to `stream` or to standard output.
+
+    Under `python -m jitkit.memprof`, it joins the script's report instead, unless it names a
+    stream or a backend of its own.
+    """
+    options: dict[str, Any] = {
+        "backend": backend or "allocations",
+        "include_children": include_children,
+        "precision": 1 if precision is None else precision,
+    }
+    Profiler(**options)  # Wrong options are refused here, and not at the first call.
+
+    def decorate(function: F) -> Any:
+        if script_profiler is None or stream is not None or backend is not None:
+            return wrap(function, _ReportEachCall(lambda: Profiler(function, **options), stream))
+        if precision is not None:
+            script_profiler._precision = max(precision, script_profiler._precision)
+        return script_profiler(function)
+
+    return decorate if func is None else decorate(func)
+
+
+class _ReportEachCall:
+    """Calls that overlap, by recursion or on several threads, share one report."""
+
+    def __init__(self, make_profiler: Callable[[], Profiler], stream: TextIO | None) -> None:
+        self._make_profiler = make_profiler
+        self._stream = stream
+        self._lock = threading.RLock()
+        self._calls = 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._calls:
+                self._profiler = self._make_profiler()
+                self._profiler.start()
+            self._calls += 1
+
+    def __exit__(self, *exception: object) -> None:
+        with self._lock:
+            self._calls -= 1
+            if not self._calls:
+                self._profiler.stop()
+                stream = sys.stdout if self._stream is None else self._stream
+                self._profiler.show(stream)
+                stream.write("\n")

@@ -1,0 +1,5 @@
+//! Hearing of calls and lines: from `sys.monitoring` where there is one, else a trace function.
+
+pub(crate) mod monitoring;
+#[cfg(not(Py_3_12))]
+pub(crate) mod tracing;

@@ -1,0 +1,215 @@
+//! A trace function for Python 3.11.
+//!
+//! A thread has only one. Where coverage or a debugger has it already, ours goes in front and
+//! passes every event on. The trace *object* stays theirs, so `sys.gettrace()` shows no change.
+
+#![expect(unsafe_code, reason = "the interpreter hands over raw frames and thread states")]
+
+use std::ffi::{c_int, c_void};
+use std::ptr::{fn_addr_eq, null_mut};
+
+use pyo3::ffi::{self, Py_tracefunc, PyFrameObject, PyObject, PyThreadState};
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use crate::memprof::bytes::meter::Meter;
+use crate::memprof::exclusive::Exclusive;
+use crate::memprof::recorder::{self, Event};
+
+const YIELD_VALUE: u8 = 86;
+/// The instruction that every call starts with.
+const FIRST_RESUME: [u8; 2] = [151, 0];
+const SUSPENDS: c_int = ffi::CO_GENERATOR | ffi::CO_COROUTINE | ffi::CO_ASYNC_GENERATOR;
+/// The collector's two words come before a frame object in its block.
+const GC_HEAD: usize = 2 * size_of::<usize>();
+
+/// The threads that were given our function, by id, each with the one that it had before.
+static TRACED: Exclusive<FxHashMap<i64, Option<Py_tracefunc>>> =
+    Exclusive::new(FxHashMap::with_hasher(FxBuildHasher));
+
+unsafe extern "C" {
+    fn _PyEval_SetTrace(
+        thread: *mut PyThreadState,
+        function: Option<Py_tracefunc>,
+        object: *mut PyObject,
+    ) -> c_int;
+}
+
+/// Traces every thread that exists.
+#[pyfunction]
+pub(crate) fn memprof_start_tracing(py: Python<'_>) -> PyResult<()> {
+    Thread::all(py).try_for_each(Thread::attach)
+}
+
+/// Traces this thread, which is new.
+#[pyfunction]
+pub(crate) fn memprof_trace_thread(py: Python<'_>) -> PyResult<()> {
+    let alive: Vec<_> = Thread::all(py).map(Thread::id).collect();
+    TRACED.with(py, |traced| traced.retain(|id, _| alive.contains(id)));
+    Thread::current(py).attach()
+}
+
+/// Returns whether some thread's function had been replaced in the meantime.
+#[pyfunction]
+pub(crate) fn memprof_stop_tracing(py: Python<'_>) -> PyResult<bool> {
+    let traced = TRACED.with(py, std::mem::take);
+    let mut was_replaced = false;
+    for thread in Thread::all(py) {
+        match traced.get(&thread.id()) {
+            Some(&previous) if thread.is_ours() => thread.set(previous)?,
+            Some(_) => was_replaced = true,
+            None => {}
+        }
+    }
+    if was_replaced {
+        // They belong to lines that were not seen.
+        Meter::with(Meter::take);
+    }
+    Ok(was_replaced)
+}
+
+/// The start of `PyThreadState`, whose layout is frozen for 3.11.
+#[repr(C)]
+struct Layout {
+    _links: [*mut c_void; 3],
+    _counters: [c_int; 7],
+    _frame_and_profile_function: [*mut c_void; 2],
+    trace_function: Option<Py_tracefunc>,
+}
+
+/// A thread's state. It is deleted only under the GIL, so it is valid until that is let go.
+#[derive(Clone, Copy)]
+struct Thread<'py>(Python<'py>, *mut PyThreadState);
+
+impl<'py> Thread<'py> {
+    fn current(py: Python<'py>) -> Self {
+        // SAFETY: The thread is attached.
+        Self(py, unsafe { ffi::PyThreadState_Get() })
+    }
+
+    fn all(py: Python<'py>) -> impl Iterator<Item = Self> {
+        let thread = move |state: *mut PyThreadState| (!state.is_null()).then_some(Self(py, state));
+        // SAFETY: The thread is attached.
+        let first = unsafe { ffi::PyInterpreterState_ThreadHead(ffi::PyInterpreterState_Get()) };
+        // SAFETY: See the type.
+        std::iter::successors(thread(first), move |it| {
+            thread(unsafe { ffi::PyThreadState_Next(it.1) })
+        })
+    }
+
+    fn id(self) -> i64 {
+        // SAFETY: See the type.
+        unsafe { ffi::PyThreadState_GetID(self.1) }
+    }
+
+    fn function(self) -> Option<Py_tracefunc> {
+        // SAFETY: See the type.
+        unsafe { (*self.1.cast::<Layout>()).trace_function }
+    }
+
+    fn is_ours(self) -> bool {
+        let ours: [Py_tracefunc; 2] = [trace, trace_and_forward];
+        self.function().is_some_and(|function| ours.iter().any(|&it| fn_addr_eq(it, function)))
+    }
+
+    fn attach(self) -> PyResult<()> {
+        if self.is_ours() {
+            return Ok(());
+        }
+        let previous = self.function();
+        TRACED.with(self.0, |traced| traced.insert(self.id(), previous));
+        self.set(Some(if previous.is_some() { trace_and_forward } else { trace }))
+    }
+
+    fn set(self, function: Option<Py_tracefunc>) -> PyResult<()> {
+        // SAFETY: See the type. While tracing stays on, nothing but the function has to change.
+        unsafe {
+            if function.is_some() && self.function().is_some() {
+                (*self.1.cast::<Layout>()).trace_function = function;
+            } else if _PyEval_SetTrace(self.1, function, null_mut()) != 0 {
+                return Err(PyErr::fetch(self.0));
+            }
+        }
+        Ok(())
+    }
+}
+
+unsafe extern "C" fn trace(
+    _: *mut PyObject,
+    frame: *mut PyFrameObject,
+    what: c_int,
+    value: *mut PyObject,
+) -> c_int {
+    // SAFETY: The interpreter calls from an attached thread, with a live frame that owns its code.
+    unsafe {
+        let py = Python::assume_attached();
+        let code = Bound::from_owned_ptr(py, ffi::PyFrame_GetCode(frame).cast());
+        Meter::with(|meter| {
+            let instruction = || meter.muted(|| generator_instruction(frame, &code));
+            let event = match what {
+                ffi::PyTrace_LINE => Event::Line(ffi::PyFrame_GetLineNumber(frame) as u32),
+                ffi::PyTrace_CALL => {
+                    meter.disown(py, frame.addr() - GC_HEAD);
+                    match instruction() {
+                        None | Some(FIRST_RESUME) => Event::Call,
+                        Some(_) => Event::Resume(frame.addr()),
+                    }
+                }
+                // The value is null when an exception is leaving.
+                ffi::PyTrace_RETURN => match (!value.is_null()).then(instruction).flatten() {
+                    Some([YIELD_VALUE, _]) => Event::Suspend(frame.addr()),
+                    _ => Event::Leave,
+                },
+                _ => return,
+            };
+            recorder::report(py, meter, code.as_ptr(), event);
+        });
+    }
+    0
+}
+
+unsafe extern "C" fn trace_and_forward(
+    object: *mut PyObject,
+    frame: *mut PyFrameObject,
+    what: c_int,
+    value: *mut PyObject,
+) -> c_int {
+    // SAFETY: The interpreter calls from an attached thread, with arguments that suit both.
+    unsafe {
+        trace(object, frame, what, value);
+        let thread = Thread::current(Python::assume_attached());
+        let find = || TRACED.with(thread.0, |traced| traced.get(&thread.id()).copied());
+        let Some(Some(previous)) = find() else { return 0 };
+        let status = Meter::with(|meter| meter.muted(|| previous(object, frame, what, value)));
+        // A debugger that is told to continue takes its function out, and ours with it. A failure
+        // here shows when tracing stops.
+        if status == 0 && !thread.is_ours() && find().is_some() {
+            drop(thread.attach());
+        }
+        status
+    }
+}
+
+/// The instruction that `frame` is at, if `code` is of a kind that can be suspended.
+unsafe fn generator_instruction(
+    frame: *mut PyFrameObject,
+    code: &Bound<'_, PyAny>,
+) -> Option<[u8; 2]> {
+    /// The start of `PyCodeObject`.
+    #[repr(C)]
+    struct Layout {
+        _header: ffi::PyVarObject,
+        _constants_names_and_handlers: [*mut PyObject; 3],
+        flags: c_int,
+    }
+    // SAFETY: The caller passes a live frame and its code.
+    let offset = unsafe {
+        if (*code.as_ptr().cast::<Layout>()).flags & SUSPENDS == 0 {
+            return None;
+        }
+        usize::try_from(ffi::PyFrame_GetLasti(frame)).ok()?
+    };
+    let bytecode = code.getattr(pyo3::intern!(code.py(), "co_code")).ok()?;
+    bytecode.cast::<PyBytes>().ok()?.as_bytes().get(offset..)?.first_chunk().copied()
+}

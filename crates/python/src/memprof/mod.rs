@@ -1,0 +1,11 @@
+//! CPython as a host of the memory profiler.
+//!
+//! [`bytes`] counts what each thread allocates, [`events`] hears of its calls and lines, and
+//! [`recorder`] gives both to each profiler that is running.
+
+pub(crate) mod bytes;
+pub(crate) mod events;
+mod exclusive;
+pub(crate) mod profile;
+pub(crate) mod recorder;
+mod resident;
