@@ -16,6 +16,12 @@ impl Change {
     /// Nothing happened.
     pub const NONE: Self = Self { allocated: 0, freed: 0, peak: 0 };
 
+    /// For a host that keeps its own counters. `peak` is the highest rise above the run's start.
+    #[inline]
+    pub const fn new(allocated: u64, freed: u64, peak: u64) -> Self {
+        Self { allocated, freed, peak }
+    }
+
     /// One allocation.
     #[inline]
     pub const fn allocation(bytes: u64) -> Self {

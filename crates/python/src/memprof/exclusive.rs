@@ -20,7 +20,7 @@ impl<T> Exclusive<T> {
         Self(std::cell::RefCell::new(state))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn with<R>(&self, _: Python<'_>, action: impl FnOnce(&mut T) -> R) -> R {
         action(&mut self.0.borrow_mut())
     }
@@ -32,7 +32,7 @@ impl<T> Exclusive<T> {
         Self(std::sync::Mutex::new(state))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn with<R>(&self, _: Python<'_>, action: impl FnOnce(&mut T) -> R) -> R {
         action(&mut crate::lock(&self.0))
     }

@@ -6,7 +6,6 @@ use std::ptr::{null_mut, with_exposed_provenance_mut};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicI64, AtomicPtr};
 
-use jitkit_memprof::Change;
 use pyo3::prelude::*;
 
 /// The pool's count of the bytes that are in use; null while Arrow is not counted.
@@ -33,9 +32,9 @@ pub(super) fn stop() {
     IN_USE.store(null_mut(), Relaxed);
 }
 
-/// What the pool has done since any thread last asked, if anything.
+/// The bytes that the pool has freed and allocated since any thread last asked, if it has.
 #[inline]
-pub(super) fn poll() -> Option<Change> {
+pub(super) fn poll() -> Option<(u64, u64)> {
     let (allocated, freed) = read(IN_USE.load(Acquire))?;
     let has_moved =
         allocated > CHARGED_ALLOCATED.load(Relaxed) || freed > CHARGED_FREED.load(Relaxed);
@@ -53,11 +52,9 @@ fn read(in_use: *mut AtomicI64) -> Option<(i64, i64)> {
 }
 
 #[cold]
-fn claim(allocated: i64, freed: i64) -> Change {
+fn claim(allocated: i64, freed: i64) -> (u64, u64) {
     let advance = |charged: &AtomicI64, now: i64| {
         now.saturating_sub(charged.fetch_max(now, Relaxed)).max(0).unsigned_abs()
     };
-    // Their order is not known. This one claims no peak that may not have been.
-    Change::release(advance(&CHARGED_FREED, freed))
-        .then(Change::allocation(advance(&CHARGED_ALLOCATED, allocated)))
+    (advance(&CHARGED_FREED, freed), advance(&CHARGED_ALLOCATED, allocated))
 }

@@ -8,7 +8,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use crate::lock;
 use crate::memprof::exclusive::Exclusive;
 
-static ATTACHED: Exclusive<Sizes> = Exclusive::new(Sizes::new());
+static ATTACHED: Exclusive<(Recent, Sizes)> = Exclusive::new((Recent([0; SLOTS]), Sizes::new()));
 static SHARED: Mutex<Sizes> = Mutex::new(Sizes::new());
 
 /// A table of blocks.
@@ -21,21 +21,24 @@ pub(super) enum Blocks<'py> {
 }
 
 impl Blocks<'_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn insert(self, block: usize, size: usize) {
-        self.with(|sizes| sizes.0.insert(block, size));
-    }
-
-    #[inline]
-    pub(super) fn remove(self, block: usize) -> Option<usize> {
-        self.with(|sizes| sizes.remove(block))
-    }
-
-    #[inline]
-    fn with<R>(self, action: impl FnOnce(&mut Sizes) -> R) -> R {
         match self {
-            Self::Attached(py) => ATTACHED.with(py, action),
-            Self::Shared => action(&mut lock(&SHARED)),
+            Self::Attached(py) => ATTACHED.with(py, |(recent, sizes)| {
+                if let Some((block, size)) = recent.insert(block, size) {
+                    sizes.insert(block, size);
+                }
+            }),
+            Self::Shared => lock(&SHARED).insert(block, size),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn remove(self, block: usize) -> Option<usize> {
+        match self {
+            Self::Attached(py) => ATTACHED
+                .with(py, |(recent, sizes)| recent.remove(block).or_else(|| sizes.remove(block))),
+            Self::Shared => lock(&SHARED).remove(block),
         }
     }
 }
@@ -43,8 +46,47 @@ impl Blocks<'_> {
 /// A thread without the GIL may be adding a block at this moment. If the address goes to another
 /// block before counting starts again, the release of that one is counted with the wrong size.
 pub(super) fn forget_all(py: Python<'_>) {
-    for blocks in [Blocks::Attached(py), Blocks::Shared] {
-        blocks.with(|sizes| *sizes = Sizes::new());
+    ATTACHED.with(py, |(recent, sizes)| {
+        recent.0.fill(0);
+        *sizes = Sizes::new();
+    });
+    *lock(&SHARED) = Sizes::new();
+}
+
+const SLOTS: usize = 1 << 16;
+const SIZE_BITS: u32 = 16;
+
+/// Small blocks, each in the one slot that its address gives it, with its size in the low bits.
+///
+/// Most objects die young and lie side by side, so most never reach the hash table.
+struct Recent([u64; SLOTS]);
+
+impl Recent {
+    /// Returns the block that has no room here: this one, or the one that had its slot.
+    #[inline(always)]
+    fn insert(&mut self, block: usize, size: usize) -> Option<(usize, usize)> {
+        if size >> SIZE_BITS != 0 || block as u64 >> (64 - SIZE_BITS) != 0 {
+            return Some((block, size));
+        }
+        let entry = (block as u64) << SIZE_BITS | size as u64;
+        let (other, size) = Self::unpack(std::mem::replace(self.slot(block), entry));
+        (other != 0 && other != block).then_some((other, size))
+    }
+
+    #[inline(always)]
+    fn remove(&mut self, block: usize) -> Option<usize> {
+        let slot = self.slot(block);
+        (Self::unpack(*slot).0 == block).then(|| Self::unpack(std::mem::take(slot)).1)
+    }
+
+    #[inline(always)]
+    fn slot(&mut self, block: usize) -> &mut u64 {
+        &mut self.0[(block >> 4) % SLOTS]
+    }
+
+    #[inline(always)]
+    fn unpack(entry: u64) -> (usize, usize) {
+        ((entry >> SIZE_BITS) as usize, (entry % (1 << SIZE_BITS)) as usize)
     }
 }
 
@@ -58,7 +100,10 @@ impl Sizes {
         Self(FxHashMap::with_hasher(FxBuildHasher))
     }
 
-    #[inline]
+    fn insert(&mut self, block: usize, size: usize) {
+        self.0.insert(block, size);
+    }
+
     fn remove(&mut self, block: usize) -> Option<usize> {
         let size = self.0.remove(&block);
         if self.0.capacity() > Self::SMALL.max(16 * self.0.len()) {

@@ -12,25 +12,35 @@ thread_local! {
     // Constant and without a destructor, since allocators run until a thread's very end.
     static METER: Meter = const {
         Meter {
-            change: Cell::new(Change::NONE),
+            allocated: Cell::new(0),
+            freed: Cell::new(0),
+            peak: Cell::new(0),
             is_muted: Cell::new(false),
-            latest: Cell::new((0, Change::NONE)),
+            latest: Cell::new(0),
+            peak_before_latest: Cell::new(0),
         }
     };
 }
 
 pub(in crate::memprof) struct Meter {
-    change: Cell<Change>,
+    // Apart, and not as a `Change`, so that an allocation writes only what it alters.
+    allocated: Cell<u64>,
+    freed: Cell<u64>,
+    peak: Cell<u64>,
     /// Set while an allocator runs, which may call another; and during the work of other tools.
     is_muted: Cell<bool>,
-    /// The block that was allocated last, if nothing has happened since, and the change before it.
-    latest: Cell<(usize, Change)>,
+    /// The block that was allocated last, if nothing has happened since.
+    latest: Cell<usize>,
+    peak_before_latest: Cell<u64>,
 }
 
 impl Meter {
-    #[inline]
+    #[inline(always)]
+    #[expect(unsafe_code, reason = "the compiler looks a thread-local up again after every call")]
     pub(in crate::memprof) fn with<R>(action: impl FnOnce(&Self) -> R) -> R {
-        METER.with(action)
+        let meter = std::hint::black_box(METER.with(std::ptr::from_ref));
+        // SAFETY: It has no destructor, so it is valid for as long as this thread runs.
+        action(unsafe { &*meter })
     }
 
     /// Unique among the threads that are alive.
@@ -41,8 +51,8 @@ impl Meter {
     #[inline]
     pub(in crate::memprof) fn take(&self) -> Change {
         self.poll_arrow();
-        self.latest.take();
-        self.change.take()
+        self.latest.set(0);
+        Change::new(self.allocated.take(), self.freed.take(), self.peak.take())
     }
 
     /// Counts nothing while `action` runs.
@@ -58,10 +68,11 @@ impl Meter {
     /// event. It may have come from a free list instead, and then there is nothing to do.
     #[inline]
     pub(in crate::memprof) fn disown(&self, py: Python<'_>, block: usize) {
-        let (latest, before) = self.latest.get();
-        if latest == block {
-            self.change.set(before);
-            Blocks::Attached(py).remove(block);
+        if self.latest.get() == block
+            && let Some(size) = Blocks::Attached(py).remove(block)
+        {
+            self.allocated.update(|it| it.wrapping_sub(size as u64));
+            self.peak.set(self.peak_before_latest.get());
         }
     }
 
@@ -77,9 +88,9 @@ impl Meter {
         if !block.is_null() && !self.is_muted.get() {
             self.poll_arrow_if(blocks);
             blocks.insert(block.addr(), size);
-            let before = self.change.get();
-            self.change.set(before.then(Change::allocation(size as u64)));
-            self.latest.set((block.addr(), before));
+            self.peak_before_latest.set(self.peak.get());
+            self.count(0, size as u64);
+            self.latest.set(block.addr());
         }
         block
     }
@@ -100,7 +111,8 @@ impl Meter {
             (true, Some(old_size)) => blocks.insert(old.addr(), old_size),
             (false, _) if !self.is_muted.get() => {
                 blocks.insert(block.addr(), size);
-                self.count(Change::between(old_size.unwrap_or(0) as u64, size as u64));
+                let (old, new) = (old_size.unwrap_or(0) as u64, size as u64);
+                self.count(old.saturating_sub(new), new.saturating_sub(old));
             }
             _ => {}
         }
@@ -119,15 +131,20 @@ impl Meter {
         let size = blocks.remove(block.addr()).unwrap_or(stated_size);
         if !self.is_muted.get() {
             self.poll_arrow_if(blocks);
-            self.count(Change::release(size as u64));
+            self.count(size as u64, 0);
         }
         self.muted(release);
     }
 
+    /// Counts a release, and then an allocation.
     #[inline]
-    fn count(&self, change: Change) {
-        self.change.set(self.change.get().then(change));
-        self.latest.take();
+    fn count(&self, freed: u64, allocated: u64) {
+        self.freed.update(|it| it.wrapping_add(freed));
+        if allocated != 0 {
+            self.allocated.update(|it| it.wrapping_add(allocated));
+            self.peak.update(|it| it.max(self.allocated.get().saturating_sub(self.freed.get())));
+        }
+        self.latest.set(0);
     }
 
     /// PyArrow makes an object right after it has allocated a buffer, and frees one right after it
@@ -141,8 +158,9 @@ impl Meter {
 
     #[inline]
     fn poll_arrow(&self) {
-        if let Some(change) = arrow::poll() {
-            self.count(change);
+        // Their order is not known. This one claims no peak that may not have been.
+        if let Some((freed, allocated)) = arrow::poll() {
+            self.count(freed, allocated);
         }
     }
 }
