@@ -10,6 +10,8 @@ use crate::tool::{Unavailable, require_cc};
 
 const NUMBA_TESTS: &str = "crates/python/tests/numba_plugin";
 const CYTHON_TESTS: &str = "crates/python/tests/cython_host";
+const MEMPROF_TESTS: &str = "crates/python/tests/memory";
+const SPARK_TESTS: &str = "crates/python/tests/spark_host";
 
 pub(super) fn format(cx: &Context<'_>) -> Result<()> {
     Ok(tool(cx, "ruff")?.args(["format", "--check"]).run()?)
@@ -23,10 +25,11 @@ pub(super) fn types(cx: &Context<'_>) -> Result<()> {
     Ok(tool(cx, "mypy")?.run()?)
 }
 
-/// Every test but those that need Cython.
+/// Every test that has no step of its own.
 pub(super) fn newest_numba(cx: &Context<'_>) -> Result<()> {
     let pytest = pytest(cx, &cx.interpreter()?, &pins::NUMBA_0_68)?;
-    Ok(pytest.args(["--numprocesses=2", "--ignore", CYTHON_TESTS]).run()?)
+    let others = [CYTHON_TESTS, MEMPROF_TESTS, SPARK_TESTS].map(|it| format!("--ignore={it}"));
+    Ok(pytest.arg("--numprocesses=2").args(others).run()?)
 }
 
 /// Only the tests that Numba's version can affect.
@@ -48,8 +51,23 @@ pub(super) fn cython_0_29(cx: &Context<'_>) -> Result<()> {
 }
 
 pub(super) fn free_threaded(cx: &Context<'_>) -> Result<()> {
-    let tests = cython_tests(cx, &Interpreter::free_threaded(cx.workspace)?, &pins::CYTHON_3)?;
+    let interpreter = Interpreter::from_conda_forge(cx.workspace, pins::FREE_THREADED_PYTHON)?;
+    let tests = cython_tests(cx, &interpreter, &pins::CYTHON_3)?;
+    let tests = tests.arg(format!("{MEMPROF_TESTS}/test_lines.py"));
     Ok(tests.env("JITKIT_TEST_FREE_THREADED", "1").run()?)
+}
+
+pub(super) fn memprof(cx: &Context<'_>) -> Result<()> {
+    Ok(pytest(cx, &cx.interpreter()?, &pins::MEMPROF)?.arg(MEMPROF_TESTS).run()?)
+}
+
+pub(super) fn memprof_newest(cx: &Context<'_>) -> Result<()> {
+    let interpreter = Interpreter::from_conda_forge(cx.workspace, pins::NEWEST_PYTHON)?;
+    Ok(pytest(cx, &interpreter, &pins::MEMPROF_NEWEST)?.arg(MEMPROF_TESTS).run()?)
+}
+
+pub(super) fn spark(cx: &Context<'_>) -> Result<()> {
+    Ok(pytest(cx, &cx.interpreter()?, &pins::SPARK)?.arg(SPARK_TESTS).run()?)
 }
 
 pub(super) fn numba_suite(cx: &Context<'_>, pins: &Pins) -> Result<()> {

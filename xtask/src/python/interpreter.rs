@@ -1,4 +1,4 @@
-//! Finds a Python that the wheel supports, or installs a free-threaded one.
+//! Finds a Python that the wheel supports, or installs a particular one.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::Deserialize;
 
-use super::pins::FREE_THREADED_PYTHON;
 use crate::conda_forge;
 use crate::tool::{self, Unavailable};
 use crate::workspace::Workspace;
@@ -49,17 +48,16 @@ impl Interpreter {
         }
     }
 
-    /// conda-forge's Python without a GIL, which is installed under the target folder.
-    pub(crate) fn free_threaded(workspace: &Workspace) -> Result<Self> {
-        let prefix = workspace.target.join("tools").join(FREE_THREADED_PYTHON.replace('=', "-"));
+    /// The Python of conda-forge's `package`, which is installed under the target folder.
+    pub(crate) fn from_conda_forge(workspace: &Workspace, package: &str) -> Result<Self> {
+        let prefix = workspace.target.join("tools").join(package.replace(['=', '*'], "-"));
         let program = prefix.join("bin").join("python");
         if let Some(installed) = Self::describe(workspace, program.as_ref()) {
             return Ok(installed);
         }
-        tool::require(workspace.sh.cmd("micromamba"), "install it, for a free-threaded Python")?;
-        conda_forge::install(&workspace.sh, FREE_THREADED_PYTHON, &prefix).with_context(|| {
-            Unavailable(format!("cannot install {FREE_THREADED_PYTHON}: check the network"))
-        })?;
+        tool::require(workspace.sh.cmd("micromamba"), &format!("install it, for {package}"))?;
+        conda_forge::install(&workspace.sh, package, &prefix)
+            .with_context(|| Unavailable(format!("cannot install {package}: check the network")))?;
         Self::find(workspace, Some(&program))
     }
 

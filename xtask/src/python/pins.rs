@@ -28,9 +28,20 @@ pub(crate) const CYTHON_3: Pins = Pins { name: "cython-3", groups: &[&[CYTHON], 
 pub(crate) const CYTHON_0_29: Pins =
     Pins { name: "cython-0.29", groups: &[&["cython==0.29.37"], PYTEST] };
 
-/// From conda-forge.
-pub(super) const FREE_THREADED_PYTHON: &str = "python-freethreading=3.14";
+pub(crate) const MEMPROF: Pins =
+    Pins { name: "memprof", groups: &[&["coverage==7.18.0"], NUMPY, ARROW, PYTEST] };
+/// NumPy's older release has no wheel for the newest Python.
+pub(crate) const MEMPROF_NEWEST: Pins =
+    Pins { name: "memprof", groups: &[&["coverage==7.18.0", "numpy==2.5.5"], ARROW, PYTEST] };
+/// Without memory_profiler, which the plug-in must not need.
+pub(crate) const SPARK: Pins =
+    Pins { name: "spark", groups: &[&["pyspark==4.3.0", "pandas==3.1.2"], NUMPY, ARROW, PYTEST] };
 
+// From conda-forge.
+pub(crate) const FREE_THREADED_PYTHON: &str = "python-freethreading=3.14";
+pub(crate) const NEWEST_PYTHON: &str = "python=3.15.*=*_cp315";
+
+const ARROW: &[&str] = &["pyarrow==27.0.0"];
 const NUMPY: &[&str] = &["numpy==2.4.6"];
 const PYTEST: &[&str] = &["pytest==9.2.0"];
 const XDIST: &[&str] = &["pytest-xdist==3.9.0"];

@@ -92,8 +92,8 @@ impl<'py> Thread<'py> {
         let thread = move |state: *mut PyThreadState| (!state.is_null()).then_some(Self(py, state));
         // SAFETY: The thread is attached.
         let first = unsafe { ffi::PyInterpreterState_ThreadHead(ffi::PyInterpreterState_Get()) };
-        // SAFETY: See the type.
         std::iter::successors(thread(first), move |it| {
+            // SAFETY: See the type.
             thread(unsafe { ffi::PyThreadState_Next(it.1) })
         })
     }
