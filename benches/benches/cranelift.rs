@@ -22,7 +22,7 @@ const FUNCTIONS_PER_MODULE: u64 = 64;
 
 fn main() {
     let folder = scratch();
-    let cache = CraneliftCache::new(Settings::new().dir(folder.path()).open(), "bench");
+    let cache = CraneliftCache::new(Settings::new().dir(folder.path()).open().unwrap(), "bench");
     let mut criterion = Criterion::default().configure_from_args();
 
     for size in [100, 4000] {

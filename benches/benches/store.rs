@@ -29,7 +29,7 @@ fn main() {
 }
 
 fn open(root: &Path) -> Store {
-    Settings::new().dir(root).open()
+    Settings::new().dir(root).open().unwrap()
 }
 
 fn cache(store: &Store, unit: u64) -> FunctionCache<RawBytes> {

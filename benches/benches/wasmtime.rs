@@ -41,7 +41,7 @@ fn hit(criterion: &mut Criterion, name: &str) {
         assert_eq!(own.cache_misses(), 1);
     });
 
-    let (store, engine) = (Settings::new().dir(root.path()).open(), Engine::default());
+    let (store, engine) = (Settings::new().dir(root.path()).open().unwrap(), Engine::default());
     let load = || load_module(&store, &engine, name, &wasm).unwrap().origin;
     let warm = LazyCell::new(load);
     group.bench_function("jitkit", |b| {

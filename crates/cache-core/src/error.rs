@@ -28,6 +28,10 @@ pub enum ErrorKind {
     Untrusted,
     /// A record exceeds a limit.
     TooLarge,
+    /// A URL, a key or another setting is wrong.
+    Invalid,
+    /// A remote was not asked, since it failed a while ago.
+    Paused,
 }
 
 impl Error {

@@ -35,6 +35,8 @@ pub enum EventKind {
     Hit {
         /// How long it once took to compile.
         compile_time: Duration,
+        /// Whether it came from the remote.
+        remote: bool,
     },
     /// An overload has to be compiled.
     Miss(Miss),
@@ -54,6 +56,14 @@ pub enum EventKind {
     },
     /// A record failed a check, for this reason, and was not used.
     Damaged(String),
+    /// A record that needs a signature had no valid one, for this reason, and was not used.
+    Untrusted(String),
+    /// A fresh compile was compared with the entry that would have been loaded.
+    #[non_exhaustive]
+    Verified {
+        /// The offset of the first byte that differs, if one does.
+        differs_at: Option<u64>,
+    },
     /// Someone else is compiling the same overload. It comes when a wait starts, and after a minute.
     #[non_exhaustive]
     Waiting {
@@ -70,6 +80,8 @@ pub enum EventKind {
     },
     /// The storage failed, and the cache carried on without it.
     Failed(Error),
+    /// The remote failed, and the cache carried on with its other layers.
+    RemoteFailed(Error),
 }
 
 impl Event {
@@ -99,7 +111,10 @@ impl fmt::Display for Event {
 impl fmt::Display for EventKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Hit { compile_time } => write!(f, "loaded, saving {compile_time:.1?}"),
+            Self::Hit { compile_time, remote } => {
+                let from = if *remote { " from the remote" } else { "" };
+                write!(f, "loaded{from}, saving {compile_time:.1?}")
+            }
             Self::Miss(miss) if miss.is_new() => write!(f, "compiled, {miss}"),
             Self::Miss(miss) => write!(f, "recompiled, {miss}"),
             Self::Saved { bytes } => write!(f, "saved, {bytes} bytes"),
@@ -108,6 +123,13 @@ impl fmt::Display for EventKind {
                 write!(f, "cannot be cached: {reason} (defined at {}:{line})", file.display())
             }
             Self::Damaged(why) => write!(f, "ignored a damaged record: {why}"),
+            Self::Untrusted(why) => write!(f, "ignored a record that is not trusted: {why}"),
+            Self::Verified { differs_at: None } => f.write_str("verified, its entry is the same"),
+            Self::Verified { differs_at: Some(offset) } => write!(
+                f,
+                "its entry differs from a fresh compile, from byte {offset}: an input is missing \
+                 from its key, or the compiler's output is not reproducible"
+            ),
             Self::Waiting { time } => {
                 write!(f, "waiting for another process or thread to compile it, {time:.0?} so far")
             }
@@ -116,6 +138,7 @@ impl fmt::Display for EventKind {
                 write!(f, "{verb} {time:.1?} for another compile")
             }
             Self::Failed(error) => write!(f, "going on without the cache: {error}"),
+            Self::RemoteFailed(error) => write!(f, "going on without the remote: {error}"),
         }
     }
 }

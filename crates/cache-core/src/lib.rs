@@ -29,8 +29,11 @@ mod error;
 mod event;
 mod format;
 mod key;
+mod keyring;
 mod locator;
 mod miss;
+mod process;
+mod remote;
 mod store;
 
 pub use backend::{Access, Address, Backend, Lock, MemoryBackend, conformance};
@@ -41,7 +44,11 @@ pub use error::{BoxError, Error, ErrorKind};
 pub use event::{Event, EventKind, LOG_TARGET};
 pub use format::{Blob, FORMAT_VERSION, MAX_RECORD_LEN, Payload};
 pub use key::{Dependencies, Fingerprint, Fingerprinter, Inputs, Key, Unit, UnitId, Value};
+pub use keyring::{KeyId, Keyring};
 pub use locator::{Locator, Root, Source};
 pub use miss::{Change, Miss};
+#[doc(hidden)]
+pub use process::PerProcess;
+pub use remote::{Endpoint, Remote, Scheme, finish_uploads};
 pub use store::{Store, StoreBuilder};
 pub use tracing::Level;

@@ -23,6 +23,10 @@ pub enum Miss {
     Evicted,
     /// The entry failed a check, for this reason.
     Damaged(String),
+    /// The entry needs a signature, and has no valid one, for this reason.
+    Untrusted(String),
+    /// There is an entry, but the store [verifies](crate::StoreBuilder::verify) it by compiling.
+    Verifying,
     /// The entry has this format version, which this release does not read.
     OtherFormat(u16),
     /// The entry is whole, but the compiler could not rebuild it, for this reason.
@@ -70,6 +74,8 @@ impl fmt::Display for Miss {
             Self::Unresolved(why) => write!(f, "a dependency cannot be checked: {why}"),
             Self::Evicted => f.write_str("its entry was evicted"),
             Self::Damaged(why) => write!(f, "its entry is damaged: {why}"),
+            Self::Untrusted(why) => write!(f, "its entry is not trusted: {why}"),
+            Self::Verifying => f.write_str("to verify its entry"),
             Self::OtherFormat(version) => write!(f, "its entry has format version {version}"),
             Self::NotRebuilt(why) => write!(f, "its entry cannot be rebuilt: {why}"),
             Self::Unavailable(why) => write!(f, "the cache is unavailable: {why}"),

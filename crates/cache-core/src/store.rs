@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 use std::time::Duration;
 
-use crate::{Backend, Event, Fingerprint, Unit};
+use crate::{Backend, Event, Fingerprint, Keyring, Remote, Unit};
 
 /// How many distinct warnings a store gives. A program with more has been told enough.
 const MAX_WARNINGS: usize = 1_000;
@@ -25,10 +25,12 @@ struct Shared {
     warned: Mutex<HashSet<Fingerprint>>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Layer {
     pub(crate) role: Role,
-    pub(crate) backend: Box<dyn Backend>,
+    pub(crate) backend: Arc<dyn Backend>,
+    /// For a layer whose records count only if they are signed.
+    pub(crate) keyring: Option<Keyring>,
 }
 
 /// What a layer is for, in the order that layers are searched.
@@ -36,7 +38,13 @@ pub(crate) struct Layer {
 pub(crate) enum Role {
     Local,
     ReadOnly,
-    Shared,
+    Remote { is_writable: bool },
+}
+
+impl Layer {
+    pub(crate) fn is_remote(&self) -> bool {
+        matches!(self.role, Role::Remote { .. })
+    }
 }
 
 impl Store {
@@ -49,6 +57,7 @@ impl Store {
     pub fn builder() -> StoreBuilder {
         StoreBuilder {
             enabled: true,
+            verify: false,
             layers: Vec::new(),
             observers: Vec::new(),
             lock_timeout: Duration::from_secs(600),
@@ -70,6 +79,10 @@ impl Store {
 
     pub(crate) fn path(&self, unit: &Unit) -> Option<PathBuf> {
         self.layers().iter().find_map(|layer| layer.backend.path(unit.id()))
+    }
+
+    pub(crate) fn is_verifying(&self) -> bool {
+        self.0.config.verify
     }
 
     pub(crate) fn lock_timeout(&self) -> Duration {
@@ -110,11 +123,12 @@ impl Store {
     }
 }
 
-/// Assembles a [`Store`]. A load tries the local layer, then the read-only ones, then the shared.
+/// Assembles a [`Store`]. A load tries the local layer, then the read-only ones, then the remote.
 #[derive(Debug)]
 #[must_use]
 pub struct StoreBuilder {
     enabled: bool,
+    verify: bool,
     layers: Vec<Layer>,
     observers: Vec<Observer>,
     lock_timeout: Duration,
@@ -124,23 +138,35 @@ impl StoreBuilder {
     /// Sets the one layer that is written to, holds the locks, and is emptied by a flush.
     pub fn local(mut self, backend: impl Backend + 'static) -> Self {
         self.layers.retain(|layer| layer.role != Role::Local);
-        self.layer(Role::Local, backend)
+        self.layer(Role::Local, Arc::new(backend), None)
     }
 
     /// Adds a layer that is read in place, and never written to.
     pub fn read_only(self, backend: impl Backend + 'static) -> Self {
-        self.layer(Role::ReadOnly, backend)
+        self.layer(Role::ReadOnly, Arc::new(backend), None)
     }
 
-    /// Adds a distant layer: saves go to it too, and its hits are kept in the local layer.
-    ///
-    /// Its entries are executable code and carry no signature, so whoever can write to it can make
-    /// this process run theirs.
-    pub fn shared_unsigned(self, backend: impl Backend + 'static) -> Self {
-        self.layer(Role::Shared, backend)
+    /// Adds a read-only layer that others can write to, and of which only signed records count.
+    pub fn read_only_signed(self, backend: impl Backend + 'static, keyring: Keyring) -> Self {
+        self.layer(Role::ReadOnly, Arc::new(backend), Some(keyring))
     }
 
-    /// Calls `observer` with every event, on the thread where it happens.
+    /// Sets the remote. Saves go to it in the background, so call
+    /// [`finish_uploads`](crate::finish_uploads) before the process exits.
+    pub fn remote(mut self, remote: Remote) -> Self {
+        self.layers.retain(|layer| !layer.is_remote());
+        let role = Role::Remote { is_writable: !remote.endpoint().is_read_only() };
+        self.layer(role, remote.link, Some(remote.keyring))
+    }
+
+    /// With `true`, compiles on a hit as well, and reports whether the result is the same. The
+    /// fresh result is used, and the entry is left as it is.
+    pub fn verify(self, verify: bool) -> Self {
+        Self { verify, ..self }
+    }
+
+    /// Calls `observer` with every event, on the thread where it happens, which for an upload is
+    /// one of the cache's own.
     pub fn observe(mut self, observer: impl Fn(&Event) + Send + Sync + 'static) -> Self {
         self.observers.push(Observer(Box::new(observer)));
         self
@@ -171,8 +197,8 @@ impl StoreBuilder {
         }))
     }
 
-    fn layer(mut self, role: Role, backend: impl Backend + 'static) -> Self {
-        self.layers.push(Layer { role, backend: Box::new(backend) });
+    fn layer(mut self, role: Role, backend: Arc<dyn Backend>, keyring: Option<Keyring>) -> Self {
+        self.layers.push(Layer { role, backend, keyring });
         self
     }
 }

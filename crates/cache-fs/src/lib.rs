@@ -14,6 +14,8 @@
 
 mod dir;
 mod locator;
+mod network;
 
-pub use dir::{DirBackend, DirOptions};
+pub use dir::{DirBackend, DirOptions, Usage};
 pub use locator::{Chain, InTree, Interactive, Located, UserProvided, UserWide};
+pub use network::schemes;

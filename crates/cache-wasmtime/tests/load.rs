@@ -57,7 +57,7 @@ fn other_bytes_or_another_configuration_miss_and_going_back_hits() {
 #[test]
 fn a_flipped_bit_is_never_run() {
     let root = tempfile::tempdir().unwrap();
-    let (store, engine) = (Settings::new().dir(root.path()).open(), Engine::default());
+    let (store, engine) = (Settings::new().dir(root.path()).open().unwrap(), Engine::default());
     run(&store, &engine, 1);
     let entry = only_entry(root.path());
     let mut bytes = fs::read(&entry).unwrap();
@@ -73,7 +73,7 @@ fn a_flipped_bit_is_never_run() {
 #[test]
 fn a_loaded_module_is_mapped_from_its_entry_and_outlives_it() {
     let root = tempfile::tempdir().unwrap();
-    let (store, engine) = (Settings::new().dir(root.path()).open(), Engine::default());
+    let (store, engine) = (Settings::new().dir(root.path()).open().unwrap(), Engine::default());
     run(&store, &engine, 1);
     let entry = only_entry(root.path());
     let module = load_module(&store, &engine, "m", &wat(1)).unwrap().artifact;
@@ -103,7 +103,7 @@ fn a_component_loads_and_runs() {
         (core instance $i (instantiate $m))
         (func (export "seven") (result u32) (canon lift (core func $i "f"))))"#;
     let root = tempfile::tempdir().unwrap();
-    let (store, engine) = (Settings::new().dir(root.path()).open(), Engine::default());
+    let (store, engine) = (Settings::new().dir(root.path()).open().unwrap(), Engine::default());
     for expected in [Origin::Compiled(Miss::FirstTime), Origin::Loaded] {
         let overload = jitkit_cache_wasmtime::load_component(&store, &engine, "c", wat).unwrap();
         assert_eq!(overload.origin, expected);
@@ -126,7 +126,7 @@ fn a_warm_cache_does_not_use_up_file_descriptors() {
         return assert!(child.as_ref().unwrap().status.success(), "{child:?}");
     }
     let root = tempfile::tempdir().unwrap();
-    let (store, engine) = (Settings::new().dir(root.path()).open(), Engine::default());
+    let (store, engine) = (Settings::new().dir(root.path()).open().unwrap(), Engine::default());
     let live: Vec<_> =
         (0..80).map(|_| load_module(&store, &engine, "m", &wat(1)).unwrap()).collect();
     assert!(live[1..].iter().all(|module| module.origin == Origin::Loaded));

@@ -15,23 +15,26 @@
 //! [`Settings`] lists the environment variables. All of `jitkit-cache-core` is re-exported, so a
 //! compiler needs this crate alone.
 
-#![forbid(unsafe_code)]
-
+mod exit;
 mod log;
 mod settings;
 mod source_caches;
+mod usage;
 
+pub use exit::finish;
 pub use jitkit_cache_core::*;
-pub use jitkit_cache_fs::{DirBackend, DirOptions, InTree, Interactive, UserProvided, UserWide};
-pub use settings::{Settings, SettingsError};
+pub use jitkit_cache_fs::{
+    DirBackend, DirOptions, InTree, Interactive, Usage, UserProvided, UserWide,
+};
+pub use settings::{InForce, Mode, Settings, SettingsError};
 pub use source_caches::SourceCaches;
 
 /// Opens the cache that the environment describes.
 ///
 /// # Errors
 ///
-/// Only for a variable with a bad value. Trouble with a folder is a warning, and the cache goes on
-/// without that folder.
+/// Only for a setting that is wrong. Trouble with a folder or a remote is a warning, and the cache
+/// goes on without it.
 pub fn open() -> Result<Store, SettingsError> {
-    Ok(Settings::from_env()?.open())
+    Settings::from_env()?.open()
 }

@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use jitkit_cache_core::{CacheImpl, FunctionCache, Locator, Root, Source, Store, Unit};
 
-use crate::Settings;
+use crate::settings::Sharing;
+use crate::{Settings, SettingsError};
 
 /// Gives each function a cache in the root that the locators pick for its source, keyed by the
 /// stamp of that source.
@@ -15,6 +16,7 @@ use crate::Settings;
 #[derive(Debug)]
 pub struct SourceCaches {
     settings: Settings,
+    sharing: Sharing,
     opened: Mutex<HashMap<Vec<Option<Root>>, Opened>>,
 }
 
@@ -22,8 +24,12 @@ type Opened = (Store, Option<Arc<dyn Locator>>);
 
 impl SourceCaches {
     /// Roots are opened when a source first needs them.
-    pub fn new(settings: Settings) -> Self {
-        Self { settings, opened: Mutex::default() }
+    ///
+    /// # Errors
+    ///
+    /// As for [`Settings::open`].
+    pub fn new(settings: Settings) -> Result<Self, SettingsError> {
+        Ok(Self { sharing: settings.open_sharing()?, settings, opened: Mutex::default() })
     }
 
     /// The cache of `unit`, which is defined in `source`.
@@ -47,7 +53,7 @@ impl SourceCaches {
         let roots = self.settings.chain().roots(source);
         let mut opened = self.opened.lock().unwrap_or_else(PoisonError::into_inner);
         let open = || {
-            let (store, locator) = self.settings.locate(source);
+            let (store, locator) = self.settings.locate(source, &self.sharing);
             (store.build(), locator)
         };
         opened.entry(roots).or_insert_with(open).clone()

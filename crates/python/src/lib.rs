@@ -38,4 +38,10 @@ mod _native {
     };
     #[pymodule_export]
     use crate::stats::{Family, Snapshot, counters, dump, set_detail_limit, set_details};
+
+    #[pymodule_init]
+    fn init(_: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+        crate::cache::workers::note_this_process();
+        Ok(())
+    }
 }

@@ -67,9 +67,11 @@ impl Compiler {
     fn cache(&mut self, name: &str) -> FunctionCache<RawBytes> {
         let (unit, settings) = (Unit::new("toyc", "m", name), &self.settings);
         match &self.source {
-            Some(it) => SourceCaches::new(settings.clone()).function_cache(unit, it, RawBytes),
+            Some(it) => {
+                SourceCaches::new(settings.clone()).unwrap().function_cache(unit, it, RawBytes)
+            }
             None => {
-                let store = self.store.get_or_insert_with(|| settings.open());
+                let store = self.store.get_or_insert_with(|| settings.open().unwrap());
                 FunctionCache::new(store.clone(), unit, RawBytes)
             }
         }

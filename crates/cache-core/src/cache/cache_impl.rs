@@ -39,6 +39,12 @@ pub trait CacheImpl {
         false
     }
 
+    /// Whether the same inputs always [`reduce`](Self::reduce) to the same bytes. If not, a store
+    /// that [verifies](crate::StoreBuilder::verify) loads as usual.
+    fn is_reproducible(&self) -> bool {
+        true
+    }
+
     /// Asked now and then during a wait for someone else's compile; `false` ends the wait. This is
     /// where an interpreter looks for Ctrl-C.
     fn keep_waiting(&self) -> bool {

@@ -47,7 +47,7 @@ pub enum Origin {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Saved {
-    /// At least one layer has the entry.
+    /// The local layer has the entry, or it is on its way to the remote.
     Stored,
     /// The overload is uncachable, for this reason.
     Refused(String),

@@ -7,7 +7,6 @@ use serde::Deserialize;
 use super::Request;
 use crate::format::Subject;
 use crate::key::{Input, SIGNATURE};
-use crate::store::Role;
 use crate::{Access, CacheImpl, Change, Miss};
 
 /// An explanation reads at most this many records, and stops once it has read this many bytes.
@@ -20,10 +19,10 @@ struct About {
 }
 
 impl<I: CacheImpl> Request<'_, I> {
-    /// Compares the inputs with those of the unit's most similar record. Distant layers are not
+    /// Compares the inputs with those of the unit's most similar record. The remote is not
     /// asked, and faults are left for the loads that need those records to report.
     pub(super) fn explain(&self) -> Miss {
-        let near = self.report.store.layers().iter().filter(|layer| layer.role != Role::Shared);
+        let near = self.report.store.layers().iter().filter(|layer| !layer.is_remote());
         let listed = near.flat_map(|layer| {
             let keys = layer.backend.list(self.report.unit.id(), MAX_RECORDS).unwrap_or_default();
             keys.into_iter().map(move |key| (layer, key))

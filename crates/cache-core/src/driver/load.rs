@@ -27,11 +27,23 @@ impl<'r, 'a, I: CacheImpl> Search<'r, 'a, I> {
 
     /// Tries each of `layers`, and reports a hit.
     pub(super) fn run(&mut self, layers: &[Layer]) -> Option<Overload<I::Artifact>> {
+        if self.request.is_verifying() {
+            self.find(layers, |_, _, _, _| Some(()))?;
+            self.reason = Some(Miss::Verifying);
+            return None;
+        }
+        self.find(layers, Self::rebuild)
+    }
+
+    /// Offers `take` each entry that is valid now, until it makes something of one.
+    pub(super) fn find<T>(
+        &mut self,
+        layers: &[Layer],
+        take: impl Fn(&mut Self, &Layer, Record, DependencySet) -> Option<T>,
+    ) -> Option<T> {
         // A long wait may lie between two runs.
         self.resolved.clear();
-        let overload = layers.iter().find_map(|layer| self.try_layer(layer))?;
-        self.request.report.hit(overload.compile_time);
-        Some(overload)
+        layers.iter().find_map(|layer| self.try_layer(layer, &take))
     }
 
     /// Ends a search that found nothing, and reports why.
@@ -39,11 +51,15 @@ impl<'r, 'a, I: CacheImpl> Search<'r, 'a, I> {
         self.request.report.miss(self.reason.unwrap_or_else(|| self.request.explain()))
     }
 
-    fn try_layer(&mut self, layer: &Layer) -> Option<Overload<I::Artifact>> {
+    fn try_layer<T>(
+        &mut self,
+        layer: &Layer,
+        take: impl Fn(&mut Self, &Layer, Record, DependencySet) -> Option<T>,
+    ) -> Option<T> {
         let base_key = self.request.base_key;
         let record = self.read(layer, base_key)?;
         if record.kind == Kind::Entry {
-            return self.rebuild(layer, record, DependencySet::new());
+            return take(self, layer, record, DependencySet::new());
         }
 
         let sets = match record.body::<Manifest<'_>>() {
@@ -57,8 +73,8 @@ impl<'r, 'a, I: CacheImpl> Search<'r, 'a, I> {
             }
             let entry = self.read(layer, base_key.with_set(set));
             let entry = entry.filter(|record| record.kind == Kind::Entry);
-            if let Some(overload) = entry.and_then(|it| self.rebuild(layer, it, set.clone())) {
-                return Some(overload);
+            if let Some(taken) = entry.and_then(|it| take(self, layer, it, set.clone())) {
+                return Some(taken);
             }
             self.reason.get_or_insert(Miss::Evicted);
         }
@@ -79,15 +95,16 @@ impl<'r, 'a, I: CacheImpl> Search<'r, 'a, I> {
         entry: Record,
         set: DependencySet,
     ) -> Option<Overload<I::Artifact>> {
-        if layer.role == Role::Shared
+        if layer.is_remote()
             && let Some(local) = self.request.report.store.local()
         {
-            // A failure is reported there, and costs another distant read next time.
+            // A failure is reported there, and costs another remote read next time.
             let _ = self.request.publish(local, entry.as_bytes(), &set);
         }
         let compile_time = entry.compile_time;
         match self.request.cache_impl.rebuild(entry.into_payload()) {
             Ok(artifact) => {
+                self.request.report.hit(compile_time, layer.is_remote());
                 let dependencies = Dependencies::from_set(set);
                 Some(Overload { artifact, dependencies, compile_time, origin: Origin::Loaded })
             }
@@ -100,11 +117,20 @@ impl<'r, 'a, I: CacheImpl> Search<'r, 'a, I> {
 
     fn fail<T>(&mut self, layer: &Layer, key: Key, fault: Fault) -> Option<T> {
         let reason = match fault {
+            // It says nothing of this overload, which the other layers explain better.
+            Fault::Backend(error) if layer.is_remote() => {
+                self.request.report.remote_failed(&error);
+                return None;
+            }
             Fault::Backend(error) => {
                 self.request.report.failed("load", &error);
                 Miss::Unavailable(error.to_string())
             }
             Fault::Unreadable(Unreadable::OtherFormat(version)) => Miss::OtherFormat(version),
+            Fault::Unreadable(Unreadable::Unsigned(why)) => {
+                self.request.report.untrusted(self.request.address(key), &why);
+                Miss::Untrusted(why)
+            }
             Fault::Unreadable(Unreadable::Damaged(why)) => {
                 let address = self.request.address(key);
                 self.request.report.damaged(address, &why);

@@ -5,6 +5,7 @@ mod load;
 mod lock;
 mod report;
 mod save;
+mod verify;
 
 use std::borrow::Cow;
 
@@ -62,11 +63,14 @@ impl<'a, I: CacheImpl> Request<'a, I> {
 
     /// The only way from a backend to a record: nothing is used that has not passed here.
     fn read(&self, layer: &Layer, key: Key, access: Access) -> Result<Option<Record>, Fault> {
+        // A mapping could change after its signature has been checked.
+        let access = if layer.keyring.is_some() { Access::Copy } else { access };
         let blob = layer.backend.get_for(self.address(key), access);
         let blob = blob.map_err(|error| match error.kind() {
             ErrorKind::Damaged => Fault::Unreadable(Unreadable::Damaged(error.to_string())),
             _ => Fault::Backend(error),
         })?;
-        blob.map(|blob| Record::check(blob, &key).map_err(Fault::Unreadable)).transpose()
+        let check = |blob| Record::check(blob, &key, layer.keyring.as_ref());
+        blob.map(check).transpose().map_err(Fault::Unreadable)
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tracing::Level;
 
-use crate::{Address, Error, Event, EventKind, Fingerprinter, Miss, Store, Unit};
+use crate::{Address, Error, ErrorKind, Event, EventKind, Fingerprinter, Miss, Store, Unit};
 
 /// Reports on one unit, or one overload of it.
 #[derive(Clone, Copy)]
@@ -16,8 +16,8 @@ pub(crate) struct Reporter<'a> {
 }
 
 impl Reporter<'_> {
-    pub(super) fn hit(&self, compile_time: Duration) {
-        self.emit(Level::INFO, EventKind::Hit { compile_time });
+    pub(super) fn hit(&self, compile_time: Duration, remote: bool) {
+        self.emit(Level::INFO, EventKind::Hit { compile_time, remote });
     }
 
     pub(crate) fn miss(&self, miss: Miss) -> Miss {
@@ -50,6 +50,28 @@ impl Reporter<'_> {
     pub(super) fn damaged(&self, address: Address<'_>, why: &str) {
         let level = if self.is_news(&["damaged"]) { Level::WARN } else { Level::DEBUG };
         self.emit(level, EventKind::Damaged(format!("{why} ({address})")));
+    }
+
+    /// Warns once for each store: a wrong key fails every record alike.
+    pub(super) fn untrusted(&self, address: Address<'_>, why: &str) {
+        let level = if self.is_news(&["untrusted"]) { Level::WARN } else { Level::DEBUG };
+        self.emit(level, EventKind::Untrusted(format!("{why} ({address})")));
+    }
+
+    pub(super) fn verified(&self, differs_at: Option<u64>) {
+        let level = if differs_at.is_some() { Level::WARN } else { Level::INFO };
+        self.emit(level, EventKind::Verified { differs_at });
+    }
+
+    /// Warns once of the remote's failing, and once of entries that are too much for it.
+    pub(super) fn remote_failed(&self, error: &Error) {
+        let is_news = match error.kind() {
+            ErrorKind::Paused => false,
+            ErrorKind::TooLarge => self.is_news(&["remote", "too large"]),
+            _ => self.is_news(&["remote"]),
+        };
+        let level = if is_news { Level::WARN } else { Level::DEBUG };
+        self.emit(level, EventKind::RemoteFailed(error.clone()));
     }
 
     /// Warns once for each operation and kind of error: a full disk fails every save alike.

@@ -1,10 +1,13 @@
 //! Storing an overload.
 
-use super::Request;
-use crate::format::{Entry, Head, Kind, Manifest, Subject, seal};
+use std::borrow::Cow;
+
+use super::{Fault, Reporter, Request};
+use crate::format::{Entry, Head, Kind, Manifest, Subject, seal, sign};
 use crate::key::DependencySet;
+use crate::remote::upload;
 use crate::store::{Layer, Role};
-use crate::{Access, CacheImpl, Error, Overload, Saved};
+use crate::{Access, CacheImpl, Error, Overload, RawBytes, Saved};
 
 impl<I: CacheImpl> Request<'_, I> {
     pub(crate) fn save(&self, overload: &Overload<I::Artifact>) -> Saved {
@@ -20,27 +23,35 @@ impl<I: CacheImpl> Request<'_, I> {
         {
             return Saved::Refused(format!("{lookup} cannot be looked up again: {cause}"));
         }
-        let writable = || self.report.store.layers().iter().filter(|it| it.role != Role::ReadOnly);
-        if writable().next().is_none() {
+        let store = self.report.store;
+        let remote = store.layers().iter().find(|it| it.role == Role::Remote { is_writable: true });
+        if store.local().is_none() && remote.is_none() && !self.is_verifying() {
             return Saved::Skipped;
         }
-        let entry = match self.entry(overload) {
+        let entry = match self.cache_impl.reduce(&overload.artifact) {
+            Ok(payload) if self.is_verifying() && self.verify(&payload) => return Saved::Stored,
+            Ok(payload) => self.entry(payload, overload).map_err(|error| error.to_string()),
+            Err(cause) => Err(cause.to_string()),
+        };
+        let entry = match entry {
             Ok(entry) => entry,
             Err(reason) => return Saved::Refused(reason),
         };
 
-        let results = writable().map(|it| self.publish(it, &entry, overload.dependencies.set()));
-        match results.reduce(Result::or) {
+        let (len, set) = (entry.len(), overload.dependencies.set());
+        let kept = store.local().map(|local| self.publish(local, &entry, set));
+        let sent = remote.map(|remote| self.send(remote, entry, set));
+        match kept.into_iter().chain(sent).reduce(Result::or) {
+            None => Saved::Skipped,
             Some(Err(error)) => Saved::Failed(error),
-            _ => {
-                self.report.saved(entry.len());
+            Some(Ok(())) => {
+                self.report.saved(len);
                 Saved::Stored
             }
         }
     }
 
-    fn entry(&self, overload: &Overload<I::Artifact>) -> Result<Vec<u8>, String> {
-        let payload = self.cache_impl.reduce(&overload.artifact).map_err(|it| it.to_string())?;
+    fn entry(&self, payload: Vec<u8>, overload: &Overload<I::Artifact>) -> Result<Vec<u8>, Error> {
         let head = Head {
             key: self.base_key.with_dependencies(&overload.dependencies),
             compile_nanos: overload.compile_time.as_nanos().try_into().unwrap_or(u64::MAX),
@@ -49,7 +60,24 @@ impl<I: CacheImpl> Request<'_, I> {
             subject: Subject::new(self.report.unit, &self.inputs),
             dependencies: overload.dependencies.set(),
         };
-        seal(Kind::Entry, payload, &head, &body).map_err(|error| error.to_string())
+        seal(Kind::Entry, payload, &head, &body)
+    }
+
+    /// Signs and publishes in the background. Only what this process has compiled comes here.
+    fn send(&self, remote: &Layer, mut entry: Vec<u8>, set: &DependencySet) -> Result<(), Error> {
+        let (store, unit) = (self.report.store.clone(), self.report.unit.clone());
+        let (remote, inputs, set) = (remote.clone(), self.inputs.as_ref().clone(), set.clone());
+        let queued = upload(self.base_key, entry.len(), move || {
+            let report =
+                Reporter { store: &store, unit: &unit, signature: inputs.signature_text() };
+            let request = Request::new(report, Cow::Borrowed(&inputs), &RawBytes);
+            if let Some(keyring) = &remote.keyring {
+                sign(&mut entry, &request.base_key.with_set(&set), keyring);
+            }
+            // A failure is reported there.
+            let _ = request.publish(&remote, &entry, &set);
+        });
+        queued.inspect_err(|error| self.report.remote_failed(error))
     }
 
     /// Puts a sealed entry in a layer, then lists it in that layer's manifest. Reports a failure.
@@ -62,13 +90,20 @@ impl<I: CacheImpl> Request<'_, I> {
         let published = layer.backend.put(self.address(self.base_key.with_set(set)), entry);
         published
             .and_then(|()| if set.is_empty() { Ok(()) } else { self.add_to_manifest(layer, set) })
-            .inspect_err(|error| self.report.failed("save", error))
+            .inspect_err(|error| match layer.is_remote() {
+                true => self.report.remote_failed(error),
+                false => self.report.failed("save", error),
+            })
     }
 
     /// Two writers without a lock can lose one's update. That costs a compile and cannot give wrong
     /// code, since an entry's own key covers its dependencies.
     fn add_to_manifest(&self, layer: &Layer, set: &DependencySet) -> Result<(), Error> {
-        let stored = self.read(layer, self.base_key, Access::Inspect).ok().flatten();
+        let stored = match self.read(layer, self.base_key, Access::Inspect) {
+            // Other machines' sets must not be lost to one failed read.
+            Err(Fault::Backend(error)) if layer.is_remote() => return Err(error),
+            stored => stored.ok().flatten(),
+        };
         let sets = stored.and_then(|record| Some(record.body::<Manifest<'_>>().ok()?.sets));
         let mut manifest = Manifest {
             subject: Subject::new(self.report.unit, &self.inputs),
@@ -76,7 +111,10 @@ impl<I: CacheImpl> Request<'_, I> {
         };
         manifest.add(set);
         let head = Head { key: self.base_key, compile_nanos: 0 };
-        let record = seal(Kind::Manifest, Vec::new(), &head, &manifest)?;
+        let mut record = seal(Kind::Manifest, Vec::new(), &head, &manifest)?;
+        if let Some(keyring) = &layer.keyring {
+            sign(&mut record, &self.base_key, keyring);
+        }
         layer.backend.put(self.address(self.base_key), &record)
     }
 }

@@ -11,7 +11,7 @@ use crate::{Error, ErrorKind};
 /// The bytes of a record as a [`Backend`](crate::Backend) found them: not checked yet.
 pub struct Blob {
     bytes: Bytes,
-    file: Option<File>,
+    pub(super) file: Option<File>,
 }
 
 enum Bytes {
@@ -37,7 +37,7 @@ impl Blob {
         match Trailer::parse(tail, len) {
             _ if len > MAX_RECORD_LEN => Err(Error::new(ErrorKind::Damaged, "it is too large")),
             Err(Unreadable::Damaged(why)) => Err(Error::new(ErrorKind::Damaged, why)),
-            Ok(_) | Err(Unreadable::OtherFormat(_)) => Ok(()),
+            _ => Ok(()),
         }
     }
 }

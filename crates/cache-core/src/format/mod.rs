@@ -3,11 +3,13 @@
 mod blob;
 mod metadata;
 mod record;
+mod signature;
 mod trailer;
 
 pub use blob::{Blob, Payload};
 pub(crate) use metadata::{Entry, Head, Manifest, Subject};
 pub(crate) use record::{Kind, Record, Unreadable, seal};
+pub(crate) use signature::sign;
 
 /// The version of the record format that this release writes.
 pub const FORMAT_VERSION: u16 = 1;

@@ -7,8 +7,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::trailer::{self, Trailer};
-use super::{Blob, Head, MAX_METADATA_LEN, MAX_RECORD_LEN, Payload};
-use crate::{Error, ErrorKind, Key};
+use super::{Blob, Head, MAX_METADATA_LEN, MAX_RECORD_LEN, Payload, signature};
+use crate::{Error, ErrorKind, Key, Keyring};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -21,6 +21,8 @@ pub(crate) enum Kind {
 pub(crate) enum Unreadable {
     Damaged(String),
     OtherFormat(u16),
+    /// It needs a signature, and has no valid one.
+    Unsigned(String),
 }
 
 /// Turns a payload into a whole record.
@@ -59,8 +61,20 @@ pub(crate) struct Record {
 }
 
 impl Record {
-    pub(crate) fn check(blob: Blob, key: &Key) -> Result<Self, Unreadable> {
-        let Trailer { payload_len, kind, .. } = Trailer::check(&blob)?;
+    /// With a `keyring`, nothing but the trailer is looked at before the signature has passed.
+    pub(crate) fn check(
+        mut blob: Blob,
+        key: &Key,
+        keyring: Option<&Keyring>,
+    ) -> Result<Self, Unreadable> {
+        let found = Trailer::parse(&blob, blob.len() as u64)?;
+        if let Some(keyring) = keyring {
+            signature::verify(&blob, key, keyring)?;
+            // Whoever could have forged the file could also change it after this check.
+            blob.file = None;
+        }
+        found.check(&blob)?;
+        let Trailer { payload_len, kind, .. } = found;
         let end = blob.len() - trailer::LEN;
         let mut metadata = &blob[payload_len..end];
         let head: Head = decode(&mut metadata)?;

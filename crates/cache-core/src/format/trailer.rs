@@ -19,7 +19,8 @@ use super::{FORMAT_VERSION, Kind, MAX_METADATA_LEN, Unreadable};
 pub(super) const LEN: usize = 104;
 /// The bytes at the very end that the checksum leaves out: itself, the version and the magic.
 const UNSUMMED_LEN: usize = 24;
-const SIGNATURE_LEN: usize = 2 + 64;
+pub(super) const SIGNATURE_LEN: usize = 64;
+pub(super) const SIGNATURE_FROM_END: usize = SIGNATURE_LEN + UNSUMMED_LEN;
 const MAGIC: &[u8; 6] = b"JITKIT";
 
 pub(super) struct Trailer {
@@ -35,19 +36,18 @@ impl Trailer {
         record.extend((payload_len as u64).to_le_bytes());
         record.extend((metadata_len as u32).to_le_bytes());
         record.extend((kind as u16).to_le_bytes());
-        record.extend([0; SIGNATURE_LEN]);
+        record.extend([0; 2 + SIGNATURE_LEN]);
         record.extend(XxHash3_128::oneshot(record).to_le_bytes());
         record.extend(FORMAT_VERSION.to_le_bytes());
         record.extend(MAGIC);
     }
 
-    /// Reads the trailer of a whole record, and checks the record against it.
-    pub(super) fn check(record: &[u8]) -> Result<Self, Unreadable> {
-        let trailer = Self::parse(record, record.len() as u64)?;
-        if XxHash3_128::oneshot(&record[..record.len() - UNSUMMED_LEN]) != trailer.checksum {
-            return Err(Unreadable::Damaged("its checksum does not match".into()));
+    /// Checks the whole `record` against this, its trailer.
+    pub(super) fn check(&self, record: &[u8]) -> Result<(), Unreadable> {
+        match XxHash3_128::oneshot(&record[..record.len() - UNSUMMED_LEN]) == self.checksum {
+            true => Ok(()),
+            false => Err(Unreadable::Damaged("its checksum does not match".into())),
         }
-        Ok(trailer)
     }
 
     /// Reads the trailer from `tail`, the last bytes of a record of `record_len` bytes.
@@ -78,6 +78,12 @@ impl Trailer {
             checksum: u128::from_le_bytes(field(trailer, LEN - UNSUMMED_LEN)),
         })
     }
+}
+
+/// For a whole record whose signature has changed.
+pub(super) fn renew_checksum(record: &mut [u8]) {
+    let (summed, rest) = record.split_at_mut(record.len() - UNSUMMED_LEN);
+    rest[..16].copy_from_slice(&XxHash3_128::oneshot(summed).to_le_bytes());
 }
 
 fn field<const N: usize>(trailer: &[u8; LEN], offset: usize) -> [u8; N] {

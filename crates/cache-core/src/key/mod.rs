@@ -48,6 +48,10 @@ impl Key {
         Self(key.finish())
     }
 
+    pub(crate) fn as_bytes(&self) -> &[u8; 32] {
+        self.0.as_bytes()
+    }
+
     /// Reads a key back from the 64 lower-case hexadecimal digits that it displays as.
     pub fn from_hex(text: &str) -> Option<Self> {
         Fingerprint::from_hex(text).map(Self)

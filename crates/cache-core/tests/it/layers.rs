@@ -89,28 +89,19 @@ fn the_next_layer_is_tried_when_no_set_of_a_manifest_matches() {
 }
 
 #[test]
-fn a_shared_layer_gets_each_save_and_its_hits_are_kept_locally() {
-    let (toy, [first, second, shared]) = (Toy::default(), [(); 3].map(|()| MemoryBackend::new()));
-    let machine = |local: &MemoryBackend| Store::builder().local(local.clone());
-    toy.run(&machine(&first).shared_unsigned(shared.clone()).build(), "rate");
-    assert_eq!(toy.run(&machine(&second).shared_unsigned(shared).build(), "rate"), Origin::Loaded);
-    assert_eq!(toy.run(&machine(&second).build(), "rate"), Origin::Loaded);
-}
-
-#[test]
 fn a_store_that_is_switched_off_uses_no_layer_that_is_added_later() {
-    let store = Store::builder().enabled(false).shared_unsigned(MemoryBackend::new()).build();
+    let store = Store::builder().enabled(false).read_only(MemoryBackend::new()).build();
     assert_eq!(Toy::default().run(&store, "x"), Origin::Compiled(Miss::Disabled));
 }
 
 #[test]
 fn a_flush_touches_only_the_local_layer() {
-    let (toy, layers) = (Toy::default(), [(); 3].map(|()| MemoryBackend::new()));
+    let (toy, layers) = (Toy::default(), [(); 2].map(|()| MemoryBackend::new()));
     layers.iter().for_each(|layer| drop(toy.run(&Store::new(layer.clone()), "x")));
-    let [local, image, shared] = layers.clone();
-    let store = Store::builder().local(local).read_only(image).shared_unsigned(shared).build();
+    let [local, image] = layers.clone();
+    let store = Store::builder().local(local).read_only(image).build();
     FunctionCache::new(store, unit(), &toy).flush();
-    assert_eq!(layers.each_ref().map(len), [0, 1, 1]);
+    assert_eq!(layers.each_ref().map(len), [0, 1]);
 }
 
 #[test]

@@ -6,5 +6,7 @@ mod keys;
 mod layers;
 mod locking;
 mod misses;
+mod remote;
 mod toy;
 mod units;
+mod verifying;

@@ -6,6 +6,7 @@
 //!     tmp/          records that are being written
 //!     locks/        a file for each compile in progress
 //!     jitkit.tally  its length says how full the cache is
+//!     jitkit.usage  hits and misses
 //! ```
 
 use std::fs::{self, DirEntry};
@@ -35,7 +36,10 @@ pub(super) struct Folder {
 
 impl Folder {
     pub(super) fn new(root: &Root, options: DirOptions) -> Result<Self, Error> {
-        let policy = Policy::new(root.is_private(), options.shared_with_group);
+        Self::with_policy(root, Policy::new(root.is_private(), options.shared_with_group))
+    }
+
+    pub(super) fn with_policy(root: &Root, policy: Policy) -> Result<Self, Error> {
         // The program may change its working directory later.
         let root = path::absolute(root.path()).map_err(|it| Error::io("find", root.path(), &it))?;
         Ok(Self { path: root.join(NAME), root, policy })
@@ -69,6 +73,10 @@ impl Folder {
 
     pub(super) fn tally(&self) -> PathBuf {
         self.path.join("jitkit.tally")
+    }
+
+    pub(super) fn usage(&self) -> PathBuf {
+        self.path.join("jitkit.usage")
     }
 
     /// Whether the folder is there. It is an error if it is, and cannot be trusted.

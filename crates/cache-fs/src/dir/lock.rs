@@ -78,7 +78,7 @@ impl Drop for FileLock {
 }
 
 /// Windows gives its own code for this, not `WouldBlock`.
-fn is_contended(cause: &io::Error) -> bool {
+pub(super) fn is_contended(cause: &io::Error) -> bool {
     cause.raw_os_error() == fs2::lock_contended_error().raw_os_error()
 }
 

@@ -12,6 +12,7 @@ mod retry;
 mod sweep;
 mod tally;
 mod trust;
+mod usage;
 mod write;
 
 use std::cmp::Reverse;
@@ -23,6 +24,8 @@ use jitkit_cache_core::{
 };
 use lock::FileLock;
 pub use options::DirOptions;
+use trust::Policy;
+pub use usage::Usage;
 
 /// A listing with a limit picks the newest among this many times as many files. Looking at all of
 /// them would make each miss slower than the one before.
@@ -44,7 +47,15 @@ impl DirBackend {
     ///
     /// If it cannot be written to, or if others could have written to it.
     pub fn open(root: &Root, options: DirOptions) -> Result<Self, Error> {
-        let folder = Folder::new(root, options)?;
+        Self::create(Folder::new(root, options)?, options)
+    }
+
+    /// For a remote, whose records are trusted by their signatures.
+    pub(crate) fn open_for_anyone(root: &Root, options: DirOptions) -> Result<Self, Error> {
+        Self::create(Folder::with_policy(root, Policy::anyone())?, options)
+    }
+
+    fn create(folder: Folder, options: DirOptions) -> Result<Self, Error> {
         folder.create()?;
         write::probe(&folder)?;
         sweep::sweep(&folder);
@@ -59,6 +70,40 @@ impl DirBackend {
     pub fn open_read_only(root: &Root, options: DirOptions) -> Result<Option<Self>, Error> {
         let folder = Folder::new(root, options)?;
         Ok(folder.exists()?.then_some(Self { folder, max_size: options.max_size, writable: false }))
+    }
+
+    /// Reads the cache in `root`, if there is one, whoever could have written to it. Use it only as
+    /// a [signed layer](jitkit_cache_core::StoreBuilder::read_only_signed).
+    ///
+    /// # Errors
+    ///
+    /// If `root` is relative, and there is no working directory.
+    pub fn open_untrusted(root: &Root) -> Result<Self, Error> {
+        Ok(Self {
+            folder: Folder::with_policy(root, Policy::anyone())?,
+            max_size: 0,
+            writable: false,
+        })
+    }
+
+    /// What has been [added](Self::add_usage) so far.
+    pub fn usage(&self) -> Result<Usage, Error> {
+        usage::read(&self.folder).map_err(|cause| Error::io("read", &self.folder.usage(), &cause))
+    }
+
+    /// Adds to the folder's counts of hits and misses.
+    pub fn add_usage(&self, usage: Usage) -> Result<(), Error> {
+        self.require_writable()?;
+        usage::add(&self.folder, usage).map_err(|it| Error::io("update", &self.folder.usage(), &it))
+    }
+
+    pub(crate) fn record_path(&self, address: Address<'_>) -> PathBuf {
+        self.folder.record(address)
+    }
+
+    /// A copy of a record. With `touch`, that counts as a use of it.
+    pub(crate) fn read(&self, address: Address<'_>, touch: bool) -> Result<Option<Blob>, Error> {
+        read::read(&self.folder, address, Access::Copy, touch)
     }
 
     /// The cache's own subfolder.

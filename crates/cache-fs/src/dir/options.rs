@@ -25,6 +25,16 @@ impl DirOptions {
     pub const fn shared_with_group(self, shared_with_group: bool) -> Self {
         Self { shared_with_group, ..self }
     }
+
+    /// The size limit, in bytes.
+    pub const fn size_limit(&self) -> u64 {
+        self.max_size
+    }
+
+    /// Whether the folder's group may write to it.
+    pub const fn is_shared_with_group(&self) -> bool {
+        self.shared_with_group
+    }
 }
 
 impl Default for DirOptions {

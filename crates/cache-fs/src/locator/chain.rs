@@ -24,6 +24,8 @@ pub struct Located {
     pub writable: Option<DirBackend>,
     /// The caches that were passed over because they are not writable. They are still to be read.
     pub read_only: Vec<DirBackend>,
+    /// The roots that were passed over because others could have written to them.
+    pub untrusted: Vec<Root>,
     /// Why other roots were passed over, as far as the user should hear of it.
     pub problems: Vec<Error>,
 }
@@ -68,7 +70,10 @@ impl Chain {
                     located.writable = Some(backend);
                     break;
                 }
-                Err(error) if error.kind() == ErrorKind::Untrusted => located.problems.push(error),
+                Err(error) if error.kind() == ErrorKind::Untrusted => {
+                    located.untrusted.push(root);
+                    located.problems.push(error);
+                }
                 Err(error) => {
                     let existing = DirBackend::open_read_only(&root, options).ok().flatten();
                     // A cache that was filled and then frozen is no problem. A full disk is one.

@@ -3,36 +3,22 @@
 use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use bytesize::ByteSize;
 use jitkit_cache_core::LOG_TARGET;
 use tracing::level_filters::LevelFilter;
 
-use super::Settings;
+use super::sharing::{KEY_FILE, REMOTE};
+use super::{Mode, Settings, SettingsError};
 use crate::log::Log;
-
-/// A variable with a value that means nothing.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{variable} is {value:?}, but it takes {forms}")]
-pub struct SettingsError {
-    variable: &'static str,
-    value: String,
-    forms: &'static str,
-}
-
-impl SettingsError {
-    /// The name of the variable.
-    pub fn variable(&self) -> &str {
-        self.variable
-    }
-}
 
 type Vars<'a> = &'a dyn Fn(&str) -> Option<OsString>;
 
 pub(super) fn read(vars: Vars<'_>) -> Result<Settings, SettingsError> {
     let mut settings = Settings::new();
-    if let Some(enabled) = parse(vars, "JITKIT_CACHE", "`on` or `off`", switch)? {
-        settings = settings.enabled(enabled);
+    if let Some(mode) = parse(vars, "JITKIT_CACHE", "`on`, `off` or `verify`", mode)? {
+        settings = settings.mode(mode);
     }
     if let Some(folder) = value(vars, "JITKIT_CACHE_DIR") {
         settings = settings.dir(expand_home(folder.as_ref()));
@@ -41,13 +27,23 @@ pub(super) fn read(vars: Vars<'_>) -> Result<Settings, SettingsError> {
     if let Some(bytes) = parse(vars, "JITKIT_CACHE_MAX_SIZE", sizes, size)? {
         settings = settings.max_size(bytes);
     }
-    let folders = value(vars, "JITKIT_CACHE_READ_ONLY").unwrap_or_default();
-    for folder in env::split_paths(&folders).filter(|folder| !folder.as_os_str().is_empty()) {
-        settings = settings.read_only(expand_home(&folder));
-    }
+    settings =
+        paths(vars, "JITKIT_CACHE_READ_ONLY").into_iter().fold(settings, Settings::read_only);
     if let Some(shared) = parse(vars, "JITKIT_CACHE_SHARING", "`user` or `group`", sharing)? {
         settings = settings.shared_with_group(shared);
     }
+    if let Some(url) = value(vars, REMOTE) {
+        let not_text = |_| SettingsError::new(REMOTE, "is not UTF-8; write other bytes as `%FF`");
+        settings = settings.remote(url.into_string().map_err(not_text)?);
+    }
+    if let Some(only) = parse(vars, "JITKIT_CACHE_REMOTE_READ_ONLY", "`on` or `off`", switch)? {
+        settings = settings.remote_read_only(only);
+    }
+    let times = "a time from 1 ms to a day, such as `500ms` or `2s`";
+    if let Some(timeout) = parse(vars, "JITKIT_CACHE_REMOTE_TIMEOUT", times, timeout)? {
+        settings = settings.remote_timeout(timeout);
+    }
+    settings = paths(vars, KEY_FILE).into_iter().fold(settings, Settings::key_file);
     let filters = "`off`, `error`, `warn`, `info`, `debug` or `trace`, or a list such as \
                    `warn,jitkit::cache=info`";
     settings.log = Log(parse(vars, "JITKIT_LOG", filters, filter)?.flatten());
@@ -61,6 +57,13 @@ fn value(vars: Vars<'_>, variable: &str) -> Option<OsString> {
         .filter(|it| !it.is_empty())
 }
 
+/// A list as in `PATH`.
+fn paths(vars: Vars<'_>, variable: &str) -> Vec<PathBuf> {
+    let list = value(vars, variable).unwrap_or_default();
+    let paths = env::split_paths(&list).filter(|path| !path.as_os_str().is_empty());
+    paths.map(|path| expand_home(&path)).collect()
+}
+
 fn parse<T>(
     vars: Vars<'_>,
     variable: &'static str,
@@ -71,8 +74,22 @@ fn parse<T>(
     let value = value.to_string_lossy();
     match parser(&value.to_ascii_lowercase()) {
         Some(parsed) => Ok(Some(parsed)),
-        None => Err(SettingsError { variable, value: value.into(), forms }),
+        None => {
+            Err(SettingsError::new(variable, format_args!("is {value:?}, but it takes {forms}")))
+        }
     }
+}
+
+fn mode(text: &str) -> Option<Mode> {
+    let plain = switch(text).map(|on| if on { Mode::On } else { Mode::Off });
+    plain.or((text == "verify").then_some(Mode::Verify))
+}
+
+/// A bare number is seconds.
+fn timeout(text: &str) -> Option<Duration> {
+    let time =
+        humantime::parse_duration(text).or_else(|_| humantime::parse_duration(&format!("{text}s")));
+    time.ok().filter(|time| (1..=86_400_000).contains(&time.as_millis()))
 }
 
 fn switch(text: &str) -> Option<bool> {
@@ -152,6 +169,8 @@ mod tests {
         for (variable, value, form) in bad.into_iter().chain([
             ("JITKIT_CACHE", "maybe", "`off`"),
             ("JITKIT_CACHE_SHARING", "world", "`group`"),
+            ("JITKIT_CACHE_REMOTE_TIMEOUT", "0", "`500ms`"),
+            ("JITKIT_CACHE_REMOTE_READ_ONLY", "maybe", "`on`"),
             ("JITKIT_LOG", "inof", "`info`"),
             ("JITKIT_LOG", "jitkit=", "`info`"),
         ]) {
@@ -177,8 +196,18 @@ mod tests {
 
     #[test]
     fn switches_ignore_case() {
-        assert!(with("JITKIT_CACHE", "Off").unwrap().off);
-        assert!(!with("JITKIT_CACHE", "ON").unwrap().off);
+        let modes = ["Off", "ON", "Verify\r"].map(|it| with("JITKIT_CACHE", it).unwrap().mode);
+        assert_eq!(modes, [Mode::Off, Mode::On, Mode::Verify]);
+    }
+
+    #[test]
+    fn timeouts_read_as_people_write_them() {
+        for (text, millis) in
+            [("500ms", 500), ("2", 2000), ("0.5", 500), ("1.5 S", 1500), ("1m", 60_000)]
+        {
+            let timeout = with("JITKIT_CACHE_REMOTE_TIMEOUT", text).unwrap().sharing.timeout;
+            assert_eq!(timeout, Some(Duration::from_millis(millis)), "{text}");
+        }
     }
 
     #[test]

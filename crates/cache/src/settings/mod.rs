@@ -1,6 +1,10 @@
-//! What the user and the compiler have chosen, and the store that follows from it.
+//! What the user and the compiler have chosen.
 
 mod env;
+mod error;
+mod in_force;
+mod layers;
+mod sharing;
 
 use std::ffi::OsString;
 use std::fmt;
@@ -8,9 +12,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use env::SettingsError;
-use jitkit_cache_core::{Error, ErrorKind, Event, Locator, Root, Source, Store, StoreBuilder};
-use jitkit_cache_fs::{Chain, DirBackend, DirOptions};
+pub use error::SettingsError;
+pub use in_force::InForce;
+use jitkit_cache_core::{Endpoint, Event, Keyring, Locator, Scheme};
+use jitkit_cache_fs::{Chain, DirOptions};
+pub(crate) use sharing::Sharing;
 
 use crate::log::Log;
 
@@ -18,26 +24,44 @@ use crate::log::Log;
 ///
 /// | variable | meaning |
 /// |---|---|
-/// | `JITKIT_CACHE` | `on`, the default, or `off` |
+/// | `JITKIT_CACHE` | `on`, the default; `off`; or `verify`: compile on a hit too, and report a difference |
 /// | `JITKIT_CACHE_DIR` | the folder to keep the cache in; by default the user's cache folder |
 /// | `JITKIT_CACHE_MAX_SIZE` | such as `500M`, `2 GiB` or `1.5gb`; by default 5 GiB |
 /// | `JITKIT_CACHE_READ_ONLY` | folders to read from and never write to, listed as in `PATH` |
 /// | `JITKIT_CACHE_SHARING` | `user`, the default, or `group`: the folder's group may write too |
+/// | `JITKIT_CACHE_REMOTE` | `redis://…`, `rediss://…`, `s3://bucket/prefix` or `file://…` |
+/// | `JITKIT_CACHE_REMOTE_READ_ONLY` | `on`: load from the remote, and never write to it |
+/// | `JITKIT_CACHE_REMOTE_TIMEOUT` | how long the remote may stay silent; by default `2s` |
+/// | `JITKIT_CACHE_KEY_FILE` | the signing key, from `jitkit cache keygen`; or several, listed as in `PATH` |
 /// | `JITKIT_LOG` | `warn`, the default; `info` prints each hit and each miss, with the reason |
 ///
 /// An empty variable counts as unset.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Settings {
-    off: bool,
+    mode: Mode,
     dir: Option<PathBuf>,
     dir_options: DirOptions,
     read_only: Vec<PathBuf>,
+    sharing: sharing::Choices,
     in_tree: bool,
     own_locators: Chain,
     lock_timeout: Option<Duration>,
     log: Log,
     observers: Vec<Observer>,
+}
+
+/// What a cache does when it is asked for an overload.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Mode {
+    /// It loads and saves.
+    #[default]
+    On,
+    /// Nothing.
+    Off,
+    /// It has the overload compiled on a hit too, and warns if the two differ.
+    Verify,
 }
 
 impl Settings {
@@ -56,9 +80,9 @@ impl Settings {
         env::read(&var)
     }
 
-    /// Switches the cache on or off.
-    pub fn enabled(self, enabled: bool) -> Self {
-        Self { off: !enabled, ..self }
+    /// Switches the cache on or off, or has it verify.
+    pub fn mode(self, mode: Mode) -> Self {
+        Self { mode, ..self }
     }
 
     /// Sets the folder to keep the cache in.
@@ -87,6 +111,42 @@ impl Settings {
         self
     }
 
+    /// Sets the URL of the remote. It needs a signing key too.
+    pub fn remote(mut self, url: impl Into<String>) -> Self {
+        self.sharing.remote = Some(Endpoint::new(url));
+        self
+    }
+
+    /// With `true`, loads from the remote and never writes to it.
+    pub fn remote_read_only(mut self, read_only: bool) -> Self {
+        self.sharing.read_only = read_only;
+        self
+    }
+
+    /// Sets how long the remote may stay silent.
+    pub fn remote_timeout(mut self, timeout: Duration) -> Self {
+        self.sharing.timeout = Some(timeout);
+        self
+    }
+
+    /// Adds a file of signing keys. The first key of the first file signs, and all are accepted.
+    pub fn key_file(mut self, path: impl Into<PathBuf>) -> Self {
+        self.sharing.key_files.push(path.into());
+        self
+    }
+
+    /// Sets signing keys that come before those of any file.
+    pub fn keyring(mut self, keyring: Keyring) -> Self {
+        self.sharing.keyring = Some(keyring);
+        self
+    }
+
+    /// Lets the remote's URL name a backend from another crate. It may replace a built-in one.
+    pub fn scheme(mut self, scheme: Scheme) -> Self {
+        self.sharing.schemes.push(scheme);
+        self
+    }
+
     /// Keeps the entries of a source file beside it, where the user has named no folder. Only
     /// [`SourceCaches`](crate::SourceCaches) knows of source files.
     pub fn in_tree(self, in_tree: bool) -> Self {
@@ -98,7 +158,7 @@ impl Settings {
         Self { own_locators: self.own_locators.then(locator), ..self }
     }
 
-    /// Sets how long to wait for someone else's compile: see [`StoreBuilder::lock_timeout`].
+    /// Sets how long to wait for someone else's compile: see [`StoreBuilder::lock_timeout`](crate::StoreBuilder::lock_timeout).
     pub fn lock_timeout(self, timeout: Duration) -> Self {
         Self { lock_timeout: Some(timeout), ..self }
     }
@@ -107,53 +167,6 @@ impl Settings {
     pub fn observe(mut self, observer: impl Fn(&Event) + Send + Sync + 'static) -> Self {
         self.observers.push(Observer(Arc::new(observer)));
         self
-    }
-
-    /// Opens the store. Open it once, and clone it.
-    pub fn open(&self) -> Store {
-        self.store_builder().build()
-    }
-
-    /// Like [`open`](Self::open), for a caller who has layers of their own to add.
-    pub fn store_builder(&self) -> StoreBuilder {
-        self.locate(&Source::Unnamed).0
-    }
-
-    pub(crate) fn chain(&self) -> Chain {
-        self.own_locators.clone().then_standard(self.dir.clone(), self.in_tree)
-    }
-
-    /// The layers for `source`, and the locator that stamps it.
-    pub(crate) fn locate(&self, source: &Source) -> (StoreBuilder, Option<Arc<dyn Locator>>) {
-        let (log, observers) = (self.log, self.observers.clone());
-        let mut store = Store::builder().observe(move |event| {
-            log.write(event.level, event);
-            observers.iter().for_each(|Observer(observer)| observer(event));
-        });
-        if self.off {
-            return (store.enabled(false), None);
-        }
-        if let Some(timeout) = self.lock_timeout {
-            store = store.lock_timeout(timeout);
-        }
-
-        let mut located = self.chain().locate(source, self.dir_options);
-        for folder in &self.read_only {
-            match DirBackend::open_read_only(&Root::new(folder), self.dir_options) {
-                Ok(Some(backend)) => located.read_only.push(backend),
-                Ok(None) => {
-                    let why = format!("the read-only folder {} holds no cache", folder.display());
-                    located.problems.push(Error::new(ErrorKind::Io, why));
-                }
-                Err(problem) => located.problems.push(problem),
-            }
-        }
-        located.problems.iter().for_each(|problem| log.warn_once(problem));
-
-        if let Some(backend) = located.writable {
-            store = store.local(backend);
-        }
-        (located.read_only.into_iter().fold(store, StoreBuilder::read_only), located.locator)
     }
 }
 

@@ -34,6 +34,8 @@ class UnitCache:
         compile: Callable[[], _A],
         reduce: Callable[[_A], bytes],
         rebuild: Callable[[bytes], _A],
+        *,
+        reproducible: bool,
     ) -> tuple[_A, Literal["loaded", "compiled", "recompiled", "uncachable"], str]: ...
 
 def run_command(arguments: Sequence[str]) -> int: ...

@@ -44,7 +44,7 @@ class Cache:
             raise TypeError(f"unit must be a str, not {type(unit).__name__}")
         named = [_input(name, value) for name, value in inputs.items()]
         cache = _native.UnitCache(self._store, "python", "", "", utf8(unit))
-        return cache.get_or_compile(named, compile_bytes, bytes, bytes)[0]
+        return cache.get_or_compile(named, compile_bytes, bytes, bytes, reproducible=True)[0]
 
 
 def _input(name: str, value: object) -> tuple[str, bytes, str | None]:

@@ -13,13 +13,14 @@ use crate::lock;
 pub(super) struct Callbacks {
     reduce: Py<PyAny>,
     rebuild: Py<PyAny>,
+    reproducible: bool,
     /// The driver turns errors into misses. Ctrl-C must get past it, so it waits here.
     interrupt: Mutex<Option<PyErr>>,
 }
 
 impl Callbacks {
-    pub(super) fn new(reduce: Py<PyAny>, rebuild: Py<PyAny>) -> Self {
-        Self { reduce, rebuild, interrupt: Mutex::new(None) }
+    pub(super) fn new(reduce: Py<PyAny>, rebuild: Py<PyAny>, reproducible: bool) -> Self {
+        Self { reduce, rebuild, reproducible, interrupt: Mutex::new(None) }
     }
 
     pub(super) fn take_interrupt(&self) -> PyResult<()> {
@@ -59,6 +60,10 @@ impl CacheImpl for &Callbacks {
 
     fn rebuild(&self, payload: Payload) -> Result<Py<PyAny>, BoxError> {
         self.call(|py| self.rebuild.call1(py, (PyBytes::new(py, &payload),)))
+    }
+
+    fn is_reproducible(&self) -> bool {
+        self.reproducible
     }
 
     fn keep_waiting(&self) -> bool {

@@ -1,13 +1,14 @@
 //! The compile cache, for compilers that are written in Python.
 
 mod callbacks;
+pub(crate) mod workers;
 
 use std::path::PathBuf;
 
 use callbacks::Callbacks;
 use jitkit_cache::{
     Cache, CacheImpl, Fingerprint, FunctionCache, Inputs, Origin, Overload, RawBytes, Settings,
-    Unit, Value,
+    SettingsError, Unit, Value,
 };
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -18,11 +19,15 @@ type Input = (String, [u8; 32], Option<String>);
 /// Raises `ValueError` for a bad setting.
 #[pyfunction]
 pub(crate) fn check_settings() -> PyResult<()> {
-    settings().map(drop)
+    settings()?.check().map_err(value_error)
 }
 
 fn settings() -> PyResult<Settings> {
-    Settings::from_env().map_err(|error| PyValueError::new_err(error.to_string()))
+    Settings::from_env().map_err(value_error)
+}
+
+fn value_error(error: SettingsError) -> PyErr {
+    PyValueError::new_err(error.to_string())
 }
 
 /// The layers that the environment describes.
@@ -40,7 +45,8 @@ impl Store {
     ) -> PyResult<Self> {
         let settings = directory.into_iter().fold(settings()?, Settings::dir);
         let settings = default_directory.into_iter().fold(settings, Settings::default_dir);
-        Ok(Self(py.detach(|| settings.open())))
+        workers::finish_when_a_worker_ends(py);
+        py.detach(|| settings.open()).map(Self).map_err(value_error)
     }
 
     #[getter]
@@ -81,6 +87,7 @@ impl UnitCache {
     }
 
     /// Returns the artifact; `loaded`, `compiled`, `recompiled` or `uncachable`; and the reason.
+    #[pyo3(signature = (inputs, compile, reduce, rebuild, *, reproducible))]
     fn get_or_compile(
         &self,
         py: Python<'_>,
@@ -88,14 +95,18 @@ impl UnitCache {
         compile: Py<PyAny>,
         reduce: Py<PyAny>,
         rebuild: Py<PyAny>,
+        reproducible: bool,
     ) -> PyResult<(Py<PyAny>, &'static str, String)> {
-        let callbacks = Callbacks::new(reduce, rebuild);
+        let callbacks = Callbacks::new(reduce, rebuild, reproducible);
         let overload = py.detach(|| {
             self.with(&callbacks).get_or_compile(&named(inputs), |_| {
                 callbacks.take_interrupt()?;
                 Python::attach(|py| compile.call0(py))
             })
         })?;
+        if matches!(overload.origin, Origin::Compiled(_)) {
+            workers::give_uploads_a_moment_if_forked(py);
+        }
         callbacks.take_interrupt()?;
         let (origin, reason) = match overload.origin {
             Origin::Loaded => ("loaded", String::new()),

@@ -14,6 +14,10 @@ impl Policy {
         Self
     }
 
+    pub(in crate::dir) fn anyone() -> Self {
+        Self
+    }
+
     pub(in crate::dir) fn check_folder(&self, path: &Path, _link: &Metadata) -> Result<(), Error> {
         if path.is_dir() {
             return Ok(());
@@ -36,6 +40,11 @@ impl Policy {
 
     pub(in crate::dir) fn open_for_reading(&self, path: &Path) -> io::Result<File> {
         File::open(path)
+    }
+
+    /// Opens a file to read and overwrite, making it if need be.
+    pub(in crate::dir) fn open_for_updating(&self, path: &Path) -> io::Result<File> {
+        File::options().read(true).write(true).create(true).truncate(false).open(path)
     }
 
     /// Opens a file, making it if need be. With `exclusive`, it must be new.

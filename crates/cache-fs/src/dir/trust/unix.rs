@@ -1,6 +1,6 @@
 //! Trust by owner and mode.
 
-use std::fs::{self, DirBuilder, File, Metadata, Permissions};
+use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
@@ -24,6 +24,8 @@ enum Audience {
     Private,
     Readers,
     Group,
+    /// Nothing is checked, and what is made gets the mode of its folder.
+    Anyone,
 }
 
 impl Policy {
@@ -34,6 +36,10 @@ impl Policy {
             (false, true) => Audience::Group,
         };
         Self { audience, group: OnceLock::new() }
+    }
+
+    pub(in crate::dir) fn anyone() -> Self {
+        Self { audience: Audience::Anyone, group: OnceLock::new() }
     }
 
     /// Checks the cache's subfolder, whose own metadata is `link`. It may be a trusted link.
@@ -61,6 +67,7 @@ impl Policy {
     pub(in crate::dir) fn check(&self, found: &Metadata) -> Result<(), &'static str> {
         self.check_owner(found)?;
         match found.mode() {
+            _ if self.audience == Audience::Anyone => Ok(()),
             mode if mode & 0o002 != 0 => Err("anyone can write to it"),
             mode if mode & 0o020 != 0 && !self.is_shared(found) => Err("its group can write to it"),
             _ => Ok(()),
@@ -72,7 +79,7 @@ impl Policy {
     }
 
     fn is_shared(&self, found: &Metadata) -> bool {
-        self.group.get() == Some(&found.gid())
+        self.audience == Audience::Anyone || self.group.get() == Some(&found.gid())
     }
 
     pub(in crate::dir) fn create_root(&self, path: &Path) -> io::Result<()> {
@@ -85,11 +92,16 @@ impl Policy {
             Audience::Private => 0o700,
             Audience::Readers => 0o755,
             Audience::Group => 0o2775,
+            // Whoever may write to the root may write here. Under a sticky bit they could not
+            // replace each other's manifests.
+            Audience::Anyone => fs::metadata(path.parent().unwrap_or(path))?.mode() & 0o2777,
         };
         DirBuilder::new().mode(mode).create(path)?;
         match self.audience {
             // The umask must not shut the group out. A member who comes in between fails one save.
             Audience::Group => fs::set_permissions(path, Permissions::from_mode(mode)),
+            // Some network file systems have no modes.
+            Audience::Anyone => fs::set_permissions(path, Permissions::from_mode(mode)).or(Ok(())),
             Audience::Private | Audience::Readers => Ok(()),
         }
     }
@@ -104,14 +116,29 @@ impl Policy {
         path: &Path,
         exclusive: bool,
     ) -> io::Result<File> {
+        self.open(path, File::options().append(true).create_new(exclusive))
+    }
+
+    /// Opens a file to read and overwrite, making it if need be.
+    pub(in crate::dir) fn open_for_updating(&self, path: &Path) -> io::Result<File> {
+        self.open(path, File::options().read(true).write(true))
+    }
+
+    fn open(&self, path: &Path, options: &mut OpenOptions) -> io::Result<File> {
         let mode = if self.audience == Audience::Private { 0o600 } else { 0o644 };
-        let mut options = File::options();
-        options.append(true).create(true).create_new(exclusive).mode(mode);
-        let file = options.custom_flags(OPEN_FLAGS).open(path).map_err(name_links)?;
-        if self.audience == Audience::Group {
-            // This fails for another member's file, which has the right mode already.
-            let _ = file.set_permissions(Permissions::from_mode(0o664));
+        options.create(true).mode(mode).custom_flags(OPEN_FLAGS);
+        let file = options.open(path).map_err(name_links)?;
+        let shared_mode = match self.audience {
+            Audience::Private | Audience::Readers => return Ok(file),
+            Audience::Group => 0o664,
+            Audience::Anyone => fs::metadata(path.parent().unwrap_or(path))?.mode() & 0o666,
+        };
+        // Someone else could have linked another of this user's files here.
+        if file.metadata()?.nlink() > 1 {
+            return Err(io::Error::new(io::ErrorKind::InvalidData, "it is a hard link"));
         }
+        // This fails for another user's file, which has the right mode already.
+        let _ = file.set_permissions(Permissions::from_mode(shared_mode));
         Ok(file)
     }
 }

@@ -142,7 +142,9 @@ class Compilation:
                 drift.implied(owner).setdefault(asked, replace(state, serial=next(serials)))
             return result
 
-        result, source, reason = unit.get_or_compile(snapshot.inputs, compile, reduce, rebuild)
+        result, source, reason = unit.get_or_compile(
+            snapshot.inputs, compile, reduce, rebuild, reproducible=False
+        )
         debug_log(source, unit)
         _statistics.count(self.request, source, reason)
         if source == "loaded":

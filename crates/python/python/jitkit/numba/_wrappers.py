@@ -43,6 +43,6 @@ def serve_wrapper(wrapper: Any, name: str, stock: Callable[[], Any]) -> Any:
     def rebuild(payload: bytes) -> Any:
         return _payload.rebuild_library(payload, handles)
 
-    library, source, _ = unit.get_or_compile(inputs, stock, reduce, rebuild)
+    library, source, _ = unit.get_or_compile(inputs, stock, reduce, rebuild, reproducible=False)
     debug_log(source, unit)
     return library

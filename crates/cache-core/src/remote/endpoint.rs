@@ -1,0 +1,112 @@
+//! Where a remote is, and how to speak of it without its password.
+
+use std::fmt;
+use std::time::Duration;
+
+/// A transfer that is slower than this, in bytes a second, has failed.
+const MIN_RATE: f64 = (256 << 10) as f64;
+const HIDDEN: &str = "***";
+
+/// A remote's URL, and the terms on which it is used. It displays without its secrets.
+#[derive(Clone, PartialEq, Eq)]
+#[must_use]
+pub struct Endpoint {
+    url: String,
+    timeout: Duration,
+    read_only: bool,
+}
+
+impl Endpoint {
+    /// The timeout, unless another is chosen.
+    pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(2);
+
+    /// A writable remote at `url`.
+    pub fn new(url: impl Into<String>) -> Self {
+        Self { url: url.into(), timeout: Self::DEFAULT_TIMEOUT, read_only: false }
+    }
+
+    /// Sets how long the remote may stay silent, from a millisecond to a day.
+    pub fn with_timeout(self, timeout: Duration) -> Self {
+        let timeout = timeout.clamp(Duration::from_millis(1), Duration::from_secs(86_400));
+        Self { timeout, ..self }
+    }
+
+    /// With `true`, nothing on the remote is written or changed.
+    pub fn with_read_only(self, read_only: bool) -> Self {
+        Self { read_only, ..self }
+    }
+
+    /// The whole URL, which may hold a password. Never put it in a message.
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// What comes before `://`, in lower case; empty if this is no URL.
+    pub fn scheme(&self) -> String {
+        self.split().0.to_ascii_lowercase()
+    }
+
+    /// How long a backend may wait to connect, or for an answer to begin.
+    pub fn timeout(&self) -> Duration {
+        self.timeout
+    }
+
+    /// How long a backend may take in all over a request that carries `bytes`.
+    pub fn timeout_for(&self, bytes: u64) -> Duration {
+        self.timeout + Duration::from_secs_f64(bytes as f64 / MIN_RATE)
+    }
+
+    /// Whether nothing on the remote may be written or changed, not even an expiry.
+    pub fn is_read_only(&self) -> bool {
+        self.read_only
+    }
+
+    fn split(&self) -> (&str, &str) {
+        let is_scheme =
+            |it: &str| it.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c));
+        self.url
+            .split_once("://")
+            .filter(|(scheme, _)| is_scheme(scheme))
+            .unwrap_or(("", &self.url))
+    }
+
+    /// `message` without the password, which a server may have echoed.
+    pub(super) fn scrub(&self, message: &str) -> String {
+        let credentials = self.split().1.rsplit_once('@').unwrap_or_default().0;
+        let password = credentials.split_once(':').map_or(credentials, |(_, password)| password);
+        let decoded = percent_encoding::percent_decode_str(password).decode_utf8_lossy();
+        let secrets = [password, &decoded].into_iter().filter(|secret| !secret.is_empty());
+        let message = message.replace(&self.url, &self.to_string());
+        secrets.fold(message, |message, secret| message.replace(secret, HIDDEN))
+    }
+}
+
+/// It must hide a password in a URL that is malformed too, as when `/`, `?` or `@` was not escaped.
+impl fmt::Display for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (scheme, rest) = self.split();
+        if scheme.is_empty() {
+            return f.write_str(HIDDEN);
+        }
+        let (credentials, place) = match rest.rsplit_once('@') {
+            Some((before, place)) if !rest.starts_with('/') => (Some(before), place),
+            _ => (None, rest),
+        };
+        let place = place.split(['?', '#']).next().unwrap_or_default();
+        let host = place.split('/').next().unwrap_or_default();
+        let port = host.rsplit(']').next().and_then(|it| it.split_once(':')).unwrap_or_default().1;
+        let is_doubtful = credentials.is_some_and(|it| it.contains('?'))
+            || !port.bytes().all(|byte| byte.is_ascii_digit());
+        match credentials {
+            _ if is_doubtful => write!(f, "{scheme}://{HIDDEN}"),
+            Some(_) => write!(f, "{scheme}://{HIDDEN}@{place}"),
+            None => write!(f, "{scheme}://{place}"),
+        }
+    }
+}
+
+impl fmt::Debug for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Endpoint({self})")
+    }
+}

@@ -1,0 +1,126 @@
+//! A folder that several machines share, as a remote: `file:///mnt/cache`.
+
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock, mpsc};
+use std::time::Duration;
+use std::{fs, thread};
+
+use bytesize::ByteSize;
+use jitkit_cache_core::{
+    Address, Backend, Blob, Endpoint, Error, ErrorKind, Key, Root, Scheme, UnitId,
+};
+
+use crate::{DirBackend, DirOptions};
+
+/// The scheme `file`, for a folder on a network file system.
+///
+/// A URL is `file://` and an absolute path, and may end in `?max_size=20G`. Whoever can write to
+/// the folder may use it, since only signed records are loaded from a remote.
+pub fn schemes() -> impl IntoIterator<Item = Scheme> {
+    [Scheme::new("file", NetworkFolder::open)]
+}
+
+/// A lost server makes a call hang, with no way to time it out. So each runs on its own thread,
+/// which is left behind if it takes too long.
+#[derive(Debug)]
+struct NetworkFolder {
+    endpoint: Endpoint,
+    place: Arc<Place>,
+}
+
+#[derive(Debug)]
+struct Place {
+    reader: DirBackend,
+    root: Root,
+    options: DirOptions,
+    /// Made by the first write, so that a reader needs no right to write.
+    writer: OnceLock<DirBackend>,
+}
+
+impl NetworkFolder {
+    fn open(endpoint: &Endpoint) -> Result<Self, Error> {
+        let (path, options) =
+            parse(endpoint.url()).map_err(|it| Error::new(ErrorKind::Invalid, it))?;
+        let root = Root::new(path);
+        let reader = DirBackend::open_untrusted(&root)?;
+        let place = Place { reader, root, options, writer: OnceLock::new() };
+        Ok(Self { endpoint: endpoint.clone(), place: Arc::new(place) })
+    }
+
+    fn within<T: Send + 'static>(
+        &self,
+        limit: Duration,
+        call: impl FnOnce(&Place) -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, Error> {
+        let (place, (sender, result)) = (self.place.clone(), mpsc::sync_channel(1));
+        let worker = thread::Builder::new().name("jitkit-folder".into());
+        let started = worker.spawn(move || sender.send(call(&place)).is_ok());
+        started.map_err(|cause| Error::io("start a thread for", self.place.root.path(), &cause))?;
+        let silent = |_| Error::new(ErrorKind::Io, format_args!("no answer within {limit:.1?}"));
+        result.recv_timeout(limit).map_err(silent)?
+    }
+}
+
+impl Place {
+    fn writer(&self) -> Result<&DirBackend, Error> {
+        if let Some(writer) = self.writer.get() {
+            return Ok(writer);
+        }
+        let writer = DirBackend::open_for_anyone(&self.root, self.options)?;
+        Ok(self.writer.get_or_init(|| writer))
+    }
+}
+
+impl Backend for NetworkFolder {
+    fn get(&self, Address { unit, key }: Address<'_>) -> Result<Option<Blob>, Error> {
+        let (unit, read_only) = (unit.clone(), self.endpoint.is_read_only());
+        let path = self.place.reader.record_path(Address { unit: &unit, key });
+        let len = self.within(self.endpoint.timeout(), move |_| {
+            Ok(fs::symlink_metadata(path).map_or(0, |found| found.len()))
+        })?;
+        let get = move |place: &Place| place.reader.read(Address { unit: &unit, key }, !read_only);
+        self.within(self.endpoint.timeout_for(len), get)
+    }
+
+    fn put(&self, Address { unit, key }: Address<'_>, record: &[u8]) -> Result<(), Error> {
+        let (unit, record) = (unit.clone(), record.to_vec());
+        self.within(self.endpoint.timeout_for(record.len() as u64), move |place| {
+            place.writer()?.put(Address { unit: &unit, key }, &record)
+        })
+    }
+
+    fn remove(&self, Address { unit, key }: Address<'_>) -> Result<(), Error> {
+        let unit = unit.clone();
+        let remove = move |place: &Place| place.writer()?.remove(Address { unit: &unit, key });
+        self.within(self.endpoint.timeout(), remove)
+    }
+
+    fn list(&self, unit: &UnitId, limit: usize) -> Result<Vec<Key>, Error> {
+        let unit = unit.clone();
+        self.within(self.endpoint.timeout(), move |place| place.reader.list(&unit, limit))
+    }
+}
+
+fn parse(url: &str) -> Result<(PathBuf, DirOptions), String> {
+    let rest = url.split_once("://").unwrap_or_default().1;
+    let (path, query) = rest.split_once('?').unwrap_or((rest, ""));
+    let mut options = DirOptions::new();
+    for parameter in query.split('&').filter(|it| !it.is_empty()) {
+        let size = parameter.strip_prefix("max_size=").and_then(|it| it.parse::<ByteSize>().ok());
+        let size = size.map(|it| it.as_u64()).filter(|&bytes| bytes >= 4096);
+        options =
+            options.max_size(size.ok_or("its only parameter is a size, as in `?max_size=20G`")?);
+    }
+    let path = path.strip_prefix("localhost").filter(|it| it.starts_with('/')).unwrap_or(path);
+    let path =
+        percent_encoding::percent_decode_str(path).decode_utf8().map_err(|it| it.to_string())?;
+    let path = match (cfg!(windows), path.strip_prefix('/')) {
+        (true, Some(with_drive)) => with_drive.into(),
+        (true, None) => format!("//{path}"),
+        (false, _) => path.into_owned(),
+    };
+    match PathBuf::from(path) {
+        path if path.is_absolute() => Ok((path, options)),
+        _ => Err("it takes an absolute path, as in `file:///mnt/cache`".into()),
+    }
+}

@@ -1,0 +1,23 @@
+//! A setting that is wrong.
+
+use std::fmt::Display;
+
+/// A setting that cannot be followed. Its message names the variable, and never holds a secret.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{variable} {problem}")]
+pub struct SettingsError {
+    variable: &'static str,
+    problem: String,
+}
+
+impl SettingsError {
+    /// `problem` goes on from the variable's name.
+    pub(super) fn new(variable: &'static str, problem: impl Display) -> Self {
+        Self { variable, problem: problem.to_string() }
+    }
+
+    /// The name of the variable.
+    pub fn variable(&self) -> &str {
+        self.variable
+    }
+}

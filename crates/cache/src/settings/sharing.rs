@@ -1,0 +1,85 @@
+//! From the settings for sharing to keys and a remote.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use jitkit_cache_core::{Endpoint, Keyring, Remote, Scheme};
+
+use super::SettingsError;
+
+pub(super) const REMOTE: &str = "JITKIT_CACHE_REMOTE";
+pub(super) const KEY_FILE: &str = "JITKIT_CACHE_KEY_FILE";
+
+const MAX_KEY_FILE_LEN: u64 = 64 << 10;
+const HOW_TO_MAKE_ONE: &str = "make one with `jitkit cache keygen FILE`";
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Choices {
+    /// As an endpoint, so that it is never printed with its password.
+    pub(super) remote: Option<Endpoint>,
+    pub(super) read_only: bool,
+    pub(super) timeout: Option<Duration>,
+    pub(super) key_files: Vec<PathBuf>,
+    pub(super) keyring: Option<Keyring>,
+    pub(super) schemes: Vec<Scheme>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Sharing {
+    pub(super) keyring: Option<Keyring>,
+    pub(super) remote: Option<Remote>,
+}
+
+impl Choices {
+    pub(super) fn open(&self) -> Result<Sharing, SettingsError> {
+        let keyrings = self.key_files.iter().map(|path| read_keys(path));
+        let keyrings = keyrings.collect::<Result<Vec<_>, _>>()?;
+        let keyring =
+            self.keyring.clone().into_iter().chain(keyrings).reduce(|a, b| a.accepting(&b));
+        let remote = self.remote.clone().map(|it| self.remote(it, keyring.clone())).transpose()?;
+        Ok(Sharing { keyring, remote })
+    }
+
+    fn remote(
+        &self,
+        endpoint: Endpoint,
+        keyring: Option<Keyring>,
+    ) -> Result<Remote, SettingsError> {
+        let endpoint = endpoint
+            .with_read_only(self.read_only)
+            .with_timeout(self.timeout.unwrap_or(Endpoint::DEFAULT_TIMEOUT));
+        let shown = endpoint.to_string();
+        let wrong = |why: String| SettingsError::new(REMOTE, format_args!("is {shown}, but {why}"));
+
+        let schemes: Vec<_> = self.schemes.iter().rev().cloned().chain(built_in()).collect();
+        let Some(scheme) = schemes.iter().find(|it| it.name() == endpoint.scheme()) else {
+            let known: Vec<_> = schemes.iter().map(|it| format!("{}://", it.name())).collect();
+            return Err(wrong(format!("this program knows only {}", known.join(", "))));
+        };
+        let keyring = keyring.ok_or_else(|| {
+            let need = format!("a remote needs a signing key: {HOW_TO_MAKE_ONE}");
+            wrong(format!("{need}, and name it in {KEY_FILE} on every machine"))
+        })?;
+        Remote::open(scheme, endpoint, keyring).map_err(|cause| wrong(cause.to_string()))
+    }
+}
+
+fn built_in() -> impl Iterator<Item = Scheme> {
+    jitkit_cache_fs::schemes().into_iter()
+}
+
+fn read_keys(path: &Path) -> Result<Keyring, SettingsError> {
+    let mut text = Vec::new();
+    let read = File::open(path).and_then(|it| it.take(MAX_KEY_FILE_LEN + 1).read_to_end(&mut text));
+    match read {
+        Err(cause) => Err(cause.to_string()),
+        Ok(len) if len as u64 > MAX_KEY_FILE_LEN => Err("it is larger than 64 KiB".into()),
+        Ok(_) => Keyring::parse(&text).map_err(|cause| cause.to_string()),
+    }
+    .map_err(|why| {
+        let problem = format!("names {path:?}, which is no key file: {why}; {HOW_TO_MAKE_ONE}");
+        SettingsError::new(KEY_FILE, problem)
+    })
+}
