@@ -40,7 +40,7 @@ mod _native {
     use crate::stats::{Family, Snapshot, counters, dump, set_detail_limit, set_details};
 
     #[pymodule_init]
-    fn init(_: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+    fn init(_module: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
         crate::cache::workers::note_this_process();
         Ok(())
     }

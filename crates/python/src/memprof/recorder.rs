@@ -146,7 +146,11 @@ impl MemoryRecorder {
     }
 
     fn start(&self, py: Python<'_>) {
-        RUNNING.with(py, |running| running.push(self.0.clone()));
+        RUNNING.with(py, |running| {
+            if !running.iter().any(|it| Arc::ptr_eq(it, &self.0)) {
+                running.push(self.0.clone());
+            }
+        });
     }
 
     /// Ends the hits that are still running. What other threads have allocated since their last

@@ -85,6 +85,15 @@ print(profiler.lines()[0].net)
     assert found == about(1024 * M, slack=50 * M)
 
 
+def test_a_change_of_arrows_pool_is_reported():
+    pool = pa.default_memory_pool()
+    try:
+        with pytest.warns(RuntimeWarning, match="pool was changed"), Profiler():
+            pa.set_memory_pool(pa.system_memory_pool())
+    finally:
+        pa.set_memory_pool(pool)
+
+
 def mapped():
     pages = mmap.mmap(-1, 64 * M)
     pages[::4096] = b"x" * (64 * M // 4096)

@@ -59,6 +59,37 @@ def test_the_interpreter_is_left_as_it_was_found(run):
     """) == (["False", "True", "4"], "")
 
 
+def test_an_interrupt_at_any_point_of_starting_leaves_nothing_behind(run):
+    output, _ = run("""
+        import itertools
+        def interrupt_at(calls):
+            def hook(frame, event, argument):
+                if event in ("call", "c_return") and next(count) == calls:
+                    raise KeyboardInterrupt
+            count = itertools.count()
+            sys.setprofile(hook)
+        finders, interrupted = list(sys.meta_path), 0
+        for calls in range(150):
+            try:
+                interrupt_at(calls)
+                profiler.start()
+                sys.setprofile(None)
+            except KeyboardInterrupt:
+                interrupted += 1
+            if profiler._session.depth:  # It came after the start, or not at all.
+                profiler.stop()
+            work()
+            tool = hasattr(sys, "monitoring") and sys.monitoring.get_tool(3)
+            assert not (tool or threading.gettrace() or megabytes()), calls
+            assert sys.meta_path == finders
+        profiler.start()
+        work()
+        profiler.stop()
+        print(interrupted > 20, megabytes())
+    """)
+    assert output == ["True", "4"]
+
+
 def test_a_trace_function_hears_all_that_it_would_have_heard(run):
     assert run("""
         heard = []

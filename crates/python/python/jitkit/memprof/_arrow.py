@@ -12,14 +12,10 @@ _WORDS = 16  # The pool's statistics lie in its second cache line.
 _ATTEMPTS = 100  # Other threads may be allocating.
 
 
-def counters(pyarrow: Any) -> tuple[int, int]:
+@functools.cache
+def counters(pyarrow: Any, backend: str) -> tuple[int, int]:
     """The addresses of the bytes in use, and of all the bytes that were ever handed out."""
     # The pools with a name are static. A proxy around one could be freed, but counts in it too.
-    return _find(pyarrow, pyarrow.default_memory_pool().backend_name)
-
-
-@functools.cache
-def _find(pyarrow: Any, backend: str) -> tuple[int, int]:
     pool = getattr(pyarrow, f"{backend}_memory_pool")()
     address = _address(pyarrow, pool)
     words = (ctypes.c_int64 * _WORDS).from_address(address)

@@ -3,7 +3,7 @@
 import functools
 import inspect
 import linecache
-from types import CodeType, FunctionType, MethodType
+from types import CodeType, FrameType, FunctionType, MethodType
 
 _MAX_WRAPPERS = 100
 
@@ -44,6 +44,16 @@ def nested_in(code: CodeType) -> list[CodeType]:
     for outer in found:
         found.extend(it for it in outer.co_consts if isinstance(it, CodeType))
     return found[1:]
+
+
+def is_being_defined(target: object, caller: FrameType | None) -> bool:
+    """Whether `caller` is at one of the decorators of `target`."""
+    return caller is not None and any(
+        code.co_name != "<lambda>"
+        and any(constant is code for constant in caller.f_code.co_consts)
+        and code.co_firstlineno <= caller.f_lineno <= last_line(code)
+        for code in codes_of(target)
+    )
 
 
 def last_line(code: CodeType) -> int:

@@ -23,22 +23,25 @@ def _count_numpy() -> None:
     _native.memprof_count_numpy(core._ARRAY_API)
 
 
-def _count_arrow() -> None:
-    from jitkit.memprof._arrow import counters
-
-    _native.memprof_count_arrow(*counters(sys.modules["pyarrow"]))
+def _arrow_pool() -> str:
+    return str(sys.modules["pyarrow"].default_memory_pool().backend_name)
 
 
 class Counting:
+    """Each method may be repeated, and `stop` cleans up after a `start` that was cut short."""
+
     def __init__(self) -> None:
         self._is_on = False
         self._problems: list[str] = []
+        self._arrow_pool: str | None = None
         self._on_import = {
             "numpy": functools.partial(self._add, "NumPy's arrays", _count_numpy),
-            "pyarrow": functools.partial(self._add, "Arrow's buffers", _count_arrow),
+            "pyarrow": functools.partial(self._add, "Arrow's buffers", self._count_arrow),
         }
 
     def start(self) -> None:
+        if self._is_on:
+            return
         self._is_on = True
         for name, action in self._on_import.items():
             if sys.modules.get(name, ...) is not None:  # `None` forbids the import.
@@ -46,12 +49,21 @@ class Counting:
         _native.memprof_start_counting()
 
     def stop(self) -> list[str]:
-        self._is_on = False
+        if not self._is_on:
+            return []
         for action in self._on_import.values():
             cancel(action)
-        problems, self._problems = self._problems, []
+        if self._arrow_pool is not None and self._arrow_pool != _arrow_pool():
+            self._problems.append("Arrow's default pool was changed, and the new one not counted")
         disturbance = _native.memprof_stop_counting()
+        problems, self._problems, self._arrow_pool, self._is_on = self._problems, [], None, False
         return problems if disturbance is None else [*problems, _DISTURBANCES[disturbance]]
+
+    def _count_arrow(self) -> None:
+        from jitkit.memprof._arrow import counters
+
+        self._arrow_pool = _arrow_pool()
+        _native.memprof_count_arrow(*counters(sys.modules["pyarrow"], self._arrow_pool))
 
     def _add(self, what: str, count: Callable[[], None]) -> None:
         try:

@@ -46,7 +46,7 @@ class Profile:
         return profile
 
     def lines(self) -> list[Line]:
-        """Each function's lines, in order of file and line."""
+        """The lines, function by function."""
         return [Line(*line) for line in self._native.lines()]
 
     def show(self, stream: TextIO | None = None, precision: int = 1) -> None:

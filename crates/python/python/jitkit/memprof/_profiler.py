@@ -48,12 +48,14 @@ class Profiler:
         resident = backend != "allocations"
         recorder = _native.MemoryRecorder(resident, bool(include_children))
         self._session = _switch.Session(recorder, counts_allocations=not resident)
+        self._namesakes: dict[tuple[str, str, int], list[CodeType]] = {}
         for function in functions:
             self._add(function, None, None)
         # A bare `@Profiler` leaves this object in the function's place.
         self._stand_in: Callable[..., Any] | None = None
         if len(functions) == 1 and _is_function(only := functions[0]):
             self._stand_in = wrap(only, self)
+            self._is_decorator = _code.is_being_defined(only, sys._getframe().f_back)
             self.__doc__, self.__module__ = only.__doc__, getattr(only, "__module__", __name__)
 
     def add_function(
@@ -89,7 +91,9 @@ class Profiler:
             lines = lines.splitlines()
         codes = _code.codes_of(target)
         if not codes:
-            warnings.warn(f"{target!r} has no Python code, so it is not profiled", stacklevel=3)
+            warnings.warn(
+                f"{target!r} has no Python code to call, so it is not profiled", stacklevel=3
+            )
         for code in codes:
             first = code.co_firstlineno if start is None else start
             if lines is None:
@@ -98,11 +102,19 @@ class Profiler:
             else:
                 last = min(first + len(lines) - 1, _MAX_LINE) if lines else None
                 source = [line if isinstance(line, str) else "" for line in lines]
-            place = (readable(code.co_qualname), readable(code.co_filename), first)
+            place = (readable(self._name(code, first)), readable(code.co_filename), first)
             text = [readable(line) for line in source] if any(source) else []
             nested = _code.nested_in(code)
             self._session.recorder.register(code, nested, place, last, text)
             self._session.watch([code, *nested])
+
+    def _name(self, code: CodeType, line: int) -> str:
+        """Two lambdas on one line, or two functions from `exec`, must not be taken for one."""
+        namesakes = self._namesakes.setdefault((code.co_qualname, code.co_filename, line), [])
+        if code not in namesakes:
+            namesakes.append(code)
+        number = namesakes.index(code) + 1
+        return code.co_qualname if number == 1 else f"{code.co_qualname} ({number})"
 
     def start(self) -> None:
         """Start measuring. Calls nest: it goes on until `stop` has been called as often."""
@@ -122,11 +134,12 @@ class Profiler:
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         """Decorate a function. The result has this profiler as its attribute `profiler`.
 
-        A profiler that was made for exactly one function calls that function instead.
+        After a bare `@Profiler`, this is the call of the function that was decorated.
         """
-        if self._stand_in is not None:
+        is_one_function = len(args) == 1 and not kwargs and _is_function(args[0])
+        if self._stand_in is not None and (self._is_decorator or not is_one_function):
             return self._stand_in(*args, **kwargs)
-        if len(args) != 1 or kwargs:
+        if not is_one_function:
             raise TypeError("a Profiler is called with the one function to decorate")
         wrapper = wrap(args[0], self)
         self._add(args[0], None, None)
@@ -149,7 +162,7 @@ class Profiler:
         return self._stand_in.__qualname__
 
     def lines(self) -> list[Line]:
-        """The lines so far, in order of file and line."""
+        """The lines so far, function by function."""
         return self._profile().lines()
 
     def show(self, stream: TextIO | None = None) -> None:

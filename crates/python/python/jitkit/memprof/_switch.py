@@ -1,4 +1,9 @@
-"""Hooks go in when the first profiler starts, and come out when the last one stops."""
+"""Hooks go in when the first profiler starts, and come out when the last one stops.
+
+Ctrl-C can strike at any point of that, and the collector can finish a decorated generator there,
+which stops its profiler. So a call only says what is wanted, and `_settle` makes it so, by steps
+that can each be repeated.
+"""
 
 import os
 import sys
@@ -15,11 +20,12 @@ if sys.version_info >= (3, 12):
 else:
     from jitkit.memprof._tracing import Events
 
-# Reentrant, since the collector may finish a decorated generator at any moment.
 _lock = threading.RLock()
-_running: list["Session"] = []
+# Those that are running, or have yet to be stopped.
+_sessions: dict["Session", None] = {}
 _events = Events()
 _counting = Counting()
+_is_settling = False
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(
@@ -34,46 +40,74 @@ class Session:
 
     def __init__(self, recorder: _native.MemoryRecorder, *, counts_allocations: bool) -> None:
         self.recorder = recorder
-        self._counts_allocations = counts_allocations
+        self.counts_allocations = counts_allocations
         # The recorder knows code by its address, so it is kept alive here.
-        self._codes: dict[int, CodeType] = {}
-        self._depth = 0
+        self.codes: dict[int, CodeType] = {}
+        self.depth = 0
 
     def watch(self, codes: Iterable[CodeType]) -> None:
         with _lock:
-            for code in codes:
-                self._codes[id(code)] = code
-                if self._depth:
-                    _events.watch(code)
+            self.codes.update((id(code), code) for code in codes)
+            if self.depth:
+                _settle()
 
     def start(self) -> None:
         with _lock:
-            if not self._depth:
-                if not _running:
-                    _events.start()
-                for code in self._codes.values():
-                    _events.watch(code)
-                if self._counts_allocations and not _needs_counting():
-                    _counting.start()
-                _running.append(self)
-                self.recorder.start()
-            self._depth += 1
+            before = self.depth
+            try:
+                _sessions[self] = None
+                self.depth += 1
+                if not before:
+                    _settle()
+            except BaseException:
+                self.depth = before
+                _settle()
+                raise
 
     def stop(self) -> None:
         with _lock:
-            if not self._depth:
+            if not self.depth:
                 raise RuntimeError("this profiler is not running")
-            self._depth -= 1
-            if self._depth:
-                return
-            _running.remove(self)
-            problems = [] if _running else _events.stop()
-            self.recorder.stop()
-            if self._counts_allocations and not _needs_counting():
-                problems += _counting.stop()
+            try:
+                self.depth -= 1
+                problems = [] if self.depth else _settle()
+            except BaseException:
+                _settle()
+                raise
         for problem in problems:
             warnings.warn(problem, RuntimeWarning, stacklevel=3)
 
 
-def _needs_counting() -> bool:
-    return any(session._counts_allocations for session in _running)
+def _settle() -> list[str]:
+    """Returns what has disturbed the run, if this ends it."""
+    global _is_settling
+    if _is_settling:
+        return []  # The call that was interrupted will notice.
+    problems: list[str] = []
+    try:
+        _is_settling = True
+        applied = None
+        while (wanted := [session for session in list(_sessions) if session.depth]) != applied:
+            problems += _apply(wanted)
+            applied = wanted
+    finally:
+        _is_settling = False
+    return problems
+
+
+def _apply(wanted: list[Session]) -> list[str]:
+    counts = any(session.counts_allocations for session in wanted)
+    if wanted:
+        _events.start()
+        _events.watch(code for session in wanted for code in list(session.codes.values()))
+    if counts:
+        _counting.start()
+    problems = [] if wanted else _events.stop()
+    for session in list(_sessions):
+        if session in wanted:
+            session.recorder.start()
+        else:
+            session.recorder.stop()
+            if not session.depth:
+                del _sessions[session]
+    return problems if counts else problems + _counting.stop()

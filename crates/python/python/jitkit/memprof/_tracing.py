@@ -2,6 +2,7 @@
 
 import sys
 import threading
+from collections.abc import Iterable
 from types import CodeType, FrameType
 from typing import Any
 
@@ -14,19 +15,24 @@ _REPLACED = (
 
 
 class Events:
+    """Each method may be repeated, and `stop` cleans up after a `start` that was cut short."""
+
     def __init__(self) -> None:
         self._is_on = False
         self._previous_hook: Any = None
 
     def start(self) -> None:
-        _native.memprof_start_tracing()
+        if self._is_on:
+            return
+        sys.audit("sys.settrace")
         self._is_on = True
+        _native.memprof_start_tracing()
         # Whoever replaced our hook in an earlier run may have put it back since.
         if threading.gettrace() != self._enter_thread:
             self._previous_hook = threading.gettrace()
             threading.settrace(self._enter_thread)
 
-    def watch(self, code: CodeType) -> None:
+    def watch(self, codes: Iterable[CodeType]) -> None:
         """A trace function hears of all code."""
 
     def stop(self) -> list[str]:

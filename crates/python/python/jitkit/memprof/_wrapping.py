@@ -2,11 +2,17 @@
 
 import functools
 import inspect
-from collections.abc import AsyncGenerator, Callable, Generator
-from contextlib import AbstractContextManager
+import sys
+import types
+from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterable
+from contextlib import AbstractContextManager, _GeneratorContextManagerBase
 from typing import Any, TypeVar, cast
 
+from jitkit.memprof._code import codes_of
+
 F = TypeVar("F", bound=Callable[..., Any])
+
+_SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
 def wrap(function: F, context: AbstractContextManager[object]) -> F:
@@ -20,10 +26,45 @@ def wrap(function: F, context: AbstractContextManager[object]) -> F:
     if isinstance(function, type) or not callable(function):
         raise TypeError(f"only a function can be decorated, and {function!r} is none")
 
+    bodies = (function, type(function).__call__)
+    wrapper = _wrapper_of_its_kind(bodies, function, context)
+    codes = codes_of(function)
+    if wrapper is None:
+        wrapper = _plain(function, context, any(code.co_flags & _SUSPENDS for code in codes))
+    elif any(code.co_flags & inspect.CO_ITERABLE_COROUTINE for code in codes):
+        wrapper = types.coroutine(wrapper)
+    functools.update_wrapper(wrapper, function)
+    # Such as `cache_clear`, which is in no `__dict__`.
+    for name in dir(type(function)):
+        if not name.startswith("_") and inspect.isroutine(getattr(type(function), name, None)):
+            vars(wrapper).setdefault(name, getattr(function, name))
+    return cast(F, wrapper)
+
+
+def _plain(
+    function: Callable[..., Any], context: AbstractContextManager[object], suspends: bool
+) -> Callable[..., Any]:
+    """With `suspends`, another decorator hides a generator, whose body runs after the call."""
+
+    def follow(result: Any) -> Any:
+        if isinstance(result, _GeneratorContextManagerBase):
+            result.gen = follow(result.gen)
+        wrapper = _wrapper_of_its_kind([result], lambda: result, context)
+        return result if wrapper is None else wrapper()
+
     def plain(*args: Any, **kwargs: Any) -> Any:
         with context:
-            return function(*args, **kwargs)
+            result = function(*args, **kwargs)
+        return follow(result) if suspends else result
 
+    return plain
+
+
+def _wrapper_of_its_kind(
+    samples: Iterable[object],
+    function: Callable[..., Any],
+    context: AbstractContextManager[object],
+) -> Callable[..., Any] | None:
     def generator(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
         with context:
             return (yield from function(*args, **kwargs))
@@ -35,7 +76,7 @@ def wrap(function: F, context: AbstractContextManager[object]) -> F:
     async def async_generator(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
         with context:
             inner = function(*args, **kwargs)
-            step = inner.asend(None)
+            step = _first_step(inner)
             while True:
                 try:
                     # In a list, so that it is not kept alive while the consumer has it.
@@ -50,11 +91,21 @@ def wrap(function: F, context: AbstractContextManager[object]) -> F:
                 except BaseException as error:
                     step = inner.athrow(error)
 
-    kinds: list[tuple[Callable[[object], bool], Callable[..., Any]]] = [
-        (inspect.isgeneratorfunction, generator),
-        (inspect.iscoroutinefunction, coroutine),
-        (inspect.isasyncgenfunction, async_generator),
-    ]
-    bodies = (function, type(function).__call__)
-    wrapper = next((it for is_kind, it in kinds if any(map(is_kind, bodies))), plain)
-    return cast(F, functools.update_wrapper(wrapper, function))
+    for sample in samples:
+        if inspect.isgeneratorfunction(sample) or inspect.isgenerator(sample):
+            return generator
+        if inspect.iscoroutinefunction(sample) or inspect.iscoroutine(sample):
+            return coroutine
+        if inspect.isasyncgenfunction(sample) or inspect.isasyncgen(sample):
+            return async_generator
+    return None
+
+
+def _first_step(inner: AsyncGenerator[Any, Any]) -> Awaitable[Any]:
+    """Unseen by the event loop, which would close it at the same time as its wrapper does."""
+    hooks = sys.get_asyncgen_hooks()
+    sys.set_asyncgen_hooks(None, None)
+    try:
+        return inner.asend(None)
+    finally:
+        sys.set_asyncgen_hooks(*hooks)

@@ -39,7 +39,9 @@ pub(super) fn start(py: Python<'_>) {
 }
 
 pub(super) fn stop(py: Python<'_>) -> Option<&'static str> {
-    INTERPRETER.store(null_mut(), Relaxed);
+    if INTERPRETER.swap(null_mut(), Relaxed).is_null() {
+        return None;
+    }
     [Hook::<0>::remove(py), Hook::<1>::remove(py), Hook::<2>::remove(py)].into_iter().max()?
 }
 

@@ -6,7 +6,7 @@
 #![expect(unsafe_code, reason = "the interpreter hands over raw frames and thread states")]
 
 use std::ffi::{c_int, c_void};
-use std::ptr::{fn_addr_eq, null_mut};
+use std::ptr::fn_addr_eq;
 
 use pyo3::ffi::{self, Py_tracefunc, PyFrameObject, PyObject, PyThreadState};
 use pyo3::prelude::*;
@@ -28,36 +28,28 @@ const GC_HEAD: usize = 2 * size_of::<usize>();
 static TRACED: Exclusive<FxHashMap<i64, Option<Py_tracefunc>>> =
     Exclusive::new(FxHashMap::with_hasher(FxBuildHasher));
 
-unsafe extern "C" {
-    fn _PyEval_SetTrace(
-        thread: *mut PyThreadState,
-        function: Option<Py_tracefunc>,
-        object: *mut PyObject,
-    ) -> c_int;
-}
-
 /// Traces every thread that exists.
 #[pyfunction]
-pub(crate) fn memprof_start_tracing(py: Python<'_>) -> PyResult<()> {
-    Thread::all(py).try_for_each(Thread::attach)
+pub(crate) fn memprof_start_tracing(py: Python<'_>) {
+    Thread::all(py).for_each(Thread::attach);
 }
 
 /// Traces this thread, which is new.
 #[pyfunction]
-pub(crate) fn memprof_trace_thread(py: Python<'_>) -> PyResult<()> {
+pub(crate) fn memprof_trace_thread(py: Python<'_>) {
     let alive: Vec<_> = Thread::all(py).map(Thread::id).collect();
     TRACED.with(py, |traced| traced.retain(|id, _| alive.contains(id)));
-    Thread::current(py).attach()
+    Thread::current(py).attach();
 }
 
 /// Returns whether some thread's function had been replaced in the meantime.
 #[pyfunction]
-pub(crate) fn memprof_stop_tracing(py: Python<'_>) -> PyResult<bool> {
+pub(crate) fn memprof_stop_tracing(py: Python<'_>) -> bool {
     let traced = TRACED.with(py, std::mem::take);
     let mut was_replaced = false;
     for thread in Thread::all(py) {
         match traced.get(&thread.id()) {
-            Some(&previous) if thread.is_ours() => thread.set(previous)?,
+            Some(&previous) if thread.is_ours() => thread.set(previous),
             Some(_) => was_replaced = true,
             None => {}
         }
@@ -66,15 +58,20 @@ pub(crate) fn memprof_stop_tracing(py: Python<'_>) -> PyResult<bool> {
         // They belong to lines that were not seen.
         Meter::with(Meter::take);
     }
-    Ok(was_replaced)
+    was_replaced
 }
 
 /// The start of `PyThreadState`, whose layout is frozen for 3.11.
 #[repr(C)]
 struct Layout {
     _links: [*mut c_void; 3],
-    _counters: [c_int; 7],
-    _frame_and_profile_function: [*mut c_void; 2],
+    _counters: [c_int; 5],
+    /// Not zero while a trace function runs.
+    tracing: c_int,
+    _event: c_int,
+    /// The first field of the thread's `_PyCFrame`: 255 to trace, or 0.
+    use_tracing: *mut u8,
+    profile_function: Option<Py_tracefunc>,
     trace_function: Option<Py_tracefunc>,
 }
 
@@ -113,25 +110,23 @@ impl<'py> Thread<'py> {
         self.function().is_some_and(|function| ours.iter().any(|&it| fn_addr_eq(it, function)))
     }
 
-    fn attach(self) -> PyResult<()> {
-        if self.is_ours() {
-            return Ok(());
+    fn attach(self) {
+        if !self.is_ours() {
+            let previous = self.function();
+            TRACED.with(self.0, |traced| traced.insert(self.id(), previous));
+            self.set(Some(if previous.is_some() { trace_and_forward } else { trace }));
         }
-        let previous = self.function();
-        TRACED.with(self.0, |traced| traced.insert(self.id(), previous));
-        self.set(Some(if previous.is_some() { trace_and_forward } else { trace }))
     }
 
-    fn set(self, function: Option<Py_tracefunc>) -> PyResult<()> {
-        // SAFETY: See the type. While tracing stays on, nothing but the function has to change.
+    /// `_PyEval_SetTrace` runs audit hooks, during which the thread could end.
+    fn set(self, function: Option<Py_tracefunc>) {
+        // SAFETY: See the type. A thread always has a C frame, and passes this flag to the next.
         unsafe {
-            if function.is_some() && self.function().is_some() {
-                (*self.1.cast::<Layout>()).trace_function = function;
-            } else if _PyEval_SetTrace(self.1, function, null_mut()) != 0 {
-                return Err(PyErr::fetch(self.0));
-            }
+            let state = self.1.cast::<Layout>();
+            (*state).trace_function = function;
+            let is_wanted = function.or((*state).profile_function).is_some();
+            *(*state).use_tracing = if is_wanted && (*state).tracing == 0 { 255 } else { 0 };
         }
-        Ok(())
     }
 }
 
@@ -182,10 +177,9 @@ unsafe extern "C" fn trace_and_forward(
         let find = || TRACED.with(thread.0, |traced| traced.get(&thread.id()).copied());
         let Some(Some(previous)) = find() else { return 0 };
         let status = Meter::with(|meter| meter.muted(|| previous(object, frame, what, value)));
-        // A debugger that is told to continue takes its function out, and ours with it. A failure
-        // here shows when tracing stops.
-        if status == 0 && !thread.is_ours() && find().is_some() {
-            drop(thread.attach());
+        // A debugger that is told to continue takes its function out, and ours with it.
+        if find().is_some() {
+            thread.attach();
         }
         status
     }
