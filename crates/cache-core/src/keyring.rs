@@ -39,7 +39,8 @@ impl Keyring {
         let is_text = |byte: &u8| byte.is_ascii() && *byte != 0;
         let text: String = file.iter().copied().filter(is_text).map(char::from).collect();
         let mut secrets = Vec::new();
-        for (number, line) in (1..).zip(text.to_ascii_lowercase().lines()) {
+        let text = text.to_ascii_lowercase().replace("\r\n", "\n");
+        for (number, line) in (1..).zip(text.split(['\n', '\r'])) {
             for word in line.split('#').next().unwrap_or_default().split_whitespace() {
                 let secret = word.strip_prefix(PREFIX).and_then(Fingerprint::from_hex);
                 let secret = secret.ok_or_else(|| {

@@ -28,6 +28,8 @@ mod driver;
 mod error;
 mod event;
 mod format;
+#[doc(hidden)]
+pub mod inspect;
 mod key;
 mod keyring;
 mod locator;

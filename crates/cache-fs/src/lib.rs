@@ -16,6 +16,8 @@ mod dir;
 mod locator;
 mod network;
 
+#[doc(hidden)]
+pub use dir::{Collected, Draft, Gc, Listed, Maintenance};
 pub use dir::{DirBackend, DirOptions, Usage};
 pub use locator::{Chain, InTree, Interactive, Located, UserProvided, UserWide};
 pub use network::schemes;

@@ -5,9 +5,11 @@
 
 #![forbid(unsafe_code)]
 
+mod cache;
 mod input;
 mod memprof;
 mod outcome;
+mod output;
 mod report;
 mod stats;
 
@@ -25,6 +27,9 @@ const NAME: &str = "jitkit";
 #[command(name = NAME, bin_name = NAME, version)]
 #[command(after_help = "Exit status: 0 fine, 1 found a problem, 2 wrong use.")]
 enum Command {
+    /// Look into the compile cache, trim it, and carry it to other machines
+    #[command(subcommand)]
+    Cache(cache::Command),
     /// Read specialization statistics, from jitkit or from CPython
     #[command(subcommand)]
     Stats(stats::Command),
@@ -41,6 +46,7 @@ enum Command {
 /// process.
 pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
     match Command::try_parse_from(args) {
+        Ok(Command::Cache(command)) => command.run(),
         Ok(Command::Stats(command)) => command.run(),
         Ok(Command::Memprof(command)) => command.run(),
         Ok(Command::Completions { shell }) => completions(shell),

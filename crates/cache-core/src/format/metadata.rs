@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 
 use crate::key::{DependencySet, Input};
-use crate::{Inputs, Key, Unit};
+use crate::{Inputs, Key, Unit, Value};
 
 /// The most dependency sets that a manifest lists.
 const MAX_SETS: usize = 64;
@@ -39,6 +39,15 @@ impl<'a> Subject<'a> {
             name: unit.name().into(),
             inputs: inputs.iter().as_slice().into(),
         }
+    }
+
+    pub(crate) fn into_parts(self) -> (Unit, Inputs) {
+        let unit = Unit::new(&self.compiler, &self.module, &self.name).with_prefix(&self.prefix);
+        let inputs = self.inputs.into_owned().into_iter().fold(Inputs::new(), |inputs, input| {
+            let labelled = input.text.map(|text| Value::labelled(input.fingerprint, &text));
+            inputs.with(input.name, labelled.unwrap_or(input.fingerprint.into()))
+        });
+        (unit, inputs)
     }
 }
 

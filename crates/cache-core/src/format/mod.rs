@@ -4,12 +4,14 @@ mod blob;
 mod metadata;
 mod record;
 mod signature;
+mod stream;
 mod trailer;
 
 pub use blob::{Blob, Payload};
 pub(crate) use metadata::{Entry, Head, Manifest, Subject};
 pub(crate) use record::{Kind, Record, Unreadable, seal};
 pub(crate) use signature::sign;
+pub(crate) use stream::{Stream, ends_in_magic};
 
 /// The version of the record format that this release writes.
 pub const FORMAT_VERSION: u16 = 1;

@@ -77,10 +77,7 @@ impl Record {
         let Trailer { payload_len, kind, .. } = found;
         let end = blob.len() - trailer::LEN;
         let mut metadata = &blob[payload_len..end];
-        let head: Head = decode(&mut metadata)?;
-        if head.key != *key {
-            return Err(Unreadable::Damaged("it belongs under another key".into()));
-        }
+        let head = decode_head(&mut metadata, key)?;
         let (compile_time, body) =
             (Duration::from_nanos(head.compile_nanos), end - metadata.len()..end);
         Ok(Self { kind, compile_time, blob, payload_len, body })
@@ -100,8 +97,17 @@ impl Record {
     }
 }
 
+/// Takes the head, which must name `key`, off the front of `metadata`.
+pub(super) fn decode_head(metadata: &mut &[u8], key: &Key) -> Result<Head, Unreadable> {
+    let head: Head = decode(metadata)?;
+    match head.key == *key {
+        true => Ok(head),
+        false => Err(Unreadable::Damaged("it belongs under another key".into())),
+    }
+}
+
 /// Takes one value off the front of `metadata`.
-fn decode<T: DeserializeOwned>(metadata: &mut &[u8]) -> Result<T, Unreadable> {
+pub(super) fn decode<T: DeserializeOwned>(metadata: &mut &[u8]) -> Result<T, Unreadable> {
     let mut deserializer = rmp_serde::Deserializer::new(metadata);
     deserializer.set_max_depth(16);
     T::deserialize(&mut deserializer)

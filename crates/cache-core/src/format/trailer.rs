@@ -18,10 +18,10 @@ use super::{FORMAT_VERSION, Kind, MAX_METADATA_LEN, Unreadable};
 
 pub(super) const LEN: usize = 104;
 /// The bytes at the very end that the checksum leaves out: itself, the version and the magic.
-const UNSUMMED_LEN: usize = 24;
+pub(super) const UNSUMMED_LEN: usize = 24;
 pub(super) const SIGNATURE_LEN: usize = 64;
 pub(super) const SIGNATURE_FROM_END: usize = SIGNATURE_LEN + UNSUMMED_LEN;
-const MAGIC: &[u8; 6] = b"JITKIT";
+pub(super) const MAGIC: &[u8; 6] = b"JITKIT";
 
 pub(super) struct Trailer {
     pub(super) payload_len: usize,
@@ -44,7 +44,11 @@ impl Trailer {
 
     /// Checks the whole `record` against this, its trailer.
     pub(super) fn check(&self, record: &[u8]) -> Result<(), Unreadable> {
-        match XxHash3_128::oneshot(&record[..record.len() - UNSUMMED_LEN]) == self.checksum {
+        self.check_sum(XxHash3_128::oneshot(&record[..record.len() - UNSUMMED_LEN]))
+    }
+
+    pub(super) fn check_sum(&self, found: u128) -> Result<(), Unreadable> {
+        match found == self.checksum {
             true => Ok(()),
             false => Err(Unreadable::Damaged("its checksum does not match".into())),
         }

@@ -4,12 +4,13 @@
 //! second removes. So time is linear, and memory does not depend on the number of entries.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
 use jitkit_cache_core::{Key, LOG_TARGET, Lock};
 
-use super::folder::{self, Folder};
+use super::folder::{self, Folder, Listed};
 use super::lock::FileLock;
 use super::sweep::sweep;
 use super::tally::{self, Tally};
@@ -18,6 +19,9 @@ pub(super) const LOCK_NAME: &str = "evict";
 
 /// How often one writer evicts for others, before it gets back to its own compile.
 const MAX_ROUNDS: usize = 8;
+
+/// The age of what goes however much room there is.
+const EXPIRED: u64 = u64::MAX;
 
 /// Notes that `added` blocks were written under `newest`, and evicts if that passes `max_size`.
 pub(super) fn keep_within(folder: &Folder, max_size: u64, added: u64, newest: Key) {
@@ -29,7 +33,6 @@ pub(super) fn keep_within(folder: &Folder, max_size: u64, added: u64, newest: Ke
         return;
     }
 
-    let count = || tally.as_ref().and_then(|tally| tally.blocks().ok()).unwrap_or(0);
     for _ in 0..MAX_ROUNDS {
         // Two evictors at once, where there are no locks, remove more than they need to.
         let lock = FileLock::try_acquire(folder, LOCK_NAME);
@@ -37,17 +40,13 @@ pub(super) fn keep_within(folder: &Folder, max_size: u64, added: u64, newest: Ke
             return;
         }
         sweep(folder);
-        let at_start = count();
         // Freeing a tenth pays for the listing, which would otherwise follow every write.
-        let evicted = evict(folder, limit - limit / 10, newest).and_then(|left| {
-            let written_meanwhile = count().saturating_sub(at_start);
-            tally.as_ref().map_or(Ok(()), |tally| tally.set(folder, left + written_meanwhile))?;
-            Ok(left)
-        });
+        let goal = Goal { blocks: limit - limit / 10, max_age: None };
+        let evicted = evict_and_count(folder, tally.as_ref(), goal, &mut AllBut(newest));
         drop(lock);
         match evicted {
             // Those who wrote meanwhile found the lock busy, and rely on this process.
-            Ok(left) if count() > limit.max(left) => {}
+            Ok(left) if count(tally.as_ref()) > limit.max(left) => {}
             Ok(_) => return,
             Err(cause) => {
                 let folder = folder.path().display();
@@ -57,17 +56,69 @@ pub(super) fn keep_within(folder: &Folder, max_size: u64, added: u64, newest: Ke
     }
 }
 
-/// Removes the least recently used records but `spared`, down to `target` blocks. Returns the
-/// blocks that are left. A reader that has a record open reads on undisturbed.
-fn evict(folder: &Folder, target: u64, spared: Key) -> io::Result<u64> {
+/// What is to be left.
+#[derive(Clone, Copy)]
+pub(super) struct Goal {
+    pub(super) blocks: u64,
+    pub(super) max_age: Option<Duration>,
+}
+
+/// Acts on what [`evict`] has chosen, and says whether it is gone.
+pub(super) trait Remover {
+    /// Hears of each record before any is chosen.
+    fn listed(&mut self, _record: &Listed) {}
+    fn record(&mut self, path: &Path, record: &Listed) -> bool;
+    fn unit(&mut self, path: &Path, was_emptied: bool) -> bool;
+}
+
+/// A writer's remover, which spares the record that it has just written.
+struct AllBut(Key);
+
+impl Remover for AllBut {
+    fn record(&mut self, path: &Path, record: &Listed) -> bool {
+        record.key != self.0 && fs::remove_file(path).is_ok()
+    }
+
+    /// This fails unless it is empty. A writer that needed it makes it again.
+    fn unit(&mut self, path: &Path, _: bool) -> bool {
+        fs::remove_dir(path).is_ok()
+    }
+}
+
+/// Evicts, and sets the tally to what is left.
+pub(super) fn evict_and_count(
+    folder: &Folder,
+    tally: Option<&Tally>,
+    goal: Goal,
+    remover: &mut impl Remover,
+) -> io::Result<u64> {
+    let at_start = count(tally);
+    let left = evict(folder, goal, remover)?;
+    let written_meanwhile = count(tally).saturating_sub(at_start);
+    tally.map_or(Ok(()), |tally| tally.set(folder, left + written_meanwhile))?;
+    Ok(left)
+}
+
+fn count(tally: Option<&Tally>) -> u64 {
+    tally.and_then(|tally| tally.blocks().ok()).unwrap_or(0)
+}
+
+/// Removes the least recently used records until `goal` is met. Returns the blocks that are left.
+/// A reader that has a record open reads on undisturbed.
+pub(super) fn evict(folder: &Folder, goal: Goal, remover: &mut impl Remover) -> io::Result<u64> {
     let now = SystemTime::now();
+    let age_of = |record: &Listed| match age(record.used, now) {
+        age if goal.max_age.is_some_and(|max_age| age >= max_age) => EXPIRED,
+        age => coarse(age),
+    };
     let mut total = 0;
     let mut by_age = BTreeMap::<u64, u64>::new();
     for unit in folder.units()? {
         // The folder's own block goes with its most recent record.
-        let mut youngest = u64::MAX;
+        let mut youngest = EXPIRED;
         for record in folder::records(&unit).into_iter().flatten() {
-            let (age, blocks) = (coarse(age(record.used, now)), tally::blocks(record.len));
+            let (age, blocks) = (age_of(&record), tally::blocks(record.len));
+            remover.listed(&record);
             *by_age.entry(age).or_default() += blocks;
             total += blocks;
             youngest = youngest.min(age);
@@ -75,23 +126,25 @@ fn evict(folder: &Folder, target: u64, spared: Key) -> io::Result<u64> {
         *by_age.entry(youngest).or_default() += 1;
         total += 1;
     }
-    let Some(mut cut) = Cut::freeing(total.saturating_sub(target), &by_age) else {
+    let expired = by_age.get(&EXPIRED).copied().unwrap_or(0);
+    let excess = total.saturating_sub(goal.blocks).max(expired);
+    let Some(mut cut) = Cut::freeing(excess, &by_age) else {
         return Ok(total);
     };
 
     for unit in folder.units()? {
-        let mut youngest = u64::MAX;
+        let (mut youngest, mut found, mut removed) = (EXPIRED, 0, 0);
         for record in folder::records(&unit).into_iter().flatten() {
-            let (age, blocks) = (coarse(age(record.used, now)), tally::blocks(record.len));
-            let remove = || fs::remove_file(unit.join(record.key.to_string())).is_ok();
-            if record.key != spared && cut.takes(age) && remove() {
+            let (age, blocks) = (age_of(&record), tally::blocks(record.len));
+            if cut.takes(age) && remover.record(&unit.join(record.key.to_string()), &record) {
                 cut.freed(age, blocks);
                 total = total.saturating_sub(blocks);
+                removed += 1;
             }
+            found += 1;
             youngest = youngest.min(age);
         }
-        // This fails unless it is empty. A writer that needed it makes it again.
-        if youngest >= cut.age && fs::remove_dir(&unit).is_ok() {
+        if youngest >= cut.age && remover.unit(&unit, found > 0 && removed == found) {
             cut.freed(youngest, 1);
             total = total.saturating_sub(1);
         }
@@ -120,7 +173,7 @@ impl Cut {
     }
 
     fn takes(&self, age: u64) -> bool {
-        age > self.age || (age == self.age && self.quota > 0)
+        age == EXPIRED || age > self.age || (age == self.age && self.quota > 0)
     }
 
     fn freed(&mut self, age: u64, blocks: u64) {

@@ -136,10 +136,15 @@ impl Folder {
 }
 
 /// A record as a listing shows it.
-pub(super) struct Listed {
-    pub(super) key: Key,
-    pub(super) len: u64,
-    pub(super) used: SystemTime,
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Listed {
+    /// Its key.
+    pub key: Key,
+    /// The length of its file.
+    pub len: u64,
+    /// When it was last written or loaded, to the hour.
+    pub used: SystemTime,
 }
 
 /// The records in a unit's folder. What is not a plain file with a key for a name is not ours.
@@ -165,6 +170,11 @@ pub(super) fn set_aside(path: &Path) -> io::Result<()> {
         Err(cause) if is_absent(&cause) => Ok(()),
         result => result,
     }
+}
+
+/// Whether `path` is a folder, and not a link to one.
+pub(super) fn is_real_dir(path: &Path) -> bool {
+    fs::symlink_metadata(path).is_ok_and(|found| found.is_dir())
 }
 
 /// Whether an error means that nothing is at a path, or that it has just been removed.

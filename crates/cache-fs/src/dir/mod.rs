@@ -5,6 +5,7 @@ mod folder;
 #[cfg(unix)]
 mod fork;
 mod lock;
+mod maintenance;
 mod map;
 mod options;
 mod read;
@@ -19,10 +20,12 @@ use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
 use folder::Folder;
+pub use folder::Listed;
 use jitkit_cache_core::{
     Access, Address, Backend, Blob, Error, ErrorKind, Key, Lock, Root, UnitId,
 };
 use lock::FileLock;
+pub use maintenance::{Collected, Draft, Gc, Maintenance};
 pub use options::DirOptions;
 use trust::Policy;
 pub use usage::Usage;
@@ -132,11 +135,7 @@ impl Backend for DirBackend {
     fn put(&self, address: Address<'_>, record: &[u8]) -> Result<(), Error> {
         self.require_writable()?;
         let (len, limit) = (record.len() as u64, self.max_size);
-        if len > limit {
-            let folder = self.folder().display();
-            let why = format!("{len} bytes exceed the size limit of {folder}, {limit} bytes");
-            return Err(Error::new(ErrorKind::TooLarge, why));
-        }
+        write::check_fits(&self.folder, len, limit)?;
         let new_folders = write::write(&self.folder, address, record)?;
         let blocks = tally::blocks(len) + new_folders;
         evict::keep_within(&self.folder, limit, blocks, address.key);

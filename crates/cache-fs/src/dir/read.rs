@@ -26,23 +26,37 @@ pub(super) fn read(
     touch: bool,
 ) -> Result<Option<Blob>, Error> {
     let path = folder.record(address);
-    match read_file(folder, &path, access, touch) {
-        Ok(blob) => Ok(Some(blob)),
+    classify(&path, read_file(folder, &path, access, touch))
+}
+
+/// Opens a record with the checks that a read makes of its file.
+pub(super) fn open(folder: &Folder, address: Address<'_>) -> Result<Option<File>, Error> {
+    let path = folder.record(address);
+    classify(&path, open_trusted(folder, &path).map(|(file, _)| file))
+}
+
+fn classify<T>(path: &Path, result: io::Result<T>) -> Result<Option<T>, Error> {
+    match result {
+        Ok(found) => Ok(Some(found)),
         Err(cause) if is_absent(&cause) => Ok(None),
         Err(cause) => Err(match cause.kind() {
             io::ErrorKind::InvalidData => Error::new(ErrorKind::Damaged, cause),
             io::ErrorKind::UnexpectedEof => Error::new(ErrorKind::Damaged, "it is cut off"),
-            _ => Error::io("read", &path, &cause),
+            _ => Error::io("read", path, &cause),
         }),
     }
 }
 
-fn read_file(folder: &Folder, path: &Path, access: Access, touch: bool) -> io::Result<Blob> {
+fn open_trusted(folder: &Folder, path: &Path) -> io::Result<(File, Metadata)> {
     let file = retry::patiently(|| folder.policy.open_for_reading(path))?;
     let found = file.metadata()?;
     let verdict = if found.is_file() { folder.policy.check(&found) } else { Err("it is no file") };
     verdict.map_err(|why| io::Error::new(io::ErrorKind::InvalidData, why))?;
+    Ok((file, found))
+}
 
+fn read_file(folder: &Folder, path: &Path, access: Access, touch: bool) -> io::Result<Blob> {
+    let (file, found) = open_trusted(folder, path)?;
     if touch && is_due(&found) {
         // If this fails, the entry is evicted sooner than it deserves.
         let _ = mark_used(&file, path);

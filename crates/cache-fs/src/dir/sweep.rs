@@ -8,7 +8,7 @@ use fs2::FileExt;
 use jitkit_cache_core::Key;
 
 use super::evict;
-use super::folder::Folder;
+use super::folder::{Folder, is_real_dir};
 use super::lock::FileLock;
 use super::write::TEMPORARY_PREFIX;
 
@@ -17,12 +17,13 @@ const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
 
 pub(super) fn sweep(folder: &Folder) {
     for (name, entry) in files(&folder.temporaries()) {
-        if name.starts_with(TEMPORARY_PREFIX) && is_abandoned(&entry) {
-            let _ = fs::remove_file(entry.path());
+        if name.starts_with(TEMPORARY_PREFIX) {
+            remove_if_abandoned(&entry);
         }
     }
-    for (name, _) in files(&folder.locks()) {
-        if name == evict::LOCK_NAME || Key::from_hex(&name).is_some() {
+    for (name, entry) in files(&folder.locks()) {
+        let is_empty = entry.metadata().is_ok_and(|found| found.len() == 0);
+        if is_empty && (name == evict::LOCK_NAME || Key::from_hex(&name).is_some()) {
             // Releasing a lock removes its file.
             drop(FileLock::try_acquire(folder, &name));
         }
@@ -30,14 +31,18 @@ pub(super) fn sweep(folder: &Folder) {
 }
 
 fn files(path: &Path) -> impl Iterator<Item = (String, DirEntry)> + use<> {
-    let entries = fs::read_dir(path).into_iter().flatten().map_while(Result::ok);
-    entries
+    let entries = is_real_dir(path).then(|| fs::read_dir(path).ok()).flatten();
+    (entries.into_iter().flatten().map_while(Result::ok))
         .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file()))
         .filter_map(|entry| Some((entry.file_name().into_string().ok()?, entry)))
 }
 
-fn is_abandoned(temporary: &DirEntry) -> bool {
+fn remove_if_abandoned(temporary: &DirEntry) {
     let written = temporary.metadata().and_then(|found| found.modified());
-    written.is_ok_and(|written| evict::age(written, SystemTime::now()) > ABANDONED_AFTER)
-        || File::open(temporary.path()).is_ok_and(|it| FileExt::try_lock_shared(&it).is_ok())
+    // Held until the file is gone, so that a writer who gets the lock later can tell.
+    let lock = File::open(temporary.path()).ok().filter(|it| FileExt::try_lock_shared(it).is_ok());
+    if lock.is_some() || written.is_ok_and(|it| evict::age(it, SystemTime::now()) > ABANDONED_AFTER)
+    {
+        let _ = fs::remove_file(temporary.path());
+    }
 }

@@ -8,16 +8,17 @@ use std::path::Path;
 use std::{fs, process};
 
 use fs2::FileExt;
-use jitkit_cache_core::{Address, Error};
+use jitkit_cache_core::{Address, Error, ErrorKind};
 use tempfile::NamedTempFile;
 
-use super::folder::{Folder, is_absent, set_aside};
+use super::folder::{Folder, is_absent, is_real_dir, set_aside};
+use super::lock::is_contended;
 use super::retry::patiently;
 
 pub(super) const TEMPORARY_PREFIX: &str = "writing-";
 
 /// How often a write starts again because a folder, or its temporary file, was removed under it.
-const RESTARTS: usize = 3;
+pub(super) const RESTARTS: usize = 3;
 
 /// Proves that files can be made. Modes do not tell: there are access lists, and read-only mounts.
 pub(super) fn probe(folder: &Folder) -> Result<(), Error> {
@@ -44,11 +45,28 @@ fn write_once(
     record: &[u8],
 ) -> io::Result<u64> {
     check_file_size_limit(record.len() as u64)?;
-    let mut temporary = temporary(folder)?;
+    let mut temporary = locked_temporary(folder)?;
+    temporary.as_file_mut().write_all(record)?;
+    place(folder, &mut temporary, address, path)
+}
+
+pub(super) fn locked_temporary(folder: &Folder) -> io::Result<NamedTempFile> {
+    let temporary = temporary(folder)?;
     // The lock tells a sweep that this writer lives. A sweep that comes before it removes the
     // file, and the write starts again.
-    let _ = FileExt::try_lock_exclusive(temporary.as_file());
-    temporary.as_file_mut().write_all(record)?;
+    match FileExt::try_lock_exclusive(temporary.as_file()) {
+        Err(cause) if is_contended(&cause) => Err(io::ErrorKind::NotFound.into()),
+        _ => Ok(temporary),
+    }
+}
+
+/// Renames a finished file to `path`, and returns the number of folders that it made for it.
+pub(super) fn place(
+    folder: &Folder,
+    temporary: &mut NamedTempFile,
+    address: Address<'_>,
+    path: &Path,
+) -> io::Result<u64> {
     if cfg!(windows) {
         // There, a lock would shut out the first readers.
         let _ = FileExt::unlock(temporary.as_file());
@@ -58,7 +76,7 @@ fn write_once(
     let mut new_folders = 0;
     if rename().is_err() {
         new_folders += u64::from(folder.claim_dir(&folder.unit(address.unit))?);
-        if is_dir(path) {
+        if is_real_dir(path) {
             set_aside(path)?;
         }
         rename()?;
@@ -78,14 +96,20 @@ fn temporary(folder: &Folder) -> io::Result<NamedTempFile> {
 pub(super) fn remove(path: &Path) -> Result<(), Error> {
     match patiently(|| fs::remove_file(path)) {
         Err(cause) if is_absent(&cause) => Ok(()),
-        Err(_) if is_dir(path) => set_aside(path),
+        Err(_) if is_real_dir(path) => set_aside(path),
         result => result,
     }
     .map_err(|cause| Error::io("remove", path, &cause))
 }
 
-fn is_dir(path: &Path) -> bool {
-    fs::symlink_metadata(path).is_ok_and(|found| found.is_dir())
+/// Refuses a record that could stay only until the next eviction.
+pub(super) fn check_fits(folder: &Folder, len: u64, limit: u64) -> Result<(), Error> {
+    if len <= limit {
+        return Ok(());
+    }
+    let folder = folder.path().display();
+    let why = format!("{len} bytes exceed the size limit of {folder}, {limit} bytes");
+    Err(Error::new(ErrorKind::TooLarge, why))
 }
 
 /// Refuses a file larger than `ulimit -f`, for which the kernel would kill the process.

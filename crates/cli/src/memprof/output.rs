@@ -1,10 +1,11 @@
 //! Writes `--output`: whole or not at all, and never over an input.
 
-use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::fs;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use crate::outcome::Status;
+use crate::output::Replacement;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Error {
@@ -32,23 +33,10 @@ pub(super) fn write(path: &Path, text: &str, inputs: &[PathBuf]) -> Result<(), E
     match fs::metadata(&target) {
         // A device or a pipe is to be written to, not replaced.
         Ok(old) if !old.is_file() => fs::write(&target, text),
-        Ok(old) if old.permissions().readonly() => Err(ErrorKind::PermissionDenied.into()),
-        old => replace(&target, text, old.ok().map(|it| it.permissions())),
+        _ => Replacement::of(&target).and_then(|mut new| {
+            new.file().write_all(text.as_bytes())?;
+            new.commit()
+        }),
     }
     .map_err(|error| Error::Unwritable(path.into(), error))
-}
-
-fn replace(target: &Path, text: &str, permissions: Option<fs::Permissions>) -> io::Result<()> {
-    let folder = target.parent().ok_or(ErrorKind::InvalidInput)?;
-    // Opened here, since a file of tempfile's own making is readable by its owner alone. Its name
-    // starts with a dot, so whoever reads the folder meanwhile passes over it.
-    let mut draft = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-    let file = draft.as_file_mut();
-    if let Some(permissions) = permissions {
-        file.set_permissions(permissions)?;
-    }
-    file.write_all(text.as_bytes())?;
-    file.sync_all()?;
-    draft.persist(target)?;
-    Ok(())
 }

@@ -1,5 +1,6 @@
 //! Runs the `jitkit` binary on small files that the tests write.
 
+mod cache;
 mod command;
 mod memprof;
 mod sandbox;

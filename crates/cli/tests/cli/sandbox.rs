@@ -1,13 +1,16 @@
 //! A folder of files, and the binary run inside it.
 
-use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
+use std::{env, fs};
 
 use serde_json::Value;
 use tempfile::TempDir;
 
-pub(crate) struct Sandbox(TempDir);
+pub(crate) struct Sandbox {
+    folder: TempDir,
+    vars: Vec<(&'static str, String)>,
+}
 
 #[derive(Debug)]
 pub(crate) struct Ran {
@@ -18,11 +21,11 @@ pub(crate) struct Ran {
 
 impl Sandbox {
     pub(crate) fn new() -> Self {
-        Self(TempDir::new().unwrap())
+        Self { folder: TempDir::new().unwrap(), vars: Vec::new() }
     }
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.folder.path().join(name)
     }
 
     pub(crate) fn with(self, name: &str, content: impl AsRef<[u8]>) -> Self {
@@ -31,10 +34,22 @@ impl Sandbox {
         self
     }
 
+    pub(crate) fn with_var(mut self, name: &'static str, value: &str) -> Self {
+        self.vars.push((name, value.into()));
+        self
+    }
+
     pub(crate) fn command(&self, args: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_jitkit"));
-        command.args(args.split_whitespace()).current_dir(&self.0);
+        command.args(args.split_whitespace()).current_dir(&self.folder);
         command.env_remove("NO_COLOR").env_remove("CLICOLOR_FORCE");
+        // The developer's own cache and remote are none of the tests' business.
+        for (name, _) in env::vars_os() {
+            if name.as_encoded_bytes().starts_with(b"JITKIT_") {
+                command.env_remove(name);
+            }
+        }
+        command.envs(self.vars.iter().cloned());
         command
     }
 

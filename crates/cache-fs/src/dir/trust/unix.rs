@@ -110,13 +110,13 @@ impl Policy {
         File::options().read(true).custom_flags(OPEN_FLAGS).open(path).map_err(name_links)
     }
 
-    /// Opens a file, making it if need be. With `exclusive`, it must be new.
+    /// Opens a file, making it if need be. With `exclusive`, it must be new, and can be read back.
     pub(in crate::dir) fn open_for_writing(
         &self,
         path: &Path,
         exclusive: bool,
     ) -> io::Result<File> {
-        self.open(path, File::options().append(true).create_new(exclusive))
+        self.open(path, File::options().read(exclusive).append(true).create_new(exclusive))
     }
 
     /// Opens a file to read and overwrite, making it if need be.

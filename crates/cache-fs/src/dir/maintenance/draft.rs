@@ -1,0 +1,92 @@
+//! Writing a record that is too large to hold in memory.
+
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::Path;
+
+use jitkit_cache_core::{Address, Error};
+use tempfile::NamedTempFile;
+
+use super::{Maintenance, is_ours};
+use crate::dir::folder::{is_absent, set_aside};
+use crate::dir::write::{self, RESTARTS, check_file_size_limit};
+use crate::dir::{evict, tally};
+
+/// A temporary file in the cache. No reader sees it until it is published, and dropping removes it.
+///
+/// Writes append, wherever it has been read from.
+#[derive(Debug)]
+pub struct Draft<'a> {
+    cache: &'a Maintenance,
+    file: NamedTempFile,
+    len: u64,
+}
+
+impl Maintenance {
+    /// Starts an empty file.
+    pub fn draft(&self) -> Result<Draft<'_>, Error> {
+        let failed = |cause| Error::io("write to", self.folder.path(), &cause);
+        // A stream cannot start again, so a file that a sweep took before its lock must show now.
+        for _ in 0..RESTARTS {
+            match write::locked_temporary(&self.folder) {
+                Ok(file) if file.path().exists() => return Ok(Draft { cache: self, file, len: 0 }),
+                Err(cause) if !is_absent(&cause) => return Err(failed(cause)),
+                _ => self.folder.create()?,
+            }
+        }
+        Err(failed(io::ErrorKind::NotFound.into()))
+    }
+}
+
+impl Draft<'_> {
+    /// Makes it the record at `address`, at once, and evicts if that passes the size limit. What is
+    /// in the way is replaced if it is a record, and otherwise renamed.
+    pub fn publish(mut self, address: Address<'_>) -> Result<(), Error> {
+        let Maintenance { folder, max_size } = self.cache;
+        write::check_fits(folder, self.len, *max_size)?;
+        let path = folder.record(address);
+        let mut restarts = 0;
+        let new_folders = loop {
+            match self.place(address, &path) {
+                // An evictor has removed the unit's folder, since it was empty.
+                Err(cause) if is_absent(&cause) && restarts < RESTARTS => restarts += 1,
+                placed => break placed.map_err(|cause| Error::io("write", &path, &cause))?,
+            }
+        };
+        evict::keep_within(folder, *max_size, tally::blocks(self.len) + new_folders, address.key);
+        Ok(())
+    }
+
+    fn place(&mut self, address: Address<'_>, path: &Path) -> io::Result<u64> {
+        let folder = &self.cache.folder;
+        let is_new = folder.claim_dir(&folder.unit(address.unit))?;
+        match is_ours(folder, path) {
+            Ok(true) => {}
+            Err(cause) if is_absent(&cause) => {}
+            _ => set_aside(path)?,
+        }
+        Ok(u64::from(is_new) + write::place(folder, &mut self.file, address, path)?)
+    }
+}
+
+impl Write for Draft<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        check_file_size_limit(self.len + bytes.len() as u64)?;
+        self.file.as_file_mut().write(bytes).inspect(|&written| self.len += written as u64)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Read for Draft<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.file.as_file_mut().read(buffer)
+    }
+}
+
+impl Seek for Draft<'_> {
+    fn seek(&mut self, position: SeekFrom) -> io::Result<u64> {
+        self.file.as_file_mut().seek(position)
+    }
+}

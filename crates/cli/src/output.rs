@@ -1,0 +1,42 @@
+//! Replaces one of the user's files, whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
+
+/// The next content of a file. Unless it is committed, dropping it leaves no trace.
+pub(crate) struct Replacement {
+    draft: NamedTempFile,
+    target: PathBuf,
+}
+
+impl Replacement {
+    /// Follows a symbolic link, and keeps the permissions of a file that exists.
+    pub(crate) fn of(path: &Path) -> io::Result<Self> {
+        let target = fs::canonicalize(path).unwrap_or_else(|_| path.into());
+        let permissions = fs::metadata(&target).ok().map(|old| old.permissions());
+        if permissions.as_ref().is_some_and(fs::Permissions::readonly) {
+            return Err(ErrorKind::PermissionDenied.into());
+        }
+        let folder = target.parent().ok_or(ErrorKind::InvalidInput)?;
+        // Opened here, since a file of tempfile's own making is readable by its owner alone. Its
+        // name starts with a dot, so whoever reads the folder meanwhile passes over it.
+        let draft = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+        if let Some(permissions) = permissions {
+            draft.as_file().set_permissions(permissions)?;
+        }
+        Ok(Self { draft, target })
+    }
+
+    pub(crate) fn file(&mut self) -> &mut File {
+        self.draft.as_file_mut()
+    }
+
+    pub(crate) fn commit(self) -> io::Result<()> {
+        self.draft.as_file().sync_all()?;
+        self.draft.persist(self.target)?;
+        Ok(())
+    }
+}
