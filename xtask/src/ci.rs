@@ -20,6 +20,7 @@ use xshell::Cmd;
 use self::steps::{STEPS, Step, When};
 use self::summary::Summary;
 use crate::python::Interpreter;
+use crate::servers;
 use crate::workspace::Workspace;
 
 /// The variable that tells tests where [`Context::not_run`] is.
@@ -72,6 +73,11 @@ impl Context<'_> {
             .cargo(subcommand)
             .args(["--workspace", "--all-features"])
             .env(NOT_RUN, self.not_run.path())
+    }
+
+    /// `command`, with the servers that tests start on its `PATH`.
+    fn with_servers<'a>(&self, command: Cmd<'a>) -> Result<Cmd<'a>> {
+        Ok(command.env("PATH", servers::provision(self.workspace)?))
     }
 
     fn interpreter(&self) -> Result<Interpreter> {

@@ -10,6 +10,7 @@ mod cython_suite;
 mod demo;
 mod example;
 mod python;
+mod servers;
 mod tool;
 mod wasm_inputs;
 mod workspace;
@@ -32,6 +33,8 @@ enum Command {
     CythonSuite,
     /// Compile a sample in one process, load it in a second, and show both times.
     Demo,
+    /// Install the Redis and S3 servers that tests start, and print a PATH that has them.
+    Servers,
     /// Fetch three real WebAssembly modules from npm, and print their folder.
     WasmInputs,
 }
@@ -44,6 +47,7 @@ fn main() -> anyhow::Result<ExitCode> {
         Command::Codegen(options) => codegen::run(&workspace, &options)?,
         Command::CythonSuite => cython_suite::run(&workspace)?,
         Command::Demo => demo::run(&workspace)?,
+        Command::Servers => servers::run(&workspace)?,
         Command::WasmInputs => wasm_inputs::run(&workspace)?,
     }
     Ok(ExitCode::SUCCESS)

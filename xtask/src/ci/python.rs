@@ -86,7 +86,7 @@ fn cython_tests<'a>(cx: &Context<'a>, interpreter: &Interpreter, pins: &Pins) ->
 }
 
 fn pytest<'a>(cx: &Context<'a>, interpreter: &Interpreter, pins: &Pins) -> Result<Cmd<'a>> {
-    Ok(python(cx, interpreter, pins)?.args(["-m", "pytest"]))
+    cx.with_servers(python(cx, interpreter, pins)?.args(["-m", "pytest"]))
 }
 
 fn python<'a>(cx: &Context<'a>, interpreter: &Interpreter, pins: &Pins) -> Result<Cmd<'a>> {

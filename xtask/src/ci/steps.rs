@@ -120,7 +120,7 @@ fn examples(cx: &Context<'_>) -> Result<()> {
 
 fn tests(cx: &Context<'_>) -> Result<()> {
     // `--tests` takes every target with `test = true`, examples included, and runs no benchmark.
-    Ok(cx.cargo("test").args(["--tests", "--no-fail-fast"]).run()?)
+    Ok(cx.with_servers(cx.cargo("test"))?.args(["--tests", "--no-fail-fast"]).run()?)
 }
 
 fn doc_tests(cx: &Context<'_>) -> Result<()> {

@@ -56,7 +56,10 @@ impl Choices {
         let schemes: Vec<_> = self.schemes.iter().rev().cloned().chain(built_in()).collect();
         let Some(scheme) = schemes.iter().find(|it| it.name() == endpoint.scheme()) else {
             let known: Vec<_> = schemes.iter().map(|it| format!("{}://", it.name())).collect();
-            return Err(wrong(format!("this program knows only {}", known.join(", "))));
+            let remedy = feature_for(&endpoint.scheme())
+                .map(|it| format!(": build it with the feature `{it}` of jitkit-cache"))
+                .unwrap_or_default();
+            return Err(wrong(format!("this program knows only {}{remedy}", known.join(", "))));
         };
         let keyring = keyring.ok_or_else(|| {
             let need = format!("a remote needs a signing key: {HOW_TO_MAKE_ONE}");
@@ -67,7 +70,21 @@ impl Choices {
 }
 
 fn built_in() -> impl Iterator<Item = Scheme> {
-    jitkit_cache_fs::schemes().into_iter()
+    let schemes = jitkit_cache_fs::schemes().into_iter();
+    #[cfg(feature = "redis")]
+    let schemes = schemes.chain(jitkit_cache_redis::schemes());
+    #[cfg(feature = "s3")]
+    let schemes = schemes.chain(jitkit_cache_s3::schemes());
+    schemes
+}
+
+/// The feature of this crate that brings `scheme`.
+fn feature_for(scheme: &str) -> Option<&'static str> {
+    match scheme {
+        "redis" | "rediss" => Some("redis"),
+        "s3" => Some("s3"),
+        _ => None,
+    }
 }
 
 fn read_keys(path: &Path) -> Result<Keyring, SettingsError> {

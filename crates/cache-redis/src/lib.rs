@@ -1,0 +1,41 @@
+//! Redis, or a server that speaks its protocol, as a remote of jitkit's compile cache.
+//!
+//! Most programs turn on the feature `redis` of `jitkit-cache`, and never name this crate.
+//!
+//! A URL is `redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE][?OPTION=VALUE&…]`, or `rediss://…`
+//! for TLS.
+//!
+//! | option | meaning |
+//! |---|---|
+//! | `prefix` | what every key starts with; by default `jitkit:` |
+//! | `ttl` | how long a record lives after its last write or hit, as in `30d`; by default for ever |
+//! | `ca_file` | a PEM file of the certificates to trust, instead of the system's |
+//!
+//! ```
+//! use jitkit_cache_core::Endpoint;
+//! use jitkit_cache_redis::RedisBackend;
+//!
+//! assert!(RedisBackend::open(&Endpoint::new("redis://localhost/2?ttl=30d")).is_ok());
+//! assert!(RedisBackend::open(&Endpoint::new("redis://localhost/2?ttl=soon")).is_err());
+//! ```
+
+#![forbid(unsafe_code)]
+
+mod backend;
+mod config;
+mod connection;
+mod failure;
+mod pool;
+mod socket;
+mod tls;
+
+pub use backend::RedisBackend;
+use jitkit_cache_core::Scheme;
+
+/// The most that is read or written as one record: 512 MiB, which is Redis's limit for a value.
+pub const MAX_VALUE_LEN: usize = 512 << 20;
+
+/// The schemes `redis` and `rediss`.
+pub fn schemes() -> impl IntoIterator<Item = Scheme> {
+    ["redis", "rediss"].map(|name| Scheme::new(name, RedisBackend::open))
+}

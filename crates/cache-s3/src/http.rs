@@ -1,0 +1,105 @@
+//! The HTTP client under object_store.
+//!
+//! Its own would read the system's certificates while the backend is opened, and would need a
+//! process-wide choice of cryptography, which is the host program's to make.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use async_trait::async_trait;
+use jitkit_cache_core::BoxError;
+use object_store::ClientOptions;
+use object_store::client::{
+    HttpClient, HttpConnector, HttpError, HttpErrorKind, HttpRequest, HttpResponse, HttpService,
+};
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+use rustls::{ClientConfig, RootCertStore};
+use url::{Host, Url};
+
+/// Makes the clients for the bucket and for the sources of credentials.
+#[derive(Clone, Debug)]
+pub(crate) struct Connector {
+    ca_bundle: Option<PathBuf>,
+    /// A proxy could not reach a server on this machine.
+    is_local: bool,
+}
+
+impl Connector {
+    pub(crate) fn new(server: Option<&Url>, ca_bundle: Option<impl Into<PathBuf>>) -> Self {
+        let is_local = server.and_then(Url::host).is_some_and(|host| match host {
+            Host::Domain(name) => name == "localhost",
+            Host::Ipv4(address) => address.is_loopback(),
+            Host::Ipv6(address) => address.is_loopback(),
+        });
+        Self { ca_bundle: ca_bundle.map(Into::into), is_local }
+    }
+
+    fn build(&self, is_tls: bool) -> Result<reqwest::Client, BoxError> {
+        let roots = if is_tls { roots(self.ca_bundle.as_deref())? } else { RootCertStore::empty() };
+        #[expect(
+            deprecated,
+            reason = "ring has no post-quantum key exchange, but it cross-compiles"
+        )]
+        let provider = rustls::crypto::ring::default_provider();
+        let tls = ClientConfig::builder_with_provider(provider.into())
+            .with_safe_default_protocol_versions()?
+            .with_root_certificates(roots)
+            .with_no_client_auth();
+        let builder = reqwest::Client::builder()
+            .user_agent(concat!("jitkit/", env!("CARGO_PKG_VERSION")))
+            .tls_backend_preconfigured(tls)
+            .https_only(is_tls)
+            .http1_only();
+        Ok(if self.is_local { builder.no_proxy() } else { builder }.build()?)
+    }
+}
+
+impl HttpConnector for Connector {
+    fn connect(&self, options: &ClientOptions) -> object_store::Result<HttpClient> {
+        let allows_http = options.get_config_value(&object_store::ClientConfigKey::AllowHttp);
+        Ok(HttpClient::new(LazyClient {
+            connector: self.clone(),
+            allows_http: allows_http.as_deref() == Some("true"),
+            plain: OnceLock::new(),
+            secure: OnceLock::new(),
+        }))
+    }
+}
+
+/// Certificates take milliseconds to read, so they wait for a request that needs them.
+#[derive(Debug)]
+struct LazyClient {
+    connector: Connector,
+    allows_http: bool,
+    plain: OnceLock<Result<reqwest::Client, String>>,
+    secure: OnceLock<Result<reqwest::Client, String>>,
+}
+
+#[async_trait]
+impl HttpService for LazyClient {
+    async fn call(&self, request: HttpRequest) -> Result<HttpResponse, HttpError> {
+        let is_tls = !self.allows_http || request.uri().scheme_str() != Some("http");
+        let client = if is_tls { &self.secure } else { &self.plain };
+        match client.get_or_init(|| self.connector.build(is_tls).map_err(|it| it.to_string())) {
+            Ok(client) => client.call(request).await,
+            Err(why) => Err(HttpError::new(HttpErrorKind::Unknown, io::Error::other(why.clone()))),
+        }
+    }
+}
+
+/// The certificates in `bundle`, or else the system's.
+fn roots(bundle: Option<&Path>) -> Result<RootCertStore, String> {
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(match bundle {
+        Some(path) => CertificateDer::pem_file_iter(path)
+            .and_then(Iterator::collect)
+            .map_err(|cause| format!("cannot read AWS_CA_BUNDLE, {}: {cause}", path.display()))?,
+        None => rustls_native_certs::load_native_certs().certs,
+    });
+    if roots.is_empty() {
+        return Err("there is no certificate to trust: name a PEM file in AWS_CA_BUNDLE".into());
+    }
+    Ok(roots)
+}

@@ -1,0 +1,102 @@
+//! What both backends promise, each as a function of the way to open one.
+
+use std::io::{Read, Write};
+use std::net::TcpListener;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use jitkit_cache::{
+    Backend, BoxError, Cache, CacheImpl, Endpoint, Error, ErrorKind, Fingerprint, FunctionCache,
+    Inputs, Keyring, Origin, Payload, Remote, Scheme, Store, Unit, finish_uploads,
+};
+use jitkit_test_servers::{Pace, Relay};
+
+use crate::record::{address, assert_fails, get, large, put};
+
+/// For tests that should meet no timeout, however busy the machine.
+pub(crate) const PATIENT: Duration = Duration::from_secs(30);
+const HASTY: Duration = Duration::from_millis(500);
+
+/// Opens a backend for the server at a port, on the terms that the second argument adds.
+pub(crate) type Open<B> = fn(u16, &dyn Fn(Endpoint) -> Endpoint) -> B;
+
+pub(crate) fn as_is(endpoint: Endpoint) -> Endpoint {
+    endpoint
+}
+
+pub(crate) fn a_slow_server_costs_one_timeout<B: Backend>(port: u16, open: Open<B>) {
+    // At the lowest rate allowed, this record could take 16 seconds.
+    put(&open(port, &as_is), &large(4 << 20)).unwrap();
+    for pace in [Pace::Silent, Pace::Trickle] {
+        let relay = Relay::to(port);
+        relay.set(pace);
+        let (backend, started) = (open(relay.port(), &|it| it.with_timeout(HASTY)), Instant::now());
+        assert_fails(get(&backend), ErrorKind::Io, "within 500");
+        assert!(started.elapsed() < 16 * HASTY, "{pace:?} took {:?}", started.elapsed());
+        assert_eq!(relay.connections(), 1, "{pace:?} led to a retry");
+    }
+}
+
+pub(crate) fn a_read_only_endpoint_changes_nothing<B: Backend>(port: u16, open: Open<B>) {
+    put(&open(port, &as_is), b"record").unwrap();
+    let reader = open(port, &|it| it.with_read_only(true));
+    assert_fails(put(&reader, b"other"), ErrorKind::Denied, "read-only");
+    assert_fails(reader.remove(address()), ErrorKind::Denied, "read-only");
+    assert_eq!(get(&reader).unwrap().unwrap(), b"record");
+}
+
+/// The server answers with `head`, which announces too much, and sends no more.
+pub(crate) fn a_huge_answer_is_refused_unread<B: Backend>(head: &'static str, open: Open<B>) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let backend = open(listener.local_addr().unwrap().port(), &as_is);
+    let server = thread::spawn(move || {
+        let (mut client, _) = listener.accept().unwrap();
+        assert_ne!(client.read(&mut [0; 4096]).unwrap(), 0);
+        client.write_all(head.as_bytes()).unwrap();
+        client
+    });
+    assert_fails(get(&backend), ErrorKind::TooLarge, "limit");
+    server.join().unwrap();
+}
+
+pub(crate) fn a_hit_takes_two_round_trips_at_most<B: Backend + 'static>(port: u16, open: Open<B>) {
+    let relay = Relay::to(port);
+    let port = relay.port();
+    let scheme = Scheme::new("test", move |_| Ok(open(port, &as_is)));
+    let remote = Remote::open(&scheme, Endpoint::new("test://"), Keyring::new([7; 32])).unwrap();
+    let store = Store::builder().remote(remote).build();
+
+    for (name, lookups, round_trips) in [("leaf", &[][..], 1), ("caller", &["callee"], 2)] {
+        let cache = FunctionCache::new(store.clone(), Unit::new("tests", "module", name), Toy);
+        let run = || {
+            cache.get_or_compile(&Inputs::new(), |found| {
+                lookups.iter().for_each(|lookup| found.record(lookup, None));
+                Ok::<_, Error>(b"code".to_vec())
+            })
+        };
+        run().unwrap();
+        assert_eq!(finish_uploads(PATIENT), 0);
+        let before = relay.round_trips();
+        assert_eq!(run().unwrap().origin, Origin::Loaded);
+        assert_eq!((relay.round_trips() - before, relay.connections()), (round_trips, 1), "{name}");
+    }
+}
+
+/// A compiler whose lookups find nothing.
+struct Toy;
+
+impl CacheImpl for Toy {
+    type Artifact = Vec<u8>;
+
+    fn reduce(&self, artifact: &Vec<u8>) -> Result<Vec<u8>, BoxError> {
+        Ok(artifact.clone())
+    }
+
+    fn rebuild(&self, payload: Payload) -> Result<Vec<u8>, BoxError> {
+        Ok(payload.into_vec())
+    }
+
+    fn resolve(&self, _: &str) -> Result<Option<Fingerprint>, BoxError> {
+        Ok(None)
+    }
+}

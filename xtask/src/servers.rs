@@ -1,0 +1,39 @@
+//! Finds the servers that tests start, or installs them under the target folder.
+
+use std::env;
+use std::ffi::OsString;
+
+use anyhow::{Context, Result};
+
+use crate::workspace::Workspace;
+use crate::{conda_forge, tool};
+
+/// Each program, with its package on conda-forge.
+const SERVERS: [(&str, &str); 2] = [("redis-server", "redis-server"), ("minio", "minio-server")];
+
+pub(crate) fn run(workspace: &Workspace) -> Result<()> {
+    println!("{}", provision(workspace)?.display());
+    Ok(())
+}
+
+/// The `PATH`, with our own copies of the servers that it lacks at its end.
+///
+/// One that cannot be had is no error: the tests that need it say that they were not run.
+pub(crate) fn provision(workspace: &Workspace) -> Result<OsString> {
+    let sh = &workspace.sh;
+    let mut path = Vec::from_iter(env::split_paths(&env::var_os("PATH").unwrap_or_default()));
+    for (program, package) in SERVERS {
+        if tool::works(sh.cmd(program)) {
+            continue;
+        }
+        let prefix = workspace.target.join("tools").join(package);
+        let folder = prefix.join("bin");
+        if !tool::works(sh.cmd(folder.join(program)))
+            && let Err(error) = conda_forge::install(sh, package, &prefix)
+        {
+            eprintln!("warning: cannot install {program}, which takes micromamba: {error:#}");
+        }
+        path.push(folder);
+    }
+    env::join_paths(path).context("the target folder's name cannot be part of the PATH")
+}
