@@ -133,6 +133,8 @@ fn terminal_column<'a>(column: Column, cells: impl Iterator<Item = &'a Cell>) ->
     let width = widths.filter(|&width| width <= MAX_PADDED_WIDTH).max().unwrap_or(0);
     let pad = |(text, style): (String, Style)| {
         let padding = " ".repeat(width.saturating_sub(text.width()));
+        // Escape codes around nothing would keep a line's end from being trimmed.
+        let style = if text.is_empty() { Style::new() } else { style };
         match column {
             Column::Left(_) => format!("{style}{text}{style:#}{padding}  "),
             Column::Right(_) => format!("{padding}{style}{text}{style:#}  "),

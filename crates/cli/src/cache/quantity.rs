@@ -27,6 +27,7 @@ pub(super) fn age(time: SystemTime) -> Duration {
 /// In the largest unit that it has two of.
 pub(super) fn duration(time: Duration) -> String {
     match time.as_secs() {
+        _ if time.is_zero() => "0s".into(),
         0..120 => format!("{time:.1?}"),
         seconds @ ..7200 => format!("{} minutes", seconds / 60),
         seconds @ ..172_800 => format!("{} hours", seconds / 3600),

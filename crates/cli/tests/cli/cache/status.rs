@@ -1,8 +1,6 @@
 //! `jitkit cache status`.
 
-use serde_json::json;
-
-use super::{OTHER_KEY, function, machine, verdict};
+use super::{OTHER_KEY, function, machine};
 
 #[test]
 fn entries_are_counted_apart_from_manifests() {
@@ -47,6 +45,10 @@ fn a_remotes_password_is_not_repeated() {
 #[cfg(unix)]
 #[test]
 fn a_remote_that_does_not_answer_is_a_problem() {
+    use serde_json::json;
+
+    use super::verdict;
+
     let sandbox = machine();
     let url = format!("file://{}", sandbox.path("remote").display());
     let sandbox = sandbox.with_var("JITKIT_CACHE_REMOTE", &url);
