@@ -1,6 +1,5 @@
-//! What the tests of several crates share, and the examples in the docs, as doc tests.
+//! What the tests of several crates share.
 
-mod docs;
 mod not_run;
 mod sandbox;
 

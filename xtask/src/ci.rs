@@ -126,7 +126,7 @@ mod tests {
 
     #[test]
     fn full_adds_the_heavy_steps_and_not_the_online_one() {
-        let heavy = selected("numba-suite install real-input");
+        let heavy = selected("numba-suite spark-suite install real-input");
         assert_eq!(selected("--full"), [selected(""), heavy].concat());
         assert!(!selected("--full").contains(&"advisories"));
     }

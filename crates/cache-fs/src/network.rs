@@ -124,3 +124,17 @@ fn parse(url: &str) -> Result<(PathBuf, DirOptions), String> {
         _ => Err("it takes an absolute path, as in `file:///mnt/cache`".into()),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_network_folder_conforms() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().display().to_string().replace('\\', "/");
+        let endpoint = Endpoint::new(format!("file:///{}", path.trim_start_matches('/')));
+        let backend = NetworkFolder::open(&endpoint.with_timeout(Duration::from_secs(60)));
+        jitkit_cache_core::conformance::check(backend.unwrap());
+    }
+}

@@ -8,6 +8,7 @@
 //! | `source=PATH` | later functions are keyed by that file; `in-tree` before it opts in |
 //! | `pause` | print `paused`, and wait for a line of input |
 //! | `stall`, `fork` | later compiles pause; or fork a child that lives until the input ends |
+//! | `in-child` | later steps run in a forked child, for which the parent waits |
 //! | `churn` | flush and get functions until killed |
 
 use std::io::stdin;
@@ -27,7 +28,7 @@ struct Compiler {
 }
 
 fn main() -> ExitCode {
-    let settings = match Settings::from_env() {
+    let settings = match Settings::from_env().and_then(|it| it.check().map(|()| it)) {
         Ok(settings) => settings,
         Err(error) => {
             eprintln!("{error}");
@@ -48,6 +49,8 @@ impl Compiler {
             ("stall", ..) => self.while_compiling.push(pause),
             #[cfg(unix)]
             ("fork", ..) => self.while_compiling.push(fork),
+            #[cfg(unix)]
+            ("in-child", ..) => go_on_in_a_child(),
             ("in-tree", ..) => self.settings = self.settings.clone().in_tree(true),
             ("churn", ..) => loop {
                 for name in ["0", "1", "2", "3"] {
@@ -96,6 +99,16 @@ impl Compiler {
 fn pause() {
     println!("paused");
     stdin().read_line(&mut String::new()).expect("a line of input");
+}
+
+#[cfg(unix)]
+#[expect(unsafe_code, reason = "the standard library cannot fork")]
+fn go_on_in_a_child() {
+    let mut status = 0;
+    // SAFETY: Only the cache has other threads, and that it survives this is what is tested.
+    if unsafe { libc::fork() != 0 && libc::wait(&mut status) > 0 } {
+        std::process::exit((status != 0).into());
+    }
 }
 
 #[cfg(unix)]

@@ -3,7 +3,9 @@
 mod damage;
 #[cfg(target_os = "linux")]
 mod disks;
+mod plug_in;
 mod processes;
+mod remotes;
 mod settings;
 
 use std::io::Read;

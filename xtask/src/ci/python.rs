@@ -75,6 +75,10 @@ pub(super) fn numba_suite(cx: &Context<'_>, pins: &Pins) -> Result<()> {
     Ok(python.arg("tests/hosts/numba_suite.py").env("JITKIT_NUMBA", "on").run()?)
 }
 
+pub(super) fn spark_suite(cx: &Context<'_>) -> Result<()> {
+    Ok(python(cx, &cx.interpreter()?, &pins::SPARK)?.arg("tests/hosts/spark_suite.py").run()?)
+}
+
 fn tool<'a>(cx: &Context<'a>, name: &str) -> Result<Cmd<'a>> {
     Ok(Environment::provision(cx.workspace, &cx.interpreter()?, &pins::TOOLS)?.program(name))
 }

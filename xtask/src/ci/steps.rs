@@ -36,6 +36,7 @@ pub(super) const STEPS: &[Step] = &[
     Step { name: "pytest/spark", when: When::Usually, run: python::spark },
     Step { name: "numba-suite/0.68", when: When::Full, run: |cx| numba_suite(cx, &NUMBA_0_68) },
     Step { name: "numba-suite/0.67", when: When::Full, run: |cx| numba_suite(cx, &NUMBA_0_67) },
+    Step { name: "spark-suite", when: When::Full, run: python::spark_suite },
     Step { name: "install/checkout", when: When::Full, run: install::checkout },
     Step { name: "install/sdist", when: When::Full, run: install::sdist },
     Step { name: "install/git", when: When::Full, run: install::git },

@@ -15,7 +15,8 @@ pub(crate) fn build(workspace: &Workspace, interpreter: &Interpreter) -> Result<
         .args(["build", "--locked", "--profile=dev", "--interpreter"])
         .arg(&interpreter.executable)
         // With other features and another PyO3 setup, it would spoil the workspace's own build.
-        .env("CARGO_TARGET_DIR", folder.join("cargo"));
+        // All Pythons share it, since only PyO3 differs between them.
+        .env("CARGO_TARGET_DIR", workspace.target.join("python/cargo"));
     product(workspace, build, &folder.join("wheel"))
 }
 

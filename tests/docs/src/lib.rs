@@ -1,0 +1,29 @@
+//! Compiles and runs the Rust examples of each page.
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+mod readme {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/guide.md")]
+mod guide {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/cranelift.md")]
+mod cranelift {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/refnanny.md")]
+mod refnanny {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/remotes.md")]
+mod remotes {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/stats.md")]
+mod stats {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/wasmtime.md")]
+mod wasmtime {}

@@ -1,0 +1,164 @@
+//! Several "machines", each a sandbox with a folder of its own, that share one remote.
+
+use std::fs;
+use std::io::Write;
+use std::net::TcpListener;
+use std::process::Command;
+
+use jitkit_cache::Keyring;
+use jitkit_test_servers::{Minio, Pace, Redis, Relay};
+use jitkit_tests::{Report, Sandbox};
+use tempfile::TempDir;
+
+use crate::{read_through, sandbox};
+
+type Variables = Vec<(&'static str, String)>;
+
+struct Machine {
+    sandbox: Sandbox,
+    variables: Variables,
+}
+
+impl Machine {
+    fn new(variables: &Variables) -> Self {
+        Self::with_key(variables, 1)
+    }
+
+    fn with_key(variables: &Variables, key: u8) -> Self {
+        let sandbox = sandbox();
+        fs::write(sandbox.path("key"), Keyring::new([key; 32]).to_text()).unwrap();
+        Self { sandbox, variables: variables.clone() }
+    }
+
+    fn command(&self, steps: &str) -> Command {
+        let mut command = self.sandbox.command(steps);
+        // A busy test machine must not pass for a slow server.
+        command.env("JITKIT_CACHE_KEY_FILE", "key").env("JITKIT_CACHE_REMOTE_TIMEOUT", "60s");
+        command.envs(self.variables.iter().cloned());
+        command
+    }
+
+    fn run(&self, steps: &str) -> Report {
+        Report::of(&mut self.command(steps))
+    }
+}
+
+fn at(url: String) -> Variables {
+    vec![("JITKIT_CACHE_REMOTE", url)]
+}
+
+fn network_folder() -> (TempDir, Variables) {
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().display().to_string().replace('\\', "/");
+    let variables = at(format!("file:///{}", path.trim_start_matches('/')));
+    (folder, variables)
+}
+
+/// What every kind of remote must do. `kill` ends it.
+fn check(remote: &Variables, kill: impl FnOnce()) {
+    let first = Machine::new(remote).run("0..20");
+    assert_eq!((first.counts(), &*first.log), ((20, 0), &[][..]));
+
+    let second = Machine::new(remote);
+    let report = second.run("0..20");
+    assert_eq!((report.counts(), &*report.log), ((0, 20), &[][..]));
+    let alone = Report::of(second.command("0..20").env("JITKIT_CACHE_REMOTE", ""));
+    assert_eq!(alone.counts(), (0, 20), "remote hits are kept locally");
+
+    if cfg!(unix) {
+        assert_eq!(Machine::new(remote).run("0 parent in-child 1 child").counts(), (2, 2));
+        assert_eq!(Machine::new(remote).run("parent child").counts(), (0, 2));
+    }
+
+    let third = Machine::new(remote);
+    let mut child = third.command("0..10 pause 10..20").spawn().unwrap();
+    read_through(&mut child, "paused");
+    kill();
+    child.stdin.take().unwrap().write_all(b"\n").unwrap();
+    let report = Report::wait(child);
+    assert_eq!(report.counts(), (10, 0));
+    assert!(matches!(&*report.log, [it] if it.contains("without the remote")), "{report:?}");
+}
+
+#[test]
+fn machines_share_through_redis_and_outlive_it() {
+    let Some(mut server) = Redis::start() else { return };
+    check(&server.variables(), || server.kill());
+}
+
+#[test]
+fn machines_share_through_s3_and_outlive_it() {
+    let Some(mut server) = Minio::start() else { return };
+    check(&server.variables(), || server.kill());
+}
+
+#[test]
+fn machines_share_through_a_folder_and_outlive_it() {
+    let (folder, variables) = network_folder();
+    check(&variables, || {
+        fs::remove_dir_all(&folder).unwrap();
+        fs::write(&folder, "a file where the mount was").unwrap();
+    });
+    fs::remove_file(&folder).unwrap();
+}
+
+#[test]
+fn another_teams_entries_are_reported_misses() {
+    let (_folder, remote) = network_folder();
+    Machine::new(&remote).run("f g");
+    let report = Machine::with_key(&remote, 2).run("f g");
+    assert_eq!(report.counts(), (2, 0));
+    assert!(report.lines.iter().all(|it| it.contains("signed")), "{report:?}");
+    assert!(matches!(&*report.log, [it] if it.contains("not trusted")), "{report:?}");
+}
+
+#[test]
+fn a_read_only_remote_serves_and_is_not_written_to() {
+    let (_folder, remote) = network_folder();
+    Machine::new(&remote).run("f");
+    let reader = Machine::new(&remote);
+    let report = Report::of(reader.command("f g").env("JITKIT_CACHE_REMOTE_READ_ONLY", "on"));
+    assert_eq!(report.counts(), (1, 1));
+    assert_eq!(Machine::new(&remote).run("g").counts(), (1, 0));
+}
+
+#[test]
+fn a_remote_with_no_key_is_an_error_that_says_how_to_make_one() {
+    let server = TcpListener::bind("127.0.0.1:0").unwrap();
+    let machine = Machine::new(&at(format!("redis://:hunter2@{}", server.local_addr().unwrap())));
+    let output = machine.command("f").env("JITKIT_CACHE_KEY_FILE", "").output().unwrap();
+    let error = String::from_utf8_lossy(&output.stderr);
+    assert_eq!(output.status.code(), Some(2));
+    assert!(error.contains("jitkit cache keygen FILE") && !error.contains("hunter2"), "{error}");
+}
+
+#[test]
+fn a_silent_remote_is_asked_once_and_its_password_is_in_no_log() {
+    let Some(server) = Redis::start_with("--requirepass hunter2") else { return };
+    let relay = Relay::to(server.port());
+    relay.set(Pace::Silent);
+    let machine = Machine::new(&at(format!("redis://:hunter2@127.0.0.1:{}", relay.port())));
+    let mut command = machine.command("0..20");
+    let report =
+        Report::of(command.env("JITKIT_CACHE_REMOTE_TIMEOUT", "1s").env("JITKIT_LOG", "debug"));
+    assert_eq!((report.counts(), relay.connections()), ((20, 0), 1));
+    assert_eq!(report.log.iter().filter(|it| it.contains("warning")).count(), 1, "{report:?}");
+    assert!(!report.log.concat().contains("hunter2"), "{report:?}");
+}
+
+#[cfg(unix)]
+#[test]
+fn of_a_folder_that_others_can_write_to_only_signed_entries_are_loaded() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let (folder, remote) = network_folder();
+    Report::of(Machine::new(&Vec::new()).command("unsigned").env("JITKIT_CACHE_DIR", folder.path()));
+    Machine::new(&remote).run("signed");
+    let subfolder = folder.path().join("jitkit-cache");
+    fs::set_permissions(subfolder, fs::Permissions::from_mode(0o777)).unwrap();
+
+    let reader = Machine::new(&Vec::new());
+    let mut command = reader.command("signed unsigned");
+    let report = Report::of(command.env("JITKIT_CACHE_READ_ONLY", folder.path()));
+    assert_eq!((&*report.lines[0], report.counts()), ("loaded", (1, 1)));
+}
