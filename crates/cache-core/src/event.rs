@@ -40,6 +40,14 @@ pub enum EventKind {
     },
     /// An overload has to be compiled.
     Miss(Miss),
+    /// An overload that can be cached was compiled, whether or not there is a layer to store it in.
+    #[non_exhaustive]
+    Compiled {
+        /// Why it was not loaded.
+        miss: Miss,
+        /// How long that took.
+        compile_time: Duration,
+    },
     /// An overload was stored.
     #[non_exhaustive]
     Saved {
@@ -85,6 +93,15 @@ pub enum EventKind {
 }
 
 impl Event {
+    /// The unit and the signature, such as `m.f(int64)`.
+    pub fn overload(&self) -> String {
+        match &self.signature {
+            Some(signature) if signature.starts_with('(') => format!("{}{signature}", self.unit),
+            Some(signature) => format!("{}({signature})", self.unit),
+            None => self.unit.to_string(),
+        }
+    }
+
     pub(crate) fn trace(&self) {
         // `tracing` wants its levels to be constants.
         match self.level {
@@ -97,14 +114,7 @@ impl Event {
 
 impl fmt::Display for Event {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut line = OneLine(f);
-        write!(line, "{}", self.unit)?;
-        match &self.signature {
-            Some(signature) if signature.starts_with('(') => line.write_str(signature)?,
-            Some(signature) => write!(line, "({signature})")?,
-            None => {}
-        }
-        write!(line, ": {}", self.kind)
+        write!(OneLine(f), "{}: {}", self.overload(), self.kind)
     }
 }
 
@@ -117,6 +127,7 @@ impl fmt::Display for EventKind {
             }
             Self::Miss(miss) if miss.is_new() => write!(f, "compiled, {miss}"),
             Self::Miss(miss) => write!(f, "recompiled, {miss}"),
+            Self::Compiled { compile_time, .. } => write!(f, "took {compile_time:.1?} to compile"),
             Self::Saved { bytes } => write!(f, "saved, {bytes} bytes"),
             Self::Refused { reason, location: None } => write!(f, "cannot be cached: {reason}"),
             Self::Refused { reason, location: Some((file, line)) } => {

@@ -16,6 +16,8 @@
 //! compiler needs this crate alone.
 
 mod exit;
+#[doc(hidden)]
+pub mod journal;
 mod log;
 mod settings;
 mod source_caches;

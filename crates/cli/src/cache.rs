@@ -12,7 +12,6 @@ mod keygen;
 mod list;
 mod place;
 mod progress;
-mod quantity;
 mod status;
 mod verify;
 mod walk;

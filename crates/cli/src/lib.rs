@@ -10,7 +10,9 @@ mod input;
 mod memprof;
 mod outcome;
 mod output;
+mod quantity;
 mod report;
+mod run;
 mod stats;
 
 use std::ffi::OsString;
@@ -30,6 +32,8 @@ enum Command {
     /// Look into the compile cache, trim it, and carry it to other machines
     #[command(subcommand)]
     Cache(cache::Command),
+    /// Run a command with every Numba function cached, and say what it loaded and compiled
+    Run(run::Run),
     /// Read specialization statistics, from jitkit or from CPython
     #[command(subcommand)]
     Stats(stats::Command),
@@ -47,6 +51,7 @@ enum Command {
 pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
     match Command::try_parse_from(args) {
         Ok(Command::Cache(command)) => command.run(),
+        Ok(Command::Run(command)) => command.run(),
         Ok(Command::Stats(command)) => command.run(),
         Ok(Command::Memprof(command)) => command.run(),
         Ok(Command::Completions { shell }) => completions(shell),

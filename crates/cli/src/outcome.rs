@@ -27,12 +27,22 @@ impl From<&io::Error> for Status {
 pub(crate) struct Outcome {
     stdout: String,
     stderr: String,
-    status: Status,
+    status: u8,
 }
 
 impl Outcome {
     pub(crate) fn fine(stdout: String) -> Self {
-        Self { stdout, stderr: String::new(), status: Status::Fine }
+        Self { stdout, stderr: String::new(), status: Status::Fine as u8 }
+    }
+
+    /// For a subcommand whose standard output belongs to another program.
+    pub(crate) fn aside(stderr: String) -> Self {
+        Self { stderr, ..Self::fine(String::new()) }
+    }
+
+    /// Passes on another program's status.
+    pub(crate) fn with_exit_status(self, status: u8) -> Self {
+        Self { status, ..self }
     }
 
     pub(crate) fn error(status: Status, message: impl Display) -> Self {
@@ -42,7 +52,7 @@ impl Outcome {
     pub(crate) fn with_error(mut self, status: Status, message: impl Display) -> Self {
         const RED: Style = AnsiColor::Red.on_default().bold();
         self.stderr += &format!("{RED}error:{RED:#} {}\n", printable(&message.to_string()));
-        Self { status, ..self }
+        self.with_exit_status(status as u8)
     }
 
     /// Returns the exit status.
@@ -55,7 +65,7 @@ impl Outcome {
         }
         // There is nowhere left to report this one's failure.
         let _ = write(anstream::stderr(), &self.stderr);
-        self.status as u8
+        self.status
     }
 }
 
@@ -63,7 +73,7 @@ impl From<clap::Error> for Outcome {
     fn from(error: clap::Error) -> Self {
         let text = error.render().ansi().to_string();
         match error.use_stderr() {
-            true => Self { stdout: String::new(), stderr: text, status: Status::WrongUse },
+            true => Self::aside(text).with_exit_status(Status::WrongUse as u8),
             false => Self::fine(text),
         }
     }

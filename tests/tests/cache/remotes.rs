@@ -152,7 +152,9 @@ fn of_a_folder_that_others_can_write_to_only_signed_entries_are_loaded() {
     use std::os::unix::fs::PermissionsExt;
 
     let (folder, remote) = network_folder();
-    Report::of(Machine::new(&Vec::new()).command("unsigned").env("JITKIT_CACHE_DIR", folder.path()));
+    Report::of(
+        Machine::new(&Vec::new()).command("unsigned").env("JITKIT_CACHE_DIR", folder.path()),
+    );
     Machine::new(&remote).run("signed");
     let subfolder = folder.path().join("jitkit-cache");
     fs::set_permissions(subfolder, fs::Permissions::from_mode(0o777)).unwrap();

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use jitkit_cache::journal::{self, Fate, Line};
 use jitkit_tests::Report;
 
 use crate::sandbox;
@@ -13,6 +14,25 @@ fn a_second_process_loads_in_silence_and_info_says_why() {
     let report = Report::of(sandbox.command("f size=5 f").env("JITKIT_LOG", "info"));
     assert!(report.log[0].starts_with("jitkit: m.f: loaded"), "{report:?}");
     assert_eq!(report.log[1..], [r#"jitkit: m.f: recompiled, size changed from "10000" to "5""#]);
+}
+
+#[test]
+fn the_journal_of_a_run_has_a_line_for_each_overload_even_if_nothing_is_saved() {
+    let sandbox = sandbox();
+    fs::write(sandbox.path("journal"), "").unwrap();
+    for mode in ["on", "on", "off"] {
+        Report::of(
+            sandbox.command("a\tb").env(journal::VARIABLE, "journal").env("JITKIT_CACHE", mode),
+        );
+    }
+    let text = fs::read_to_string(sandbox.path("journal")).unwrap();
+    let lines = text.lines().filter_map(Line::parse).map(|it| (it.fate, it.overload, it.reason));
+    let expected = [
+        (Fate::Compiled, "m.a b", "first time"),
+        (Fate::Loaded, "m.a b", ""),
+        (Fate::Compiled, "m.a b", "the cache is off"),
+    ];
+    assert_eq!(lines.collect::<Vec<_>>(), expected);
 }
 
 #[test]

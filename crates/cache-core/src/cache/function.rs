@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use crate::driver::{Reporter, Request};
 use crate::{
-    Address, Cache, CacheImpl, CompileGuard, Error, Fingerprint, Inputs, Locator, Miss, Overload,
-    Saved, Source, Store, Unit,
+    Address, Cache, CacheImpl, CompileGuard, Error, Fingerprint, Inputs, Locator, Miss, Origin,
+    Overload, Saved, Source, Store, Unit,
 };
 
 /// The [`Cache`] of one unit in a [`Store`]. It does no I/O until it is asked for an overload, so
@@ -106,8 +106,13 @@ impl<I: CacheImpl> Cache for FunctionCache<I> {
             Err(Miss::Unresolved(reason)) => Saved::Refused(reason),
             Err(_) => Saved::Skipped,
         };
-        if let Saved::Refused(reason) = &saved {
-            self.reporter(Some(inputs)).refused(reason, self.location.clone(), self.quiet);
+        let report = self.reporter(Some(inputs));
+        match (&saved, &overload.origin) {
+            (Saved::Refused(reason), _) => {
+                report.refused(reason, self.location.clone(), self.quiet)
+            }
+            (_, Origin::Compiled(miss)) => report.compiled(miss, overload.compile_time),
+            _ => {}
         }
         saved
     }

@@ -25,6 +25,10 @@ impl Reporter<'_> {
         miss
     }
 
+    pub(crate) fn compiled(&self, miss: &Miss, compile_time: Duration) {
+        self.emit(Level::DEBUG, EventKind::Compiled { miss: miss.clone(), compile_time });
+    }
+
     pub(super) fn saved(&self, bytes: usize) {
         self.emit(Level::DEBUG, EventKind::Saved { bytes: bytes as u64 });
     }

@@ -11,6 +11,7 @@ use tracing::level_filters::LevelFilter;
 
 use super::sharing::{KEY_FILE, REMOTE};
 use super::{Mode, Settings, SettingsError};
+use crate::journal;
 use crate::log::Log;
 
 type Vars<'a> = &'a dyn Fn(&str) -> Option<OsString>;
@@ -44,6 +45,9 @@ pub(super) fn read(vars: Vars<'_>) -> Result<Settings, SettingsError> {
         settings = settings.remote_timeout(timeout);
     }
     settings = paths(vars, KEY_FILE).into_iter().fold(settings, Settings::key_file);
+    if let Some(path) = value(vars, journal::VARIABLE) {
+        settings = settings.observe(move |event| journal::record(path.as_ref(), event));
+    }
     let filters = "`off`, `error`, `warn`, `info`, `debug` or `trace`, or a list such as \
                    `warn,jitkit::cache=info`";
     settings.log = Log(parse(vars, "JITKIT_LOG", filters, filter)?.flatten());

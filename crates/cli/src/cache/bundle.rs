@@ -12,7 +12,7 @@ use std::io::{self, BufReader, ErrorKind, Read, Take, Write};
 use jitkit_cache::{Address, Key, Keyring, MAX_RECORD_LEN, UnitId};
 
 use self::chunks::{Checker, Signer};
-use super::quantity::size;
+use crate::quantity::size;
 
 /// The most that a reader must remember of what it has decompressed: 8 MiB.
 const MAX_WINDOW_LOG: u32 = 23;

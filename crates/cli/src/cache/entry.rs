@@ -6,7 +6,7 @@ use jitkit_cache::inspect::{Content, Description};
 use jitkit_cache_fs::Listed;
 use serde::Serialize;
 
-use super::quantity::{age, duration, size};
+use crate::quantity::{age, duration, size};
 use crate::report::Column::{Left, Right};
 use crate::report::{Cell, Report};
 

@@ -14,10 +14,10 @@ use super::bundle;
 use super::error::Error;
 use super::filter::Filter;
 use super::place::{self, Place};
-use super::quantity::{count, size};
 use super::walk::{self, Depth, Opened};
 use crate::outcome::{Outcome, Status};
 use crate::output::Replacement;
+use crate::quantity::{count, size};
 use crate::report::{Format, Report};
 
 #[derive(clap::Args)]

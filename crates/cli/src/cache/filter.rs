@@ -5,7 +5,7 @@ use std::time::Duration;
 use jitkit_cache::Unit;
 use jitkit_cache_fs::Listed;
 
-use super::quantity::{age, parse_age, parse_size};
+use crate::quantity::{age, parse_age, parse_size};
 use crate::report::printable;
 
 #[derive(clap::Args)]

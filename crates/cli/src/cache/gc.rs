@@ -9,8 +9,8 @@ use serde::Serialize;
 use super::error::Error;
 use super::place::{self, Place};
 use super::progress;
-use super::quantity::{count, parse_age, parse_size, size};
 use crate::outcome::Outcome;
+use crate::quantity::{count, parse_age, parse_size, size};
 use crate::report::{Format, Report};
 
 #[derive(clap::Args)]

@@ -11,10 +11,10 @@ use serde::Serialize;
 
 use super::error::Error;
 use super::place::{self, Place};
-use super::quantity::{count, parse_size};
 use super::walk::{self, Depth};
 use super::{bundle, progress};
 use crate::outcome::Outcome;
+use crate::quantity::{count, parse_size};
 use crate::report::{Format, Report};
 
 #[derive(clap::Args)]

@@ -6,9 +6,9 @@ use super::entry::{self, Entry};
 use super::error::Error;
 use super::filter::Filter;
 use super::place::{self, Place};
-use super::quantity::{count, size};
 use super::walk::{self, Depth, Opened};
 use crate::outcome::Outcome;
+use crate::quantity::{count, size};
 use crate::report::{Format, Report};
 
 #[derive(clap::Args)]

@@ -10,9 +10,9 @@ use serde::Serialize;
 
 use super::error::Error;
 use super::place::{self, Place};
-use super::quantity::{duration, size};
 use super::walk::{self, Depth};
 use crate::outcome::{self, Outcome};
+use crate::quantity::{duration, size};
 use crate::report::Column::Left;
 use crate::report::{Cell, Format, Report, grouped};
 

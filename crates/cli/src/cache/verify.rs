@@ -7,9 +7,9 @@ use serde::Serialize;
 
 use super::error::Error;
 use super::place::{self, Place};
-use super::quantity::count;
 use super::walk::{self, Depth};
 use crate::outcome::{Outcome, Status};
+use crate::quantity::count;
 use crate::report::Column::Left;
 use crate::report::{Cell, Format, Report};
 

@@ -3,5 +3,7 @@
 mod cache;
 mod command;
 mod memprof;
+#[cfg(unix)]
+mod run;
 mod sandbox;
 mod stats;

@@ -6,26 +6,26 @@ use bytesize::ByteSize;
 
 use crate::report::grouped;
 
-pub(super) fn parse_size(text: &str) -> Result<u64, &'static str> {
+pub(crate) fn parse_size(text: &str) -> Result<u64, &'static str> {
     let size = text.trim().parse::<ByteSize>();
     size.map(|it| it.as_u64()).map_err(|_| "it takes a size such as `500M`, `2 GiB` or `1.5gb`")
 }
 
-pub(super) fn parse_age(text: &str) -> Result<Duration, &'static str> {
+pub(crate) fn parse_age(text: &str) -> Result<Duration, &'static str> {
     humantime::parse_duration(text).map_err(|_| "it takes a time such as `12h`, `30d` or `2weeks`")
 }
 
-pub(super) fn size(bytes: u64) -> String {
+pub(crate) fn size(bytes: u64) -> String {
     ByteSize(bytes).to_string()
 }
 
 /// How long ago `time` was. The future, as another machine's clock gives it, counts as now.
-pub(super) fn age(time: SystemTime) -> Duration {
+pub(crate) fn age(time: SystemTime) -> Duration {
     time.elapsed().unwrap_or_default()
 }
 
 /// In the largest unit that it has two of.
-pub(super) fn duration(time: Duration) -> String {
+pub(crate) fn duration(time: Duration) -> String {
     match time.as_secs() {
         _ if time.is_zero() => "0s".into(),
         0..120 => format!("{time:.1?}"),
@@ -36,7 +36,7 @@ pub(super) fn duration(time: Duration) -> String {
 }
 
 /// `1 entry`, or `1,200 entries`.
-pub(super) fn count(number: u64, noun: &str) -> String {
+pub(crate) fn count(number: u64, noun: &str) -> String {
     match (number, noun.strip_suffix('y')) {
         (1, _) => format!("1 {noun}"),
         (_, Some(stem)) => format!("{} {stem}ies", grouped(number)),

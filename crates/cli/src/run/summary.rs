@@ -1,0 +1,84 @@
+//! What the processes of one run loaded and compiled.
+
+use std::io::BufRead;
+use std::time::Duration;
+
+use jitkit_cache::journal::{Fate, Line};
+use serde::Serialize;
+
+use crate::quantity::duration;
+use crate::report::{Cell, Column, Report, grouped};
+
+const FIRST_ROWS: usize = 20;
+
+#[derive(Default, Serialize)]
+pub(super) struct Summary {
+    loaded: u64,
+    pub(super) compiled: u64,
+    pub(super) uncachable: u64,
+    seconds_saved: f64,
+    /// In the order in which their compiles ended.
+    not_loaded: Vec<NotLoaded>,
+}
+
+#[derive(Serialize)]
+struct NotLoaded {
+    function: String,
+    outcome: &'static str,
+    reason: String,
+}
+
+impl Summary {
+    pub(super) fn read(journal: impl BufRead) -> Self {
+        let mut summary = Self::default();
+        for text in journal.split(b'\n').map_while(Result::ok) {
+            Line::parse(&String::from_utf8_lossy(&text)).into_iter().for_each(|it| summary.add(it));
+        }
+        summary
+    }
+
+    fn add(&mut self, line: Line<'_>) {
+        let (count, outcome) = match line.fate {
+            Fate::Loaded => {
+                self.loaded += 1;
+                self.seconds_saved += line.compile_time.as_secs_f64();
+                return;
+            }
+            Fate::Compiled => (&mut self.compiled, "compiled"),
+            Fate::Uncachable => (&mut self.uncachable, "uncachable"),
+        };
+        *count += 1;
+        let (function, reason) = (line.overload.into(), line.reason.into());
+        self.not_loaded.push(NotLoaded { function, outcome, reason });
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.loaded == 0 && self.not_loaded.is_empty()
+    }
+
+    pub(super) fn describe(&self, report: &mut Report, all: bool) {
+        if self.is_empty() {
+            return report.note(
+                "jitkit: nothing used the cache. A Numba program needs jitkit in its own Python, \
+                 and a folder that it can use.",
+            );
+        }
+        for kind in ["compiled", "uncachable"] {
+            let mut rows = self.not_loaded.iter().filter(|it| it.outcome == kind);
+            let shown = rows.by_ref().take(if all { usize::MAX } else { FIRST_ROWS });
+            report.table(
+                &[Column::Left(kind), Column::Left("why")],
+                shown.map(|it| vec![Cell::new(&it.function), Cell::new(&it.reason)]),
+            );
+            if let rest @ 1.. = rows.count() {
+                report.note(&format!("{} more; `--all` lists them.", grouped(rest as u64)));
+            }
+        }
+        let [loaded, compiled, uncachable] =
+            [self.loaded, self.compiled, self.uncachable].map(grouped);
+        let saved = duration(Duration::try_from_secs_f64(self.seconds_saved).unwrap_or_default());
+        report.note(&format!(
+            "jitkit: {loaded} loaded, saving {saved}; {compiled} compiled; {uncachable} uncachable"
+        ));
+    }
+}
