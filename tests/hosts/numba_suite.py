@@ -5,6 +5,8 @@ fail are exactly those of `EXPECTED_FAILURES`, each in the way that is given the
 """
 
 import os
+import shutil
+import subprocess
 import sys
 import tempfile
 import unittest
@@ -44,6 +46,26 @@ EXPECTED_FAILURES = {
         "looks for stock's file names in the log", "0 not greater than 2"
     ),
 }
+
+
+def can_write_anywhere() -> bool:
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o500)
+        return os.access(folder, os.W_OK)
+
+
+def give_up_writing_anywhere() -> None:
+    """As root, start again without that power: two tests need a folder that cannot be written.
+
+    Where it cannot be given up, Numba skips them.
+    """
+    setpriv = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"]
+    # Some file systems ignore modes for everyone, so the restart must not repeat.
+    if "JITKIT_TEST_RESTARTED" in os.environ or not can_write_anywhere():
+        return
+    if shutil.which("setpriv") and subprocess.run([*setpriv, "true"], check=False).returncode == 0:
+        os.environ["JITKIT_TEST_RESTARTED"] = "1"
+        os.execvp("setpriv", [*setpriv, sys.executable, *sys.orig_argv[1:]])
 
 
 def neutralise_file_assertions() -> None:
@@ -104,6 +126,7 @@ def judge(result: unittest.TestResult) -> bool:
 def main() -> int:
     if "jitkit.numba" not in sys.modules:
         sys.exit("the plug-in is not on: install the wheel, and set JITKIT_NUMBA=on")
+    give_up_writing_anywhere()
     neutralise_file_assertions()
     tests = unittest.defaultTestLoader.loadTestsFromNames(MODULES)
     result = Result(sys.stderr, descriptions=False, verbosity=1)
