@@ -11,6 +11,9 @@ use jitkit_cache_core::Lock;
 use super::folder::{Folder, is_absent};
 use super::retry::patiently;
 
+/// How often to lock a file that then turns out to have lost its name.
+const ATTEMPTS: usize = 4;
+
 /// A locked file in `locks/`. Its holder removes it, so that they do not pile up.
 #[derive(Debug)]
 pub(super) struct FileLock {
@@ -26,26 +29,28 @@ impl FileLock {
     pub(super) fn try_acquire(folder: &Folder, name: &str) -> Lock {
         let path = folder.locks().join(name);
         let open = || patiently(|| folder.policy.open_for_writing(&path, false));
-        let file = match open() {
-            Err(cause) if is_absent(&cause) && folder.create().is_ok() => open(),
-            file => file,
-        };
-        let Ok(file) = file else { return Lock::Unavailable };
-
-        match FileExt::try_lock_exclusive(&file) {
-            Ok(()) => {}
-            Err(cause) if is_contended(&cause) => return Lock::Busy,
-            Err(_) => {
-                // A file system without locks.
-                let _ = fs::remove_file(&path);
-                return Lock::Unavailable;
+        for _ in 0..ATTEMPTS {
+            let file = match open() {
+                Err(cause) if is_absent(&cause) && folder.create().is_ok() => open(),
+                file => file,
+            };
+            let Ok(file) = file else { return Lock::Unavailable };
+            match FileExt::try_lock_exclusive(&file) {
+                Ok(()) if is_at(&file, &path) => return Self::hold(file, path),
+                // The last holder removed this file between our open and our lock.
+                Ok(()) => {}
+                // Nothing else may count as busy: its cause could last, and so would the wait.
+                Err(cause) if is_contended(&cause) => return Lock::Busy,
+                Err(_) => break,
             }
         }
-        // The last holder removed this file between our open and our lock. Someone may hold a new
-        // one of the same name by now; the caller's next try will tell.
-        if !is_at(&file, &path) {
-            return Lock::Busy;
-        }
+        // A file system that has no locks, or cannot say which file has a name. If it was a run of
+        // lost races instead, this may remove another's lock, which costs a compile.
+        let _ = fs::remove_file(&path);
+        Lock::Unavailable
+    }
+
+    fn hold(file: File, path: PathBuf) -> Lock {
         Lock::Held(Box::new(Self {
             path,
             holder: process::id(),
