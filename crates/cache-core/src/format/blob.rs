@@ -5,7 +5,7 @@ use std::fs::File;
 use std::ops::Deref;
 
 use super::trailer::Trailer;
-use super::{MAX_RECORD_LEN, Unreadable};
+use super::Unreadable;
 use crate::{Error, ErrorKind};
 
 /// The bytes of a record as a [`Backend`](crate::Backend) found them: not checked yet.
@@ -35,7 +35,6 @@ impl Blob {
     /// that a backend need not fetch a huge stray one.
     pub fn check_tail(tail: &[u8], len: u64) -> Result<(), Error> {
         match Trailer::parse(tail, len) {
-            _ if len > MAX_RECORD_LEN => Err(Error::new(ErrorKind::Damaged, "it is too large")),
             Err(Unreadable::Damaged(why)) => Err(Error::new(ErrorKind::Damaged, why)),
             _ => Ok(()),
         }

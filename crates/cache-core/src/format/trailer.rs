@@ -14,7 +14,7 @@
 
 use twox_hash::XxHash3_128;
 
-use super::{FORMAT_VERSION, Kind, MAX_METADATA_LEN, Unreadable};
+use super::{FORMAT_VERSION, Kind, MAX_METADATA_LEN, MAX_RECORD_LEN, Unreadable};
 
 pub(super) const LEN: usize = 104;
 /// The bytes at the very end that the checksum leaves out: itself, the version and the magic.
@@ -59,6 +59,9 @@ impl Trailer {
         let damaged = |why: &str| Unreadable::Damaged(why.into());
         let unmarked = || damaged("it is cut off, or not a cache entry");
 
+        if record_len > MAX_RECORD_LEN {
+            return Err(damaged("it is too large"));
+        }
         let marked = tail.strip_suffix(MAGIC).ok_or_else(unmarked)?;
         let version = u16::from_le_bytes(*marked.last_chunk().ok_or_else(unmarked)?);
         if version != FORMAT_VERSION {
