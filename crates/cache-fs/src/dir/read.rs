@@ -71,7 +71,8 @@ fn read_file(folder: &Folder, path: &Path, access: Access, touch: bool) -> io::R
         Some(Ok(blob)) => blob,
         Some(Err(_)) | None => copy(&file, found.len())?.into(),
     };
-    Ok(if access == Access::Map && !can_be_spared(&file) { blob } else { blob.with_file(file) })
+    // A copy lets go of its file: Windows may refuse to replace one that is open.
+    Ok(if access == Access::Map && can_be_spared(&file) { blob.with_file(file) } else { blob })
 }
 
 /// A runtime keeps a mapped file open for as long as its code lives. A program with thousands of

@@ -3,6 +3,7 @@
 mod backend;
 mod eviction;
 mod locators;
+mod portability;
 mod scratch;
 #[cfg(unix)]
 mod trust;
