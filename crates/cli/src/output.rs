@@ -34,9 +34,11 @@ impl Replacement {
         self.draft.as_file_mut()
     }
 
-    pub(crate) fn commit(self) -> io::Result<()> {
+    pub(crate) fn commit(mut self) -> io::Result<()> {
         self.draft.as_file().sync_all()?;
-        self.draft.persist(self.target)?;
+        // Not `persist`, which on Windows stops at paths of 260 characters.
+        fs::rename(&self.draft, &self.target)?;
+        self.draft.disable_cleanup(true);
         Ok(())
     }
 }

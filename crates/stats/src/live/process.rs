@@ -37,8 +37,9 @@ extern "C" fn dump_at_exit() {
 /// Writes this process's dump now, if `JITKIT_STATS_DIR` is set and anything has been counted, and
 /// returns its path.
 ///
-/// It happens by itself at exit. Call it before `_exit` or `exec`, or where the process may be
-/// killed. A later dump replaces an earlier one, so nothing is counted twice.
+/// It happens by itself at exit. Call it before `_exit` or `exec`, where the process may be killed,
+/// and on Windows before [`process::exit`], which skips the C library's handlers there. A later dump
+/// replaces an earlier one, so nothing is counted twice.
 pub fn dump() -> io::Result<Option<PathBuf>> {
     let Some(folder) = &*FOLDER else { return Ok(None) };
     // Held to the end, so that an older dump cannot replace a newer one.
@@ -64,7 +65,10 @@ fn write(folder: &Path, path: &Path, text: &str) -> io::Result<()> {
     fs::create_dir_all(folder)?;
     let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
     file.write_all(text.as_bytes())?;
-    file.persist(path).map(drop).map_err(|error| error.error)
+    // Not `persist`, which on Windows stops at paths of 260 characters.
+    fs::rename(&file, path)?;
+    file.disable_cleanup(true);
+    Ok(())
 }
 
 #[cfg(unix)]
