@@ -6,6 +6,8 @@ use std::{env, fs};
 
 use tempfile::TempDir;
 
+use crate::runnable;
+
 /// The right "machine code" for a function of the toy compiler.
 pub fn code(name: &str, len: usize) -> Vec<u8> {
     let mut code = format!("<{name}>").repeat(len / (name.len() + 2) + 1).into_bytes();
@@ -35,7 +37,7 @@ impl Sandbox {
 
     /// The toy compiler with the space-separated `steps`, and `JITKIT_CACHE_DIR` set to `cache`.
     pub fn command(&self, steps: &str) -> Command {
-        let mut command = Command::new(&self.program);
+        let mut command = runnable(&self.program);
         command.args(steps.split(' '));
         self.confine(command)
     }

@@ -2,15 +2,16 @@
 
 #![cfg(unix)]
 
+use std::env;
 use std::process::Command;
 
 #[test]
 fn a_c_program_links_against_the_library_and_gets_its_reports() {
     // Cargo builds the library beside its tests, and has already used `cc` to link them.
-    let executable = std::env::current_exe().unwrap();
+    let executable = env::current_exe().unwrap();
     let (libraries, scratch) = (executable.parent().unwrap(), tempfile::tempdir().unwrap());
     let program = scratch.path().join("runtime");
-    let mut cc = Command::new("cc");
+    let mut cc = Command::new(env::var_os("JITKIT_TEST_CC").unwrap_or("cc".into()));
     cc.args(["-std=c99", "-Wall", "-Wextra", "-Werror", "-Iinclude", "tests/runtime.c", "-o"]);
     cc.arg(&program).arg("-L").arg(libraries).args([
         "-ljitkit_refnanny",
@@ -21,7 +22,10 @@ fn a_c_program_links_against_the_library_and_gets_its_reports() {
     let built = cc.arg(libraries).output().unwrap();
     assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
 
-    let ran = Command::new(program).env_remove("LD_LIBRARY_PATH").output().unwrap();
+    // For another platform, `cargo xtask matrix` names the compiler above, and an emulator.
+    let mut words = env::var_os("JITKIT_TEST_RUNNER").into_iter().chain([program.into()]);
+    let mut command = Command::new(words.next().unwrap());
+    let ran = command.args(words).env_remove("LD_LIBRARY_PATH").output().unwrap();
     let [stdout, stderr] = [&ran.stdout, &ran.stderr].map(|it| String::from_utf8_lossy(it));
     assert!(ran.status.success(), "{stderr}");
     assert!(stderr.contains("refnanny failed, and goes on: the table was used before"), "{stderr}");

@@ -1,5 +1,7 @@
 //! Counts are exact, whichever thread makes them and whenever. Each test has families of its own.
 
+mod again;
+
 use std::sync::Barrier;
 use std::thread;
 
@@ -76,9 +78,8 @@ fn details_can_be_off_have_sites_and_are_bounded() {
     let row = |detail, reason: &str, count| ((detail, reason.to_owned()), count);
     // The other tests need details to be on, so these run in a process of their own.
     if std::env::var_os("ALONE").is_none() {
-        let mut child = std::process::Command::new(std::env::current_exe().unwrap());
         let child =
-            child.arg("details_can").env("ALONE", "1").env("JITKIT_STATS_DETAILS", " Off").output();
+            again::this_test().env("ALONE", "1").env("JITKIT_STATS_DETAILS", " Off").output();
         return assert!(child.as_ref().unwrap().status.success(), "{child:?}");
     }
 

@@ -1,6 +1,8 @@
 //! Each process dumps its own counts. A test runs itself again, as the process to watch.
 
-use std::process::{Command, Output};
+mod again;
+
+use std::process::Output;
 use std::{env, fs, thread};
 
 use jitkit_stats::*;
@@ -12,9 +14,8 @@ fn is_watched() -> bool {
 }
 
 fn watch(folder: &std::path::Path) -> Output {
-    let mut child = Command::new(env::current_exe().unwrap());
-    child.args(["--exact", thread::current().name().unwrap()]).env("WATCHED", "1");
-    let output = child.env("JITKIT_STATS_DIR", folder).output().unwrap();
+    let mut child = again::this_test();
+    let output = child.env("WATCHED", "1").env("JITKIT_STATS_DIR", folder).output().unwrap();
     assert!(output.status.success(), "{output:?}");
     output
 }
@@ -45,7 +46,10 @@ fn an_early_dump_is_replaced_at_exit_which_counts_running_threads_too() {
     let (counted, has_counted) = std::sync::mpsc::channel();
     thread::spawn(move || (Call::miss(), counted.send(()), thread::park()));
     has_counted.recv().unwrap();
-    std::process::exit(0);
+    // On Windows this runs no handler, and only a return from `main` does.
+    if cfg!(unix) {
+        std::process::exit(0);
+    }
 }
 
 #[cfg(unix)]

@@ -70,7 +70,9 @@ fn damage_to_every_file_at_once() {
 
 #[test]
 fn a_folder_that_vanishes_between_compiles_or_during_one_is_made_again() {
-    for steps in ["g pause f", "stall f"] {
+    // A compile holds its lock file open, and Windows may then refuse to remove the folder.
+    let during = cfg!(unix).then_some("stall f");
+    for steps in ["g pause f"].into_iter().chain(during) {
         let sandbox = sandbox();
         let mut child = sandbox.command(steps).spawn().unwrap();
         read_through(&mut child, "paused");

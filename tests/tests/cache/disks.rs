@@ -1,18 +1,23 @@
 //! Disks that are full, read-only, or someone else's.
 
-use std::fs;
 use std::os::unix::fs::chown;
 use std::process::Command;
+use std::{env, fs};
 
 use jitkit_tests::{Report, Sandbox, not_run};
 
 use crate::{TOYC, sandbox};
 
+/// The words that start the toy compiler, for a shell to split.
+fn toyc() -> String {
+    format!("{} {TOYC}", env::var("JITKIT_TEST_RUNNER").unwrap_or_default())
+}
+
 /// Runs a shell script in which `$0` is the toy compiler, with mounts that only it sees.
 fn with_own_mounts(sandbox: &Sandbox, script: &str) -> Option<Report> {
     let unshare = |script: &str| {
         let mut command = Command::new("unshare");
-        command.args(["--map-root-user", "--mount", "sh", "-ec", script, TOYC]);
+        command.args(["--map-root-user", "--mount", "sh", "-ec", script, &toyc()]);
         sandbox.confine(command)
     };
     if !unshare("mount -t tmpfs none home").output().is_ok_and(|it| it.status.success()) {
@@ -42,7 +47,7 @@ fn a_full_disk_costs_one_warning_leaves_nothing_behind_and_heals() {
 fn a_file_size_limit_does_not_kill_the_compiler() {
     for blocks in [0, 1, 8] {
         let (sandbox, mut command) = (sandbox(), Command::new("sh"));
-        command.args(["-c", &format!("ulimit -f {blocks}; exec $0 f g"), TOYC]);
+        command.args(["-c", &format!("ulimit -f {blocks}; exec $0 f g"), &toyc()]);
         let report = Report::of(&mut sandbox.confine(command));
         assert_eq!((report.counts(), report.log.len()), ((2, 0), 1), "{report:?}");
     }

@@ -5,5 +5,7 @@ mod command;
 mod memprof;
 #[cfg(unix)]
 mod run;
+#[cfg(windows)]
+mod run_windows;
 mod sandbox;
 mod stats;

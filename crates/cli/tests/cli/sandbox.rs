@@ -40,8 +40,9 @@ impl Sandbox {
     }
 
     pub(crate) fn command(&self, args: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_jitkit"));
-        command.args(args.split_whitespace()).current_dir(&self.folder);
+        let mut words = jitkit();
+        let mut command = Command::new(words.next().unwrap());
+        command.args(words).args(args.split_whitespace()).current_dir(&self.folder);
         command.env_remove("NO_COLOR").env_remove("CLICOLOR_FORCE");
         // The developer's own cache and remote are none of the tests' business.
         for (name, _) in env::vars_os() {
@@ -76,6 +77,11 @@ impl Sandbox {
         let ran = self.run(args);
         assert!(ran.status == status && ran.stderr.contains(message), "{message}: {ran:?}");
     }
+}
+
+/// The words that start the binary. `cargo xtask matrix` may name an emulator to go first.
+pub(crate) fn jitkit() -> impl Iterator<Item = String> {
+    env::var("JITKIT_TEST_RUNNER").into_iter().chain([env!("CARGO_BIN_EXE_jitkit").into()])
 }
 
 /// `text` in the encodings and with the line ends that editors and shells give it.

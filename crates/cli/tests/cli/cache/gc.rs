@@ -46,8 +46,9 @@ fn abandoned_temporaries_and_locks_go_and_those_in_use_stay() {
     let names = ["tmp/writing-a", "tmp/writing-b", "locks/evict", &format!("locks/{:064}", 1)];
     let sandbox = aged();
     let paths = names.map(|name| sandbox.path(&format!("cache/jitkit-cache/{name}")));
-    let files = paths.each_ref().map(|path| File::create(path).unwrap());
-    [1, 3].into_iter().for_each(|held| files[held].lock().unwrap());
+    // The abandoned ones are closed, or Windows would keep their names.
+    let [_, writer, _, compiler] = paths.each_ref().map(|path| File::create(path).unwrap());
+    writer.lock().and_then(|()| compiler.lock()).unwrap();
     sandbox.stdout("cache gc --dry-run");
     assert!(paths.iter().all(|path| path.exists()));
     sandbox.stdout("cache gc");

@@ -51,9 +51,9 @@ fn a_link_is_followed_and_permissions_are_kept() {
 #[test]
 fn a_write_that_fails_midway_leaves_the_old_file_and_no_other() {
     let sandbox = Sandbox::new().with("a", sample()).with("out", "old");
-    let script = r#"trap "" XFSZ; ulimit -f 1; exec "$0" memprof show a --html -o out"#;
+    let script = r#"trap "" XFSZ; ulimit -f 1; exec "$@" memprof show a --html -o out"#;
     let mut shell = std::process::Command::new("sh");
-    shell.args(["-c", script, env!("CARGO_BIN_EXE_jitkit")]).current_dir(sandbox.path(""));
+    shell.args(["-c", script, "sh"]).args(crate::sandbox::jitkit()).current_dir(sandbox.path(""));
     let ran = shell.output().unwrap();
     assert_eq!(ran.status.code(), Some(1));
     assert!(String::from_utf8_lossy(&ran.stderr).contains("cannot write out"));
