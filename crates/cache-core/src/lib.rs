@@ -25,6 +25,7 @@
 mod backend;
 mod cache;
 mod driver;
+mod duration;
 mod error;
 mod event;
 mod format;
@@ -42,6 +43,8 @@ pub use backend::{Access, Address, Backend, Lock, MemoryBackend, conformance};
 pub use cache::{
     Cache, CacheImpl, CompileGuard, FunctionCache, NullCache, Origin, Overload, RawBytes, Saved,
 };
+#[doc(hidden)]
+pub use duration::parse_duration;
 pub use error::{BoxError, Error, ErrorKind};
 pub use event::{Event, EventKind, LOG_TARGET};
 pub use format::{Blob, FORMAT_VERSION, MAX_RECORD_LEN, Payload};

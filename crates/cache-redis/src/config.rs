@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use jitkit_cache_core::parse_duration;
 use percent_encoding::percent_decode_str;
 use url::{Host, Url};
 
@@ -68,7 +69,7 @@ impl Config {
         match option {
             "prefix" => self.prefix = value.into(),
             "ttl" => {
-                let ttl = humantime::parse_duration(value).ok();
+                let ttl = parse_duration(value);
                 let ttl = ttl.filter(|it| (Duration::from_secs(1)..=LONGEST_TTL).contains(it));
                 self.ttl = Some(ttl.ok_or("`ttl` takes a time from `1s` to `99y`, such as `30d`")?);
             }

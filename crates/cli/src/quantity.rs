@@ -3,6 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use bytesize::ByteSize;
+use jitkit_cache::parse_duration;
 
 use crate::report::grouped;
 
@@ -12,7 +13,7 @@ pub(crate) fn parse_size(text: &str) -> Result<u64, &'static str> {
 }
 
 pub(crate) fn parse_age(text: &str) -> Result<Duration, &'static str> {
-    humantime::parse_duration(text).map_err(|_| "it takes a time such as `12h`, `30d` or `2weeks`")
+    parse_duration(text).ok_or("it takes a time such as `12h`, `30d` or `2weeks`")
 }
 
 pub(crate) fn size(bytes: u64) -> String {

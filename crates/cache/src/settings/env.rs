@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use bytesize::ByteSize;
-use jitkit_cache_core::LOG_TARGET;
+use jitkit_cache_core::{LOG_TARGET, parse_duration};
 use tracing::level_filters::LevelFilter;
 
 use super::sharing::{KEY_FILE, REMOTE};
@@ -91,9 +91,8 @@ fn mode(text: &str) -> Option<Mode> {
 
 /// A bare number is seconds.
 fn timeout(text: &str) -> Option<Duration> {
-    let time =
-        humantime::parse_duration(text).or_else(|_| humantime::parse_duration(&format!("{text}s")));
-    time.ok().filter(|time| (1..=86_400_000).contains(&time.as_millis()))
+    let time = parse_duration(text).or_else(|| parse_duration(&format!("{text}s")));
+    time.filter(|time| (1..=86_400_000).contains(&time.as_millis()))
 }
 
 fn switch(text: &str) -> Option<bool> {
