@@ -1,0 +1,56 @@
+//! `cargo xtask stress`: the checks of `tests/stress` at full length, in release.
+
+use std::process::{Command, ExitCode};
+use std::time::{Instant, SystemTime};
+
+use anyhow::Result;
+
+use crate::workspace::Workspace;
+
+/// The harness's exit status for a check that this machine cannot run. It has printed why.
+const UNAVAILABLE: i32 = 3;
+
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    /// Decides what each process does, though not how they interleave [default: from the clock]
+    #[arg(long)]
+    seed: Option<u64>,
+    /// The length of the main storm. The others have a twentieth of it.
+    #[arg(long, default_value_t = 1_000_000)]
+    operations: u64,
+    /// Fail if a check could not run.
+    #[arg(long)]
+    strict: bool,
+}
+
+pub(crate) fn run(workspace: &Workspace, options: &Options) -> Result<ExitCode> {
+    workspace.cargo("build").args(["--release", "--package", "jitkit-stress"]).run()?;
+    let harness = workspace.target.join("release/jitkit-stress");
+    let seed = options.seed.unwrap_or(SystemTime::UNIX_EPOCH.elapsed()?.as_secs());
+    println!("Seed {seed}");
+
+    let (long, short) = (options.operations, options.operations / 20);
+    let mut status = ExitCode::SUCCESS;
+    for check in [
+        format!("storm --full-disk --operations {long}"),
+        format!("storm --operations {short}"),
+        format!("storm --two-users --operations {short}"),
+        "group".into(),
+        "inject --exhaustive".into(),
+    ] {
+        println!("\n{check} --seed {seed}");
+        let command = workspace.command(&harness).args(check.split(' '));
+        let started = Instant::now();
+        let ended = Command::from(command.arg(format!("--seed={seed}"))).status()?;
+        let (verdict, is_fine) = match ended.code() {
+            Some(0) => ("passed", true),
+            Some(UNAVAILABLE) => ("not run", !options.strict),
+            _ => ("FAILED", false),
+        };
+        println!("{verdict}, after {:.0?}", started.elapsed());
+        if !is_fine {
+            status = ExitCode::FAILURE;
+        }
+    }
+    Ok(status)
+}
