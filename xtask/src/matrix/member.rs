@@ -1,0 +1,69 @@
+//! The workspace's packages, and which of them leave the host.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+use xshell::{Shell, cmd};
+
+use super::platform::{Platform, Way};
+
+/// The package that has the toy compiler.
+pub(super) const TESTS: &str = "jitkit-tests";
+/// The one package that does no I/O, and the one that depends on blake3 for all the others.
+pub(super) const CORE: &str = "jitkit-cache-core";
+
+/// Products that take too long to build for each target, or need the target's Python.
+const HEAVY: [&str; 3] = ["jitkit-cache-cranelift", "jitkit-cache-wasmtime", "jitkit-python"];
+/// The packages outside `crates/` that go wherever the products go.
+const PORTABLE_TESTS: [&str; 2] = [TESTS, "jitkit-test-servers"];
+
+#[derive(Deserialize)]
+pub(super) struct Member {
+    pub(super) name: String,
+    pub(super) manifest_path: PathBuf,
+    /// Each feature, with those that it turns on.
+    pub(super) features: BTreeMap<String, Vec<String>>,
+}
+
+impl Member {
+    /// The products, and then the other packages.
+    pub(super) fn all(sh: &Shell) -> Result<Vec<Self>> {
+        #[derive(Deserialize)]
+        struct Metadata {
+            packages: Vec<Member>,
+        }
+
+        let json = cmd!(sh, "cargo metadata --no-deps --format-version 1").read()?;
+        let Metadata { mut packages } =
+            serde_json::from_str(&json).context("cannot parse the output of `cargo metadata`")?;
+        packages.sort_by_key(|member| (!member.is_product(), member.name.clone()));
+        Ok(packages)
+    }
+
+    /// Its name in the table and on the command line.
+    pub(super) fn row(&self) -> &str {
+        self.name.strip_prefix("jitkit-").unwrap_or(&self.name)
+    }
+
+    pub(super) fn folder(&self) -> &Path {
+        self.manifest_path.parent().unwrap_or(&self.manifest_path)
+    }
+
+    pub(super) fn is_product(&self) -> bool {
+        self.folder().parent().is_some_and(|parent| parent.ends_with("crates"))
+    }
+
+    /// Why it is never built for `platform`, if it is not.
+    pub(super) fn left_out_of(&self, platform: &Platform) -> Option<&'static str> {
+        let name = self.name.as_str();
+        let is_portable =
+            (self.is_product() && !HEAVY.contains(&name)) || PORTABLE_TESTS.contains(&name);
+        if platform.is_wasm() {
+            (name != CORE).then_some("only cache-core is meant for wasm32")
+        } else {
+            (platform.way != Way::Native && !is_portable).then_some("left to native runs")
+        }
+    }
+}
