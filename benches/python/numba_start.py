@@ -1,54 +1,127 @@
-"""Times a Numba program's cold and warm starts, under Numba's own cache and under jitkit's.
+"""Times the cold and warm starts of real Numba programs, as they are and under JITKIT_NUMBA=all.
 
-python benches/python/numba_start.py benches/python/workloads/librosa_features.py
+It needs stumpy, galois, quantecon and librosa. Times are CPU seconds of a whole process. The floor
+is jitkit's warm start without all that it spends in jitkit or under Numba's compiler lock, which
+leaves the imports and the work itself.
 """
 
 import argparse
+import json
 import os
+import runpy
+import statistics
 import subprocess
 import sys
 import tempfile
+import time
+from collections import defaultdict
 from pathlib import Path
+from typing import Any, NamedTuple
 
-SIDES = {"stock": "off", "jitkit": "on"}
+from figures import report
+
+WORKLOADS = ["stumpy_motifs", "galois_codes", "quantecon_models", "librosa_features"]
+SIDES = ["stock", "jitkit"]
 
 
-def run(script: Path, side: str, folder: Path) -> tuple[float, str]:
-    """The CPU seconds of one run, and what it printed."""
-    environment = {k: v for k, v in os.environ.items() if not k.startswith("JITKIT_")} | {
-        "JITKIT_NUMBA": SIDES[side],
+class Start(NamedTuple):
+    seconds: float
+    peak_kib: int
+    output: str
+    seconds_above_the_floor: float
+    lowered: int
+
+
+def observe(script: str, side: str) -> None:
+    """Run `script` in this process, and then print what its compiler did."""
+    from numba.core import event
+
+    class Observer(event.Listener):
+        seconds, depth, lowered = 0.0, 0, 0
+
+        def on_start(self, it: Any) -> None:
+            if it.kind == "numba:run_pass":
+                self.lowered += "_lowering" in it.data["name"] and "native" in it.data["name"]
+                return
+            self.seconds -= time.thread_time() * (self.depth == 0)
+            self.depth += 1
+
+        def on_end(self, it: Any) -> None:
+            if it.kind != "numba:run_pass":
+                self.depth -= 1
+                self.seconds += time.thread_time() * (self.depth == 0)
+
+    observer = Observer()
+    for kind in ("numba:compiler_lock", "numba:run_pass"):
+        event.register(kind, observer)
+    if side == "jitkit":
+        observer.seconds -= time.thread_time()
+        __import__("jitkit.numba").numba.install(all=True)
+        observer.seconds += time.thread_time()
+    runpy.run_path(script, run_name="__main__")
+    print(json.dumps([observer.seconds, observer.lowered]))
+
+
+def start(script: Path, side: str, folder: Path) -> Start:
+    ignored = ("JITKIT_", "PYTHONDONTWRITEBYTECODE")
+    environment = {k: v for k, v in os.environ.items() if not k.startswith(ignored)} | {
         "NUMBA_CACHE_DIR": str(folder / side),
         # Idle threads that spin would count as work.
         "OMP_WAIT_POLICY": "passive",
         "OPENBLAS_NUM_THREADS": "1",
     }
-    before = os.times()
-    output = subprocess.check_output([sys.executable, script], env=environment, text=True)
-    return sum(os.times()[2:4]) - sum(before[2:4]), output
+    command = [sys.executable, __file__, f"--observe={side}", str(script)]
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as child:
+        *output, observed = child.stdout.read().splitlines() if child.stdout else []
+        _, status, usage = os.wait4(child.pid, 0)
+    if status != 0:
+        sys.exit(f"{script} failed under {side}")
+    seconds = usage.ru_utime + usage.ru_stime
+    return Start(seconds, usage.ru_maxrss, "\n".join(output), *json.loads(observed))
+
+
+def compare(script: Path, colds: int, warms: int) -> tuple[float, int]:
+    """Report on a workload. Return how many times faster it starts warm, and what that lowers."""
+    starts = defaultdict[tuple[str, str], list[Start]](list)
+    for _ in range(colds):
+        with tempfile.TemporaryDirectory() as folder:
+            # The sides take turns, so that a drift in the machine's speed falls on both.
+            for kind in ["cold"] + ["warm"] * warms:
+                for side in SIDES:
+                    starts[kind, side].append(start(script, side, Path(folder)))
+    if len(outputs := {it.output for each in starts.values() for it in each}) != 1:
+        sys.exit(f"the runs of {script} disagree: {outputs}")
+
+    name = f"numba/{script.stem.partition('_')[0]}"
+    best = {key: min(each) for key, each in starts.items()}
+    for (kind, side), it in best.items():
+        report(f"{name}/{kind}/{side}", it.seconds)
+    if not best["cold", "jitkit"].lowered:
+        sys.exit("a cold start lowered nothing, so this Numba's passes are not being counted")
+    warm = best["warm", "jitkit"]
+    report(f"{name}/floor", warm.seconds - warm.seconds_above_the_floor)
+    for kind in ("cold", "warm"):
+        peaks = [best[kind, side].peak_kib for side in SIDES]
+        report(f"{name}/{kind}/memory", peaks[1] / peaks[0])
+    return best["warm", "stock"].seconds / warm.seconds, max(
+        it.lowered for it in starts["warm", "jitkit"]
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("script", type=Path)
-    parser.add_argument("--cold", type=int, default=2, help="cold starts of each side")
-    parser.add_argument("--warm", type=int, default=3, help="warm starts after each cold one")
+    parser.add_argument("scripts", type=Path, nargs="*", help="by default, the four workloads")
+    parser.add_argument("--cold", type=int, default=1, help="cold starts of each side")
+    parser.add_argument("--warm", type=int, default=2, help="warm starts after each cold one")
+    parser.add_argument("--observe", help=argparse.SUPPRESS)
     options = parser.parse_args()
+    if options.observe:
+        return observe(str(options.scripts[0]), options.observe)
 
-    times: dict[tuple[str, str], list[float]] = {}
-    outputs = set()
-    for _ in range(options.cold):
-        with tempfile.TemporaryDirectory() as folder:
-            # The sides take turns, so that a drift in the machine's speed falls on both.
-            for start in ["cold"] + ["warm"] * options.warm:
-                for side in SIDES:
-                    seconds, output = run(options.script, side, Path(folder))
-                    times.setdefault((start, side), []).append(seconds)
-                    outputs.add(output)
-    if len(outputs) != 1:
-        sys.exit(f"the runs disagree: {outputs}")
-    for start in ("cold", "warm"):
-        stock, ours = (min(times[start, side]) for side in SIDES)
-        print(f"{start}: stock {stock:.2f} s, jitkit {ours:.2f} s, ratio {ours / stock:.2f}")
+    scripts = options.scripts or [Path(__file__).parent / f"workloads/{it}.py" for it in WORKLOADS]
+    gains, lowered = zip(*(compare(it, options.cold, options.warm) for it in scripts), strict=True)
+    report("numba/lowered", sum(lowered))
+    report("numba/mean-gain", statistics.geometric_mean(gains))
 
 
 if __name__ == "__main__":

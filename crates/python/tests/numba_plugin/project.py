@@ -74,7 +74,7 @@ class Project:
         for name, body in zip(rest[::2], rest[1::2], strict=True):
             path.with_name(name).write_text(PRELUDE + body)
 
-    def start(self, code, prelude=PRELUDE + REPORT, **variables):
+    def environment(self, **variables):
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(("JITKIT_", "NUMBA_"))}
         environment = inherited | {
             "JITKIT_NUMBA": "on",
@@ -86,10 +86,13 @@ class Project:
             # An edit within a second that keeps the length would not be seen through a `.pyc`.
             "PYTHONDONTWRITEBYTECODE": "1",
         }
+        return {k: str(v) for k, v in (environment | variables).items() if v is not None}
+
+    def start(self, code, prelude=PRELUDE + REPORT, **variables):
         return subprocess.Popen(
             [sys.executable, "-c", prelude + textwrap.dedent(code)],
             cwd=self.source,
-            env={k: str(v) for k, v in (environment | variables).items() if v is not None},
+            env=self.environment(**variables),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

@@ -15,12 +15,13 @@ def test_a_payload_of_layout_1_unpickles_with_the_handles_of_its_function(projec
         from jitkit.numba._key.snapshot import Request, Snapshot
         handles = Snapshot(Request(m.f, m.f.py_func, (types.int64,)), 0).handles
         payload = open({str(SAMPLE)!r}, "rb").read()
-        image, (fields, _, left_behind) = _payload._loads(payload, handles)
+        image, (fields, _, (left_behind, loops)) = _payload._loads(payload, handles)
         report(lambda: [
             image.object_code[1:4].decode(),
             fields["fndesc"].mangled_name in image.definitions,
             str(fields["signature"]),
             [owner is m.g for owner, _, _ in left_behind],
+            loops,
         ])
     """
-    assert project.run(code).value == ["ELF", True, "(int64,) -> int64", [True]]
+    assert project.run(code).value == ["ELF", True, "(int64,) -> int64", [True], []]

@@ -48,7 +48,12 @@ def _install(serve_all: bool) -> None:
         after_import("numba", _patch)
 
 
+def _serves_all() -> bool:
+    """Whether functions without `cache=True` are to be cached."""
+    return _serve_all
+
+
 def _patch() -> None:
     from jitkit.numba import _seams
 
-    _seams.patch_if_possible(serve_all=lambda: _serve_all)
+    _seams.patch_if_possible()

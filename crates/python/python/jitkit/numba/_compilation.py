@@ -11,9 +11,9 @@ from typing import Any, TypeVar
 
 from jitkit import _native
 from jitkit._text import utf8
-from jitkit.numba import _library, _payload, _statistics, _wrappers
+from jitkit.numba import _library, _payload, _refresh, _statistics, _wrappers
 from jitkit.numba._cache import FunctionCache, Handover, debug_log
-from jitkit.numba._key import drift, frozen, origin
+from jitkit.numba._key import drift, frozen, loops, origin
 from jitkit.numba._key.parts import Uncachable, as_refusal
 from jitkit.numba._key.snapshot import Request, Snapshot, serials
 
@@ -24,7 +24,7 @@ _stack: list["Compilation"] = []
 
 
 class _OutdatedKey(Exception):
-    """A key missed, and describes code that a compile would not give."""
+    """A compile is needed, and would not give the code that its key describes."""
 
 
 def is_nested() -> bool:
@@ -78,6 +78,8 @@ class Compilation:
         returned: list[_T] = []
 
         def call(loaded: Any = None) -> Any:
+            if loaded is None:
+                self._confirm_key()
             handover = Handover(cache, loaded)
             setattr(owner, slot, handover)
             try:
@@ -93,7 +95,7 @@ class Compilation:
         try:
             if unit is None:
                 call()
-                _statistics.count(self.request, "not cached", "it has no cache")
+                _statistics.count_uncached(self.request)
             elif self.snapshot is None:
                 self._refuse(cache, unit, call())
             else:
@@ -105,6 +107,14 @@ class Compilation:
                 _statistics.count_failure(self.request, error)
             raise
         return returned[0]
+
+    def _confirm_key(self) -> None:
+        """Raise `_OutdatedKey` if a provisional key turns out differently after the refresh."""
+        if self.snapshot is not None and self.snapshot.is_provisional:
+            _refresh.catch_up()
+            final = Compilation(self.request).snapshot
+            if final is None or final.inputs != self.snapshot.inputs:
+                raise _OutdatedKey
 
     def _refuse(self, cache: FunctionCache, unit: _native.UnitCache, result: Any) -> None:
         reason = str(self.refusal)
@@ -134,10 +144,13 @@ class Compilation:
                 _payload.check_cachable(result)
                 if self.refusal is not None:
                     raise Uncachable(self.refusal)
-                return _payload.reduce_result(result, snapshot.left_behind(), snapshot.handles)
+                effects = snapshot.left_behind(), loops.added_since(snapshot.loops)
+                return _payload.reduce_result(result, effects, snapshot.handles)
+
+        new_loops: list[loops.Loop] = []
 
         def rebuild(payload: bytes) -> Any:
-            result, left_behind = _payload.rebuild_result(payload, snapshot.handles)
+            result, (left_behind, new_loops[:]) = _payload.rebuild_result(payload, snapshot.handles)
             for owner, asked, state in left_behind:
                 drift.implied(owner).setdefault(asked, replace(state, serial=next(serials)))
             return result
@@ -149,6 +162,7 @@ class Compilation:
         _statistics.count(self.request, source, reason)
         if source == "loaded":
             call(result)
+            loops.add(new_loops)
         if source == "uncachable" and reason != _library.NOT_YET:
             cache.warn(reason)
         # Where nothing is writable, a refusal is never asked for, and so is not the source.

@@ -3,6 +3,7 @@
 LLVM ends the process over a symbol that it cannot resolve, so all is checked before it is asked.
 """
 
+import importlib
 import weakref
 from dataclasses import dataclass
 from typing import Any
@@ -12,10 +13,14 @@ from numba.core.codegen import JITCodeLibrary, RuntimeLinker
 from numba.core.environment import Environment
 from numba.np.ufunc import parallel
 
+from jitkit.numba import _refresh
 from jitkit.numba._key.parts import Uncachable
 
 #: Users can do nothing about this reason, and it passes once the rest of the cycle is cached.
 NOT_YET = "it calls back into a function that is still being compiled"
+
+# How Numba's entries to BLAS and LAPACK start. They end the process if SciPy cannot be imported.
+_NEED_SCIPY = ("numba_x", "numba_ez_", "numba_raw_")
 
 # The library that defines each function, for the functions that call it back.
 _definitions = weakref.WeakValueDictionary[str, Any]()
@@ -79,11 +84,22 @@ class LoadedLibrary(JITCodeLibrary):  # type: ignore[misc]
             self._shared_module = llvm.parse_bitcode(self._image.bitcode)
         return self._shared_module
 
+    def get_llvm_str(self) -> str:
+        return str(self._get_module_for_linking())
+
+    def get_asm_str(self) -> str:
+        # From a copy, since generating code changes a module.
+        return str(self._codegen._tm.emit_assembly(llvm.parse_bitcode(self._image.bitcode)))
+
 
 def _require_externals(image: Image) -> None:
     missing = [name for name in image.externals if not llvm.address_of_symbol(name)]
     if missing and image.threads:
         parallel._launch_threads()
+    if not all(map(llvm.address_of_symbol, missing)):
+        _refresh.catch_up()
+    if any(name.startswith(_NEED_SCIPY) for name in image.externals):
+        importlib.import_module("scipy.linalg.cython_blas")
     for name in missing:
         if not llvm.address_of_symbol(name):
             raise LookupError(f"it needs the symbol {name}, which this process does not define")
@@ -92,6 +108,13 @@ def _require_externals(image: Image) -> None:
 def note_definition(result: Any) -> None:
     """Remember where a compiled or loaded function is defined."""
     _definitions[result.fndesc.mangled_name] = result.library
+
+
+def definitions(library: Any) -> list[str]:
+    """The functions, at least, that a compiled or loaded library defines."""
+    if isinstance(library, LoadedLibrary):
+        return library._image.definitions
+    return [function.name for function in library.get_defined_functions()]
 
 
 def check_cachable(library: Any) -> None:

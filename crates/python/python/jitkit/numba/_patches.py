@@ -10,20 +10,18 @@ from numba.core.ccallback import CFunc
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.dispatcher import Dispatcher
 from numba.core.registry import cpu_target
-from numba.np.ufunc import wrappers
+from numba.np.ufunc import parallel, ufuncbuilder, wrappers
 from numba.np.ufunc.ufuncbuilder import UFuncDispatcher
 
-from jitkit.numba import _symbols
+from jitkit.numba import _serves_all, _symbols, _wrappers
 from jitkit.numba._cache import FunctionCache
 from jitkit.numba._compilation import Compilation, is_nested
 from jitkit.numba._key.inheritance import Inherited
 from jitkit.numba._key.origin import has_pinned_code
 from jitkit.numba._key.snapshot import Request
-from jitkit.numba._wrappers import serve_wrapper
 
 
-def apply(serve_all: Callable[[], bool]) -> None:
-    """Patch Numba. `serve_all` says whether functions without `cache=True` are to be cached."""
+def apply() -> None:
     _symbols.patch()
 
     def serve(request: Request, slot: str, stock: Callable[[], Any]) -> Any:
@@ -31,7 +29,9 @@ def apply(serve_all: Callable[[], bool]) -> None:
         if cache is caching.FunctionCache:
             # It was decorated before the plug-in was installed.
             setattr(request.owner, slot, FunctionCache(request.function))
-        elif cache is caching.NullCache and serve_all() and not has_pinned_code(request.function):
+        elif (
+            cache is caching.NullCache and _serves_all() and not _is_numbas_helper(request.function)
+        ):
             setattr(request.owner, slot, FunctionCache(request.function, asked_for=False))
         return Compilation(request).serve(slot, stock)
 
@@ -45,8 +45,7 @@ def apply(serve_all: Callable[[], bool]) -> None:
     def dispatcher_compile(stock: Any, self: Any, sig: Any) -> Any:
         with global_compiler_lock:
             function = self.py_func
-            # Numba's own helpers are covered by its version, and by the walk of their caller.
-            is_helper = is_nested() and function.__closure__ is None and has_pinned_code(function)
+            is_helper = _is_numbas_helper(function) and function.__closure__ is None
             if is_helper or not (self._can_compile and _is_ours(self)):
                 return stock(self, sig)
             arguments, return_type = sigutils.normalize_signature(sig)
@@ -81,11 +80,34 @@ def apply(serve_all: Callable[[], bool]) -> None:
             request = Request(self, self._pyfunc, self._sig.args, self._sig.return_type)
             return serve(request, "_cache", lambda: stock(self))
 
+    _patch_wrappers()
+
+
+def _patch_wrappers() -> None:
     wrappers.GufWrapperCache = lambda py_func: caching.NullCache()
 
     @_wrap(wrappers._GufuncWrapper, "_compile_wrapper")
     def gufuncwrapper_compile_wrapper(stock: Any, self: Any, wrapper_name: str) -> Any:
-        return serve_wrapper(self, wrapper_name, lambda: stock(self, wrapper_name))
+        return _wrappers.gufunc_loop(self, wrapper_name, lambda: stock(self, wrapper_name))
+
+    @_wrap(ufuncbuilder, "build_ufunc_wrapper")
+    def build_ufunc_wrapper(
+        stock: Any, library: Any, context: Any, fname: str, signature: Any, objmode: bool, cres: Any
+    ) -> Any:
+        build = functools.partial(stock, library, context, fname, signature, objmode, cres)
+        return _wrappers.ufunc_loop(cres, signature, bool(objmode), build)
+
+    @_wrap(parallel, "build_gufunc_kernel")
+    def build_gufunc_kernel(
+        stock: Any, library: Any, ctx: Any, info: Any, sig: Any, inner_ndim: int
+    ) -> Any:
+        build = functools.partial(stock, library, ctx, info, sig, inner_ndim)
+        return _wrappers.parallel_loop(library, info, sig, inner_ndim, build)
+
+
+def _is_numbas_helper(function: FunctionType) -> bool:
+    """Such code is in its caller's entry, and Numba's version and the caller's walk cover it."""
+    return is_nested() and has_pinned_code(function)
 
 
 def _is_ours(dispatcher: Any) -> bool:
@@ -94,16 +116,16 @@ def _is_ours(dispatcher: Any) -> bool:
     return is_for_cpu and isinstance(dispatcher.py_func, FunctionType)
 
 
-def _wrap(cls: type, name: str) -> Callable[[Callable[..., Any]], None]:
-    """Replace a method by a function that gets the original as its first argument."""
+def _wrap(owner: object, name: str) -> Callable[[Callable[..., Any]], None]:
+    """Replace a method or a function by one that gets the original as its first argument."""
 
     def replace(replacement: Callable[..., Any]) -> None:
-        stock = getattr(cls, name)
+        stock = getattr(owner, name)
 
         @functools.wraps(stock)
         def method(*args: Any, **kwargs: Any) -> Any:
             return replacement(stock, *args, **kwargs)
 
-        setattr(cls, name, method)
+        setattr(owner, name, method)
 
     return replace

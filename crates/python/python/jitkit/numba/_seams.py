@@ -3,7 +3,6 @@
 import importlib
 import inspect
 import warnings
-from collections.abc import Callable
 from typing import Any
 
 # Each is `module:attribute`, with the parameters that a function must have.
@@ -27,24 +26,30 @@ metadata, reload_init, referenced_envs)
     numba.core.dispatcher:Dispatcher._memo
     numba.core.dispatcher:Dispatcher.compile(self, sig)
     numba.core.dispatcher:Dispatcher.enable_caching(self)
+    numba.core.entrypoints:init_all()
     numba.core.environment:Environment._memo
     numba.core.extending:_Intrinsic._memo
     numba.core.generators:GeneratorDescriptor.from_generator_fndesc(func_ir, fndesc, gentype, \
 mangler)
     numba.core.pythonapi:_boxers.functions
     numba.core.rewrites:rewrite_registry.rewrites
+    numba.core.runtime:rtsys.initialize(ctx)
     numba.core.typing.templates:_IntrinsicTemplate
     numba.core.typing.templates:_OverloadFunctionTemplate._get_impl(self, args, kws)
     numba.np.ufunc.parallel:_launch_threads()
+    numba.np.ufunc.parallel:build_gufunc_kernel(library, ctx, info, sig, inner_ndim)
+    numba.np.ufunc.ufuncbuilder:build_ufunc_wrapper(library, context, fname, signature, objmode, \
+cres)
     numba.np.ufunc.ufuncbuilder:UFuncDispatcher._compile_core(self, sig, flags, locals)
     numba.np.ufunc.ufuncbuilder:UFuncDispatcher.enable_caching(self)
     numba.np.ufunc.wrappers:GufWrapperCache
     numba.np.ufunc.wrappers:_GufuncWrapper._compile_wrapper(self, wrapper_name)
+    numba.np.ufunc.wrappers:_wrapper_info._fields
     numba.stencils.stencil:StencilFunc._type_me(self, argtys, kwtys)
 """
 
 
-def patch_if_possible(serve_all: Callable[[], bool]) -> None:
+def patch_if_possible() -> None:
     """Install the plug-in whole; or, on a Numba that is not as expected, warn and do nothing."""
     try:
         for seam in _SEAMS.strip().splitlines():
@@ -55,7 +60,7 @@ def patch_if_possible(serve_all: Callable[[], bool]) -> None:
         message = f"jitkit does not fit Numba {version}, and leaves its own cache in place: {error}"
         warnings.warn(message, RuntimeWarning, stacklevel=1)
     else:
-        _patches.apply(serve_all)
+        _patches.apply()
 
 
 def _check(seam: str) -> None:

@@ -8,9 +8,7 @@ from jitkit.numba._key.snapshot import Request
 
 
 def count(request: Request, outcome: str, reason: str) -> None:
-    """Count a request that was `loaded`, `compiled`, `recompiled`, `uncachable` or `not cached`."""
-    if origin.has_pinned_code(request.function):
-        return
+    """Count a request that was `loaded`, `compiled`, `recompiled` or `uncachable`."""
     family = stats.Family(origin.label(request.function))
     if outcome == "loaded":
         family.hit()
@@ -22,6 +20,12 @@ def count(request: Request, outcome: str, reason: str) -> None:
             family.deopt()
     # A pool ends its workers with a signal, and this costs little beside a compile.
     stats._dump_quietly()
+
+
+def count_uncached(request: Request) -> None:
+    """Count the compile of a function that has no cache, unless it is one of Numba's own."""
+    if not origin.has_pinned_code(request.function):
+        count(request, "not cached", "it has no cache")
 
 
 def count_failure(request: Request, error: Exception) -> None:

@@ -1,37 +1,79 @@
-"""The cache of the loop that Numba builds around a gufunc's kernel."""
+"""The cache of the loops that Numba builds around the kernel of a ufunc or a gufunc."""
 
 import weakref
 from collections.abc import Callable
 from typing import Any
 
-from jitkit.numba import _payload
+from numba.np.ufunc.wrappers import _wrapper_info
+
+from jitkit.numba import _library, _payload
 from jitkit.numba._cache import FunctionCache, debug_log
 from jitkit.numba._key import environment, frozen
 from jitkit.numba._key.parts import as_refusal
 from jitkit.numba._key.snapshot import signature_text
 
-# The cache of each cached kernel, by the kernel's library.
-_caches = weakref.WeakKeyDictionary[Any, FunctionCache]()
+# The cache and the state of each cached kernel, by the kernel's library.
+_kernels = weakref.WeakKeyDictionary[Any, tuple[FunctionCache, frozen.Frozen]]()
 
 
 def note_kernel(kernel: Any, cache: FunctionCache) -> None:
     """Note that `kernel` is in `cache`, so that a wrapper of it is worth keeping there too."""
-    _caches[kernel.library] = cache
+    _kernels[kernel.library] = cache, frozen.frozen_state(kernel)
 
 
-def serve_wrapper(wrapper: Any, name: str, stock: Callable[[], Any]) -> Any:
-    """Get the loop around a gufunc's kernel: from the cache, if the kernel is in it."""
-    kernel = wrapper.cres
-    cache = _caches.get(kernel.library)
-    unit = cache and cache.unit("gufunc wrapper")
-    if not unit:
+def gufunc_loop(wrapper: Any, name: str, stock: Callable[[], Any]) -> Any:
+    """Stands in for `_GufuncWrapper._compile_wrapper`."""
+    signature, layout = wrapper.cres.signature, f"{wrapper.sin} -> {wrapper.sout}"
+    return _serve("gufunc wrapper", wrapper.cres.library, name, signature, layout, stock)
+
+
+def ufunc_loop(kernel: Any, signature: Any, in_object_mode: bool, stock: Callable[[], Any]) -> Any:
+    """Stands in for `build_ufunc_wrapper`."""
+    if kernel.library not in _kernels:
         return stock()
-    # The kernel's symbol is unique to one compile of it, so the two can never be mismatched.
-    state = frozen.frozen_state(kernel)
+    name = f"__ufunc__.{kernel.fndesc.llvm_func_name}"
+    layout = f"{signature.return_type}{' in object mode' * in_object_mode}"
+    library = _serve("ufunc wrapper", kernel.library, name, signature, layout, _keeping(stock))
+    return _wrapper_info(library=library, env=kernel.environment, name=name)
+
+
+def parallel_loop(
+    kernel_library: Any, inner: Any, signature: Any, dimensions: int, stock: Callable[[], Any]
+) -> Any:
+    """Stands in for `build_gufunc_kernel`, which spreads the loop `inner` over threads."""
+    if kernel_library not in _kernels:
+        return stock()
+    layout = f"{signature.return_type}, {dimensions}"
+    library = _serve(
+        "parallel wrapper", kernel_library, inner.name, signature, layout, _keeping(stock)
+    )
+    # The rest of its name is an address in the process that built it.
+    (name,) = (it for it in _library.definitions(library) if it.startswith(".kernel."))
+    return _wrapper_info(library=library, env=inner.env, name=name)
+
+
+def _keeping(build: Callable[[], Any]) -> Callable[[], Any]:
+    def build_library() -> Any:
+        library = build().library
+        library.enable_object_caching()
+        return library
+
+    return build_library
+
+
+def _serve(
+    kind: str, kernel_library: Any, name: str, signature: Any, layout: str, build: Callable[[], Any]
+) -> Any:
+    """Get the library that `build` gives: from the cache, if the kernel is in it."""
+    cache, state = _kernels.get(kernel_library, (None, None))
+    unit = cache and cache.unit(kind)
+    if not (unit and state):
+        return build()
     inputs = [
         *environment.inputs(),
-        environment.text_input("signature", signature_text(kernel.signature.args)),
-        environment.text_input("layout", f"{wrapper.sin} -> {wrapper.sout}"),
+        environment.text_input("signature", signature_text(signature.args)),
+        environment.text_input("layout", layout),
+        # The kernel's symbol is unique to one compile of it, so the two can never be mismatched.
         (*environment.text_input("kernel", name)[:2], None),
     ]
     handles = dict(state.handles)
@@ -43,6 +85,6 @@ def serve_wrapper(wrapper: Any, name: str, stock: Callable[[], Any]) -> Any:
     def rebuild(payload: bytes) -> Any:
         return _payload.rebuild_library(payload, handles)
 
-    library, source, _ = unit.get_or_compile(inputs, stock, reduce, rebuild, reproducible=False)
+    library, source, _ = unit.get_or_compile(inputs, build, reduce, rebuild, reproducible=False)
     debug_log(source, unit)
     return library

@@ -19,5 +19,6 @@ that differs from the present, and that *drift* is an input too.
     inheritance  the options that callees take from callers
     frozen       what each result that Numba keeps was built from
     drift        which of those differ from the present
+    loops        what a compile adds to the ufuncs that it calls
     snapshot     all of it, for one compile
 """

@@ -60,7 +60,7 @@ def results(graph: Graph, node: Node) -> Iterator[Result]:
         state = noted_state(result) or _typed.get(node.obj, {}).get(request)
         # A ufunc files its results by signature, and a dispatcher by the argument types alone.
         arguments = request.args if isinstance(request, typing.Signature) else request
-        real.add(asked := graph.digest(graph.add("", arguments)))
+        real.add(asked := graph.digest_of(arguments))
         yield Result(asked, state)
     for asked, state in implied(node.obj).items():
         if asked not in real:

@@ -10,8 +10,10 @@ import numpy as np
 from numba.core import config
 from numba.core.registry import cpu_target
 
+from jitkit.numba import _refresh
+
 #: Raised when a fix to the plug-in makes its earlier entries suspect.
-REVISION = 1
+REVISION = 2
 
 # A setting counts unless it is known to leave the code alone, so that a new one is safe.
 _HARMLESS_PREFIXES = ("CACHE_", "CUDA_", "DEBUG_PRINT_", "DUMP_", "THREADING_LAYER")
@@ -40,7 +42,8 @@ def text_input(name: str, text: str) -> Input:
 
 def inputs() -> list[Input]:
     """The inputs that every key has."""
-    return [*_fixed(), *(_setting(name, value) for name, value in _settings())]
+    blas = _cached_input("BLAS", str(_refresh.has_blas()))
+    return [*_fixed(), blas, *(_setting(name, value) for name, value in _settings())]
 
 
 @functools.cache
@@ -55,8 +58,6 @@ def _fixed() -> list[Input]:
         text_input("numpy", np.__version__),
         text_input("target", " ".join(cpu_target.target_context.codegen().magic_tuple())),
         text_input("plug-in revision", str(REVISION)),
-        # With SciPy, some of NumPy's functions compile to calls of its BLAS.
-        text_input("BLAS", str(getattr(sys.modules["numba.np.arraymath"], "_HAVE_BLAS", None))),
     ]
 
 

@@ -6,18 +6,22 @@ attribute's name occurs. The rest, such as an overload of `+`, could be reached 
 itself: they are *ambient*, and count for every function.
 """
 
+import functools
+import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from types import FunctionType
 from typing import Any
 
-from numba.core import pythonapi, types
+from numba.core import imputils, pythonapi, types
 from numba.core.datamodel import default_manager
 from numba.core.registry import cpu_target
 from numba.core.rewrites import rewrite_registry
+from numba.core.typing import templates
 from numba.core.typing.asnumbatype import as_numba_type
 from numba.core.typing.typeof import typeof_impl
 
+from jitkit.numba import _refresh
 from jitkit.numba._key.lookups import cell_content
 from jitkit.numba._key.origin import has_pinned_code, is_pinned_module
 from jitkit.numba._key.parts import Called
@@ -69,6 +73,15 @@ class Extensions:
 
     def update(self) -> bool:
         """Take in what has been registered since the last call, and say whether any is foreign."""
+        foreign = self._foreign_news()
+        # To file the others, it takes knowing all that Numba itself implements.
+        if not all(map(_anchors, foreign)) and _refresh.catch_up():
+            foreign += self._foreign_news()
+        for registration in foreign:
+            self._file(registration)
+        return bool(foreign)
+
+    def _foreign_news(self) -> list[_Registration]:
         foreign = []
         for registration in self._news():
             if _is_foreign_worker(registration.worker) or _anchors(registration):
@@ -77,9 +90,7 @@ class Extensions:
                 self._own_attribute_templates.append(registration.worker)
             elif registration.subjects:
                 self._own_functions.add(id(registration.subjects[0]))
-        for registration in foreign:
-            self._file(registration)
-        return bool(foreign)
+        return foreign
 
     def _file(self, registration: _Registration) -> None:
         if isinstance(registration.worker, type):
@@ -114,7 +125,7 @@ class Extensions:
         )
 
     def _news(self) -> Iterator[_Registration]:
-        for registry in cpu_target.typing_context._registries:
+        for registry in _registries(cpu_target.typing_context, templates.Registry):
             for template in self._tail(registry.functions):
                 yield _Registration("function", template, (template.key,))
             for template in self._tail(registry.attributes):
@@ -124,14 +135,15 @@ class Extensions:
                 for worker in getattr(type_, "templates", (type_,)):
                     yield _Registration("global", worker, (value,))
 
-        for registry in cpu_target.target_context._registries:
+        for registry in _registries(cpu_target.target_context, imputils.Registry):
             for worker, function, argument_types in self._tail(registry.functions):
                 # An intrinsic files its own code generator like this, each time it is typed.
-                if worker is not function:
+                if worker is not function and not _follows_from_a_template(worker):
                     yield _Registration("lowering", worker, (function, *argument_types))
             for table in ("getattrs", "setattrs"):
                 for worker, attribute, subjects in self._tail(getattr(registry, table)):
-                    yield _Registration(table, worker, tuple(subjects), attribute)
+                    if not _follows_from_a_template(worker):
+                        yield _Registration(table, worker, tuple(subjects), attribute)
             for table in ("casts", "constants"):
                 for worker, subjects in self._tail(getattr(registry, table)):
                     yield _Registration(table, worker, tuple(subjects))
@@ -149,6 +161,31 @@ class Extensions:
         tail = items[start:]
         self._lengths[id(items)] = start + len(tail)
         return tail
+
+
+def _registries(context: Any, kind: type) -> Iterable[Any]:
+    """Those that `context` has or will get, in an order that a refresh does not change."""
+    own = (it for it in _own_registries(len(sys.modules)) if type(it) is kind)
+    return dict.fromkeys([*own, *context._registries])
+
+
+@functools.lru_cache(maxsize=1)
+def _own_registries(_modules: int) -> list[Any]:
+    packages = ("core.", "cpython.", "experimental.", "misc.", "np.")
+    prefixes = tuple(f"numba.{it}" for it in packages)
+    names = sorted(name for name in sys.modules.copy() if name.startswith(prefixes))
+    namespaces = [getattr(sys.modules[name], "__dict__", {}) for name in names]
+    return [
+        templates.builtin_registry,
+        imputils.builtin_registry,
+        *(it.get("registry") for it in namespaces),
+        *(getattr(it.get("ClassBuilder"), "class_impl_registry", None) for it in namespaces),
+    ]
+
+
+def _follows_from_a_template(worker: Any) -> bool:
+    """An overloaded attribute files this at the next refresh. Its template counts already."""
+    return has_pinned_code(worker) and "._init_once." in worker.__qualname__
 
 
 def _tables() -> Iterator[tuple[str, Any]]:

@@ -37,6 +37,7 @@ class Graph:
         self._pending: list[tuple[Node, Any]] = []
         self._digests: dict[Node, bytes] = {}
         self._values = 0
+        self._holders: dict[int, tuple[object, Node]] = {}
 
     def add(self, label: str, value: object) -> Node:
         """Walk `value`, into a new node that holds it. Raises `Uncachable`."""
@@ -64,6 +65,12 @@ class Graph:
                 hasher.update(repr([index[child] for child in node.children]).encode())
             self._digests[root] = hasher.digest()
         return self._digests[root]
+
+    def digest_of(self, value: object) -> bytes:
+        """The digest of a value that is no part of the graph, walked only the first time."""
+        if id(value) not in self._holders:
+            self._holders[id(value)] = value, self.add("", value)
+        return self.digest(self._holders[id(value)][1])
 
     def _encode(self, value: Any, node: Node, place: str, out: list[str]) -> None:
         """Spell `value` so that no other value starts the same."""

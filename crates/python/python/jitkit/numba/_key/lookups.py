@@ -13,6 +13,7 @@ from numba.core import config
 from numba.core.dispatcher import Dispatcher
 from numba.np.ufunc import parallel
 
+from jitkit.numba import _refresh
 from jitkit.numba._key.bytecode import Lookup, summarize
 from jitkit.numba._key.origin import label, module_name
 from jitkit.numba._key.parts import Named, Opaque
@@ -102,4 +103,6 @@ def _attribute(module: ModuleType, name: str) -> object:
         return vars(module)[name]
     # The name may stand in a dead branch, so its deprecation is not ours to announce.
     with warnings.catch_warnings(action="ignore"):
-        return getattr(module, name, ABSENT)
+        value = getattr(module, name, ABSENT)
+    # A refresh imports submodules, such as `numba.typed`.
+    return _attribute(module, name) if value is ABSENT and _refresh.catch_up() else value

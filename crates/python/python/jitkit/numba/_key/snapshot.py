@@ -11,10 +11,10 @@ from types import CodeType, FunctionType
 from typing import Any
 
 from numba.core import types
-from numba.core.registry import cpu_target
 
 from jitkit._text import utf8
-from jitkit.numba._key import drift, environment, inheritance
+from jitkit.numba import _refresh
+from jitkit.numba._key import drift, environment, inheritance, loops
 from jitkit.numba._key.bytecode import nested
 from jitkit.numba._key.environment import Input
 from jitkit.numba._key.extensions import extensions
@@ -52,30 +52,17 @@ def signature_text(arguments: tuple[Any, ...]) -> str:
     return utf8(ADDRESS.sub("", f"({', '.join(map(str, arguments))})"))
 
 
-class Snapshot:
-    """The graph of a request, and the drift in it. Making one raises `Uncachable`."""
+class Content:
+    """The graph of a request, and the settings. Making one raises `Uncachable`."""
 
-    def __init__(self, request: Request, horizon: int) -> None:
+    def __init__(self, request: Request) -> None:
         self.request = request
-        self.horizon = horizon
-        cpu_target.target_context.refresh()
         extensions.update()
         self._walk()
         # The walk imports what the compile would, and that may register more.
         while extensions.update():
             self._walk()
-
         self._settings = environment.inputs()
-        digests = [digest for _, digest, _ in self._settings] + [self._graph.digest(self._ambient)]
-        self._environment = sha256(b"".join(digests)).digest()
-        #: The digest of the argument types.
-        self.arguments = self._graph.digest(self._arguments)
-        self._implied = drift.implied(request.owner).get(self.arguments)
-        self._inherited = (self._implied and self._implied.inherited) or self._in_force()
-        self._drift = drift.Drift(self._graph, self._environment, horizon)
-        # The function's other overloads matter only if it can call itself, and then it is below.
-        below = [*self._code.children, self._arguments, self._ambient]
-        self._drift.search(below, self._inherited)
 
     def _walk(self) -> None:
         request, graph = self.request, Graph()
@@ -88,6 +75,47 @@ class Snapshot:
         )
         self._ambient = graph.add("the set of extensions", extensions.ambient())
         self._nodes = list(reachable(self._code, self._arguments, self._chosen, self._ambient))
+
+    def check_unchanged(self) -> None:
+        """Raise `Uncachable` if anything changed during the compile, as another thread can do."""
+        before, after = self._fixed_part(), Content(self.request)._fixed_part()
+        if before != after:
+            name, _ = min(before ^ after)
+            raise Uncachable(f"{name} changed while it was compiled")
+
+    def _fixed_part(self) -> set[tuple[str, bytes]]:
+        """The content that a compile should leave alone.
+
+        Extensions keep memos in lists, dicts and sets, which jitted code cannot read. The key has
+        what those held before, and what they hold afterwards follows from that.
+        """
+        roots = (self._code, self._arguments, self._ambient)
+        nodes = reachable(*roots, skipping=(list, dict, set))
+        content = [
+            (it.label, it.local + ascii([c.label for c in it.children]).encode()) for it in nodes
+        ]
+        return {*content, *((name, digest) for name, digest, _ in self._settings)}
+
+
+class Snapshot(Content):
+    """The content of a request, and the drift in it."""
+
+    def __init__(self, request: Request, horizon: int) -> None:
+        #: Whether it was made, even in part, before Numba had loaded its implementations.
+        self.is_provisional = _refresh.put_off()
+        super().__init__(request)
+        self.horizon = horizon
+        self.loops = loops.present(self._nodes)
+        digests = [digest for _, digest, _ in self._settings] + [self._graph.digest(self._ambient)]
+        self._environment = sha256(b"".join(digests)).digest()
+        #: The digest of the argument types.
+        self.arguments = self._graph.digest(self._arguments)
+        self._implied = drift.implied(request.owner).get(self.arguments)
+        self._inherited = (self._implied and self._implied.inherited) or self._in_force()
+        self._drift = drift.Drift(self._graph, self._environment, horizon)
+        # The function's other overloads matter only if it can call itself, and then it is below.
+        below = [*self._code.children, self._arguments, self._ambient]
+        self._drift.search(below, self._inherited)
 
     def _in_force(self) -> inheritance.Inherited:
         if self.request.flags is not None:
@@ -155,6 +183,10 @@ class Snapshot:
         for (node, asked), name, value in drifted:
             digest = sha256(ascii((self._names[node], asked, value)).encode()).digest()
             inputs.append((name.format(utf8(node.label)), digest, None))
+        for node, signatures in self.loops.items():
+            text = ascii([self._names[node], *(signature_text(it.args) for it in signatures)])
+            name = f"the list of {utf8(node.label)}'s loops"
+            inputs.append((name, sha256(text.encode()).digest(), None))
         return inputs
 
     @cached_property
@@ -214,26 +246,6 @@ class Snapshot:
     def _code_ids(self) -> set[int]:
         functions = filter(None, (_function_of(node.obj) for node in self._nodes))
         return {id(code) for function in functions for code in nested(function.__code__)}
-
-    def check_unchanged(self) -> None:
-        """Raise `Uncachable` if anything changed during the compile, as another thread can do."""
-        before, after = self._fixed_part(), Snapshot(self.request, self.horizon)._fixed_part()
-        if before != after:
-            name, _ = min(before ^ after)
-            raise Uncachable(f"{name} changed while it was compiled")
-
-    def _fixed_part(self) -> set[tuple[str, bytes]]:
-        """The content that a compile should leave alone.
-
-        Extensions keep memos in lists, dicts and sets, which jitted code cannot read. The key has
-        what those held before, and what they hold afterwards follows from that.
-        """
-        roots = (self._code, self._arguments, self._ambient)
-        nodes = reachable(*roots, skipping=(list, dict, set))
-        content = [
-            (it.label, it.local + ascii([c.label for c in it.children]).encode()) for it in nodes
-        ]
-        return {*content, *((name, digest) for name, digest, _ in self._settings)}
 
 
 def _is_only(holder: Node, owner: object) -> bool:

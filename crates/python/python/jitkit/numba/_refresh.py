@@ -1,0 +1,81 @@
+"""Putting off `target_context.refresh()` until something has to be compiled.
+
+It imports all of Numba's implementations, and SciPy for them, which is most of what a warm start
+would cost. Loaded code needs almost none of that.
+
+A key that is made meanwhile is *provisional*. It is meant to equal the later one, and serves only
+to load: a miss catches up and makes the key again, so nothing is ever saved under it.
+"""
+
+import functools
+import importlib
+import importlib.util
+import sys
+from typing import Any
+
+from numba.core import entrypoints
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
+from numba.core.runtime import rtsys
+
+_is_put_off = False
+
+
+def put_off() -> bool:
+    """Do the part of a refresh that keys and loaded code need. Say whether the rest is to come."""
+    _begin()
+    if not _is_put_off:
+        cpu_target.target_context.refresh()
+    return _is_put_off
+
+
+@functools.cache
+def _begin() -> None:
+    global _is_put_off
+    rtsys.initialize(cpu_target.target_context)
+    # It tells `typeof` about callbacks.
+    importlib.import_module("numba.experimental.function_type")
+    _is_put_off = True
+    for owner, name in _gates():
+        setattr(owner, name, functools.partial(_catch_up_and_call, getattr(owner, name)))
+    entrypoints.init_all()
+
+
+def catch_up() -> bool:
+    """Refresh, if that was put off, and say whether it was."""
+    global _is_put_off
+    with global_compiler_lock:
+        if not _is_put_off:
+            return False
+        _is_put_off = False
+        for owner, name in _gates():
+            delattr(owner, name)
+        cpu_target.target_context.refresh()
+        return True
+
+
+def _gates() -> list[tuple[Any, str]]:
+    """The ways in for code that types or builds by itself, counting on an earlier refresh."""
+    typing = ("resolve_function_type", "resolve_getattr", "resolve_value_type")
+    return [
+        (cpu_target.target_context.codegen(), "create_library"),
+        *((cpu_target.typing_context, name) for name in typing),
+    ]
+
+
+def _catch_up_and_call(method: Any, /, *args: Any, **kwargs: Any) -> Any:
+    catch_up()
+    return method(*args, **kwargs)
+
+
+def has_blas() -> bool:
+    """Whether NumPy's functions compile to calls of SciPy's BLAS. Until a refresh, a guess."""
+    found = getattr(sys.modules.get("numba.np.arraymath"), "_HAVE_BLAS", None)
+    return _can_find_scipy() if found is None else bool(found)
+
+
+@functools.cache
+def _can_find_scipy() -> bool:
+    if "scipy" in sys.modules:
+        return sys.modules["scipy"] is not None
+    return importlib.util.find_spec("scipy") is not None
