@@ -8,8 +8,10 @@ use std::time::Duration;
 
 use jitkit_cache::*;
 
+type Records = BTreeMap<(UnitId, Key), Vec<u8>>;
+
 #[derive(Clone, Debug, Default)]
-struct Shelf(Arc<Mutex<BTreeMap<(UnitId, Key), Vec<u8>>>>);
+struct Shelf(Arc<Mutex<Records>>);
 
 impl Backend for Shelf {
     fn get(&self, at: Address<'_>) -> Result<Option<Blob>, Error> {
