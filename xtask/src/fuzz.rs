@@ -15,11 +15,12 @@ const RUSTFLAGS: &str = "-Cpasses=sancov-module -Cllvm-args=-sanitizer-coverage-
     -Cllvm-args=-sanitizer-coverage-trace-compares";
 
 /// An input that takes more time or memory is a finding. What the command prints is dropped.
-const FUZZER_FLAGS: [&str; 5] = [
+const FUZZER_FLAGS: [&str; 6] = [
     "-timeout=20",
     "-rss_limit_mb=1024",
     "-close_fd_mask=3",
     "-verbosity=0",
+    "-print_funcs=0",
     "-print_final_stats=1",
 ];
 
