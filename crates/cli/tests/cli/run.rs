@@ -73,10 +73,19 @@ fn a_request_to_end_reaches_the_command_and_there_is_still_a_summary() {
 }
 
 #[test]
+fn a_program_that_is_not_there_is_wrong_use() {
+    let (status, message) = match std::env::var_os("JITKIT_TEST_RUNNER") {
+        // Under qemu, `posix_spawn` cannot tell of a failed `exec`, and the child exits instead.
+        Some(_) => (127, "nothing used the cache"),
+        None => (2, "cannot run \"no-such-program\""),
+    };
+    Sandbox::new().assert_fails("run -- no-such-program", status, message);
+}
+
+#[test]
 fn wrong_use_runs_nothing() {
     let sandbox = || reporting(&[], "touch ran");
     for (sandbox, arguments, message) in [
-        (sandbox(), "run -- no-such-program", "cannot run \"no-such-program\""),
         (sandbox(), "run -o no/folder -- sh script", "cannot write no/folder"),
         (sandbox().with_var("JITKIT_CACHE", "off"), "run -- sh script", "JITKIT_CACHE is off"),
         (sandbox().with_var("JITKIT_LOG", "loud"), "run -- sh script", "JITKIT_LOG"),
