@@ -8,7 +8,7 @@ import pytest
 
 ALL = {"JITKIT_NUMBA": "all"}
 
-# What LLVM is given to optimize, other than Numba's own runtime.
+# What LLVM is given to optimize.
 WATCH_LLVM = """
 from numba.core.codegen import CPUCodeLibrary as Library
 built, finalize = [], Library.finalize
@@ -21,7 +21,7 @@ def test_every_kind_loads_with_no_llvm_and_no_refresh(project):
         "m",
         """
         def scaled(factor):
-            return njit(lambda x: x * factor)
+            return njit(lambda x: np.full(1, x).sum() * factor)
 
         namespace = {}
         exec("def generated(x): return x - 1", namespace)
@@ -55,7 +55,7 @@ report(lambda: [__import__("m").everything(), built, "numba.np.arraymath" in sys
 """
     cold, warm = (project.run(code, **ALL) for _ in range(2))
     assert cold.value[0] == [2, 3, 0, 2, 3, 1, 4, 4]
-    assert (warm.value, warm.compiled) == ([cold.value[0], ["nrt"], False], [])
+    assert (warm.value, warm.compiled) == ([cold.value[0], [], False], [])
 
 
 def test_one_function_that_is_compiled_with_other_globals_each_time_stays_right(project):

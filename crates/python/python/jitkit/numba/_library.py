@@ -24,6 +24,8 @@ _NEED_SCIPY = ("numba_x", "numba_ez_", "numba_raw_")
 
 # The library that defines each function, for the functions that call it back.
 _definitions = weakref.WeakValueDictionary[str, Any]()
+# Symbols never go away.
+_found = set[str]()
 
 
 @dataclass(slots=True)
@@ -35,7 +37,7 @@ class Image:
     #: For callers that are compiled later, and inline it.
     bitcode: bytes
     definitions: list[str]
-    #: Symbols that are defined outside of any library.
+    #: Symbols that are defined outside of any library, or in that of Numba's runtime.
     externals: list[str]
     #: Whether some of those may appear only once the thread pool has started.
     threads: bool
@@ -59,7 +61,7 @@ class LoadedLibrary(JITCodeLibrary):  # type: ignore[misc]
         """Link `image` into the process, or raise."""
         super().__init__(codegen, image.name)
         self._image = image
-        _require_externals(image)
+        _require_externals(image, codegen._engine)
         self._providers = [
             _definitions.get(symbol) or _definitions.setdefault(symbol, LoadedLibrary(codegen, it))
             for symbol, it in image.providers.items()
@@ -92,17 +94,22 @@ class LoadedLibrary(JITCodeLibrary):  # type: ignore[misc]
         return str(self._codegen._tm.emit_assembly(llvm.parse_bitcode(self._image.bitcode)))
 
 
-def _require_externals(image: Image) -> None:
-    missing = [name for name in image.externals if not llvm.address_of_symbol(name)]
-    if missing and image.threads:
+def _require_externals(image: Image, engine: Any) -> None:
+    def missing() -> list[str]:
+        unseen = set(image.externals) - _found
+        _found.update(
+            it for it in unseen if llvm.address_of_symbol(it) or engine.is_symbol_defined(it)
+        )
+        return sorted(unseen - _found)
+
+    if missing() and image.threads:
         parallel._launch_threads()
-    if not all(map(llvm.address_of_symbol, missing)):
+    if missing():
         _refresh.catch_up()
+    if names := missing():
+        raise LookupError(f"it needs the symbol {names[0]}, which this process does not define")
     if any(name.startswith(_NEED_SCIPY) for name in image.externals):
         importlib.import_module("scipy.linalg.cython_blas")
-    for name in missing:
-        if not llvm.address_of_symbol(name):
-            raise LookupError(f"it needs the symbol {name}, which this process does not define")
 
 
 def note_definition(result: Any) -> None:
@@ -149,9 +156,13 @@ def capture(library: Any, within: frozenset[Any] = frozenset()) -> Image:
         object_code=library._get_compiled_object(),
         bitcode=module.as_bitcode(),
         definitions=[name for name in is_defined if is_defined[name]],
-        externals=[it for it in is_defined if not is_defined[it] and llvm.address_of_symbol(it)],
+        externals=[it for it in is_defined if not is_defined[it] and _is_external(it)],
         threads=parallel._is_initialized,
         late_calls=bool(late_calls),
         providers=providers,
         environments=[Environment._memo[it] for it in is_defined if it in Environment._memo],
     )
+
+
+def _is_external(name: str) -> bool:
+    return name.upper().startswith("NRT_") or bool(llvm.address_of_symbol(name))

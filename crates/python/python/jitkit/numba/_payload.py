@@ -150,6 +150,9 @@ def _environment(name: str, namespace: dict[str, object] | str | None, constants
     """Rebuild an environment. Unlike Numba's own way, it needs no importable module."""
     if (environment := Environment._memo.get(name)) is not None:
         return environment
+    if isinstance(namespace, str) and namespace.startswith("numba.") and ".tests." not in namespace:
+        # Only object mode reads globals, and importing Numba's implementations takes long.
+        namespace = {"__name__": namespace}
     if not isinstance(namespace, dict):
         try:
             namespace = vars(importlib.import_module(namespace or "builtins"))

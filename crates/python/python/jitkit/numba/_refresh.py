@@ -16,7 +16,7 @@ from typing import Any
 from numba.core import entrypoints
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
-from numba.core.runtime import rtsys
+from numba.core.runtime import nrtdynmod, rtsys
 
 _is_put_off = False
 
@@ -32,13 +32,32 @@ def put_off() -> bool:
 @functools.cache
 def _begin() -> None:
     global _is_put_off
-    rtsys.initialize(cpu_target.target_context)
+    _start_the_runtime()
     # It tells `typeof` about callbacks.
     importlib.import_module("numba.experimental.function_type")
     _is_put_off = True
     for owner, name in _gates():
         setattr(owner, name, functools.partial(_catch_up_and_call, getattr(owner, name)))
     entrypoints.init_all()
+
+
+def _start_the_runtime() -> None:
+    """Give it its symbols now, and its library, which loaded code has a copy of, on first use."""
+    build, context = nrtdynmod.compile_nrt_functions, cpu_target.target_context
+
+    def library(runtime: Any) -> Any:
+        # First, or else building it would pass a gate, and so build it again.
+        catch_up()
+        if runtime._library is None:
+            runtime._library = build(context)
+        return runtime._library
+
+    type(rtsys).library = property(library)
+    nrtdynmod.compile_nrt_functions = lambda context: None
+    try:
+        rtsys.initialize(context)
+    finally:
+        nrtdynmod.compile_nrt_functions = build
 
 
 def catch_up() -> bool:
@@ -50,6 +69,8 @@ def catch_up() -> bool:
         _is_put_off = False
         for owner, name in _gates():
             delattr(owner, name)
+        # Now, since code that is built next may call into it without linking it.
+        _ = rtsys.library
         cpu_target.target_context.refresh()
         return True
 

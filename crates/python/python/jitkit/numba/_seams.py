@@ -18,6 +18,7 @@ _SEAMS = """
     numba.core.codegen:JITCodeLibrary._get_module_for_linking(self)
     numba.core.codegen:JITCodeLibrary._set_compiled_object(self, value)
     numba.core.codegen:JitEngine._load_defined_symbols(self, mod)
+    numba.core.codegen:JitEngine.is_symbol_defined(self, name)
     numba.core.codegen:RuntimeLinker.scan_unresolved_symbols(self, module, engine)
     numba.core.compiler:CompileResult(typing_context, target_context, entry_point, typing_error, \
 type_annotation, signature, objectmode, lifted, fndesc, library, call_helper, environment, \
@@ -33,6 +34,7 @@ metadata, reload_init, referenced_envs)
 mangler)
     numba.core.pythonapi:_boxers.functions
     numba.core.rewrites:rewrite_registry.rewrites
+    numba.core.runtime.nrtdynmod:compile_nrt_functions(ctx)
     numba.core.runtime:rtsys.initialize(ctx)
     numba.core.typing.templates:_IntrinsicTemplate
     numba.core.typing.templates:_OverloadFunctionTemplate._get_impl(self, args, kws)
