@@ -62,10 +62,19 @@ impl NetworkFolder {
 }
 
 impl Place {
+    /// The first write makes the root, but no folder above it: that share is not mounted.
+    fn require_root(&self) -> Result<(), Error> {
+        let root = self.root.path();
+        let wanted = if root.exists() { root } else { root.parent().unwrap_or(root) };
+        let missing = || format!("there is no folder {}; make it or mount it", wanted.display());
+        wanted.is_dir().then_some(()).ok_or_else(|| Error::new(ErrorKind::Io, missing()))
+    }
+
     fn writer(&self) -> Result<&DirBackend, Error> {
         if let Some(writer) = self.writer.get() {
             return Ok(writer);
         }
+        self.require_root()?;
         let writer = DirBackend::open_for_anyone(&self.root, self.options)?;
         Ok(self.writer.get_or_init(|| writer))
     }
@@ -75,8 +84,9 @@ impl Backend for NetworkFolder {
     fn get(&self, Address { unit, key }: Address<'_>) -> Result<Option<Blob>, Error> {
         let (unit, read_only) = (unit.clone(), self.endpoint.is_read_only());
         let path = self.place.reader.record_path(Address { unit: &unit, key });
-        let len = self.within(self.endpoint.timeout(), move |_| {
-            Ok(fs::symlink_metadata(path).map_or(0, |found| found.len()))
+        let len = self.within(self.endpoint.timeout(), move |place| {
+            let len = fs::symlink_metadata(path).map(|found| found.len());
+            len.or_else(|_| place.require_root().map(|()| 0))
         })?;
         let get = move |place: &Place| place.reader.read(Address { unit: &unit, key }, !read_only);
         self.within(self.endpoint.timeout_for(len), get)

@@ -65,7 +65,7 @@ fn refusal(error: &ServerError) -> (ErrorKind, String) {
     let (kind, remedy) = match code {
         "NOAUTH" => (Denied, LOG_IN),
         "WRONGPASS" => (Denied, "check the user and the password in the URL"),
-        "NOPERM" => (Denied, "allow this user GET, SET, DEL and PEXPIRE on the cache's prefix"),
+        "NOPERM" => (Denied, "allow this user that command, on the cache's prefix"),
         "READONLY" => (Denied, "name the primary, or set JITKIT_CACHE_REMOTE_READ_ONLY=on"),
         "OOM" => (Io, "raise its `maxmemory`, or set its `maxmemory-policy` to `allkeys-lru`"),
         "MOVED" | "ASK" => (Invalid, "Redis Cluster is not supported: name one server or a proxy"),

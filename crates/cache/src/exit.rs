@@ -12,6 +12,8 @@ use tracing::Level;
 use crate::log::Log;
 use crate::usage;
 
+const MORE_TIME: &str = "JITKIT_CACHE_REMOTE_TIMEOUT gives it more time";
+
 /// It is only ever tried, since in a forked child its holder may be gone.
 static TERMS: Mutex<Terms> = Mutex::new(Terms::NONE);
 
@@ -39,7 +41,12 @@ pub fn finish() {
         return;
     }
     if let left @ 1.. = finish_uploads(limit) {
-        log.write(Level::WARN, &format_args!("gave up on uploads after {limit:?}; {left} left"));
+        log.write(
+            Level::WARN,
+            &format_args!(
+                "gave up on uploads to the remote after {limit:?}, with {left} left; {MORE_TIME}"
+            ),
+        );
         if let Ok(mut terms) = TERMS.try_lock() {
             terms.gave_up = Some(Instant::now());
         }

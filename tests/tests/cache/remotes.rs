@@ -103,6 +103,28 @@ fn machines_share_through_a_folder_and_outlive_it() {
 }
 
 #[test]
+fn a_share_that_is_not_mounted_is_a_failure_and_is_not_made() {
+    let (folder, remote) = network_folder();
+    let report = Machine::new(&at(format!("{}/mount/cache", remote[0].1))).run("f g");
+    assert!(matches!(&*report.log, [it] if it.contains("make it or mount it")), "{report:?}");
+    assert!(!folder.path().join("mount").exists());
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_in_a_network_folder_leads_no_write_out_of_it() {
+    let unit = format!("jitkit-cache/{}", jitkit_cache::Unit::new("toyc", "m", "f").id());
+    for link in [&*unit, "jitkit-cache"] {
+        let ((folder, remote), private) = (network_folder(), TempDir::new().unwrap());
+        let link = folder.path().join(link);
+        fs::create_dir_all(link.parent().unwrap()).unwrap();
+        std::os::unix::fs::symlink(&private, link).unwrap();
+        Machine::new(&remote).run("f");
+        assert_eq!(fs::read_dir(&private).unwrap().count(), 0);
+    }
+}
+
+#[test]
 fn another_teams_entries_are_reported_misses() {
     let (_folder, remote) = network_folder();
     Machine::new(&remote).run("f g");

@@ -89,7 +89,9 @@ impl fmt::Display for Endpoint {
             return f.write_str(HIDDEN);
         }
         let (credentials, place) = match rest.rsplit_once('@') {
-            Some((before, place)) if !rest.starts_with('/') => (Some(before), place),
+            Some((before, place)) if !(self.scheme() == "file" && rest.starts_with('/')) => {
+                (Some(before), place)
+            }
             _ => (None, rest),
         };
         let place = place.split(['?', '#']).next().unwrap_or_default();

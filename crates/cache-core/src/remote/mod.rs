@@ -109,13 +109,15 @@ impl Backend for Link {
         let blob = self.guarded(&self.reads, |backend| match self.reads.lateness() {
             // Answers that each come just in time would otherwise cost a timeout for every function.
             lateness if lateness > timeout => {
-                let why = format_args!("its answers have been {lateness:.1?} late in all");
+                let why = format_args!("its answers have been {lateness:.1?} late in all; raise its timeout if it is far away");
                 Err(Error::new(ErrorKind::Io, why))
             }
             _ => backend.get(address),
         })?;
         let transfer = self.endpoint.timeout_for(blob.as_ref().map_or(0, |it| it.len() as u64));
-        self.reads.answered(started.elapsed(), timeout / 8 + (transfer - timeout));
+        // A record saves a compile, and is worth more waiting than the news that there is none.
+        let fair = if blob.is_some() { timeout / 2 } else { timeout / 8 };
+        self.reads.answered(started.elapsed(), fair + (transfer - timeout));
         Ok(blob)
     }
 

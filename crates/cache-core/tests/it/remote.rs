@@ -238,6 +238,7 @@ fn a_url_is_shown_without_its_secrets_however_it_is_written() {
         ("redis://[::1]:6379", "redis://[::1]:6379"),
         ("file:///mnt/a@b", "file:///mnt/a@b"),
         ("redis://:secret@host", "redis://***@host"),
+        ("redis:///:secret@host", "redis://***@host"),
         ("redis://secret@host", "redis://***@host"),
         ("redis://u:se/c#r@et@host/0", "redis://***@host/0"),
         ("redis://host?password=se@cret", "redis://***"),

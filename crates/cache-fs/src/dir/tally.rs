@@ -10,7 +10,7 @@ use std::io::{self, Write};
 use super::folder::{Folder, set_aside};
 use super::write::check_file_size_limit;
 
-const BLOCK_LEN: u64 = 4096;
+pub(super) const BLOCK_LEN: u64 = 4096;
 
 /// The blocks that a file of `len` bytes occupies.
 pub(super) fn blocks(len: u64) -> u64 {

@@ -73,9 +73,10 @@ pub(super) fn place(
     }
 
     let rename = || patiently(|| fs::rename(temporary.path(), path));
-    let mut new_folders = 0;
+    // First, since a rename would follow a link that stands in the place of the unit's folder.
+    let unit = folder.unit(address.unit);
+    let new_folders = u64::from(!is_real_dir(&unit) && folder.claim_dir(&unit)?);
     if rename().is_err() {
-        new_folders += u64::from(folder.claim_dir(&folder.unit(address.unit))?);
         if is_real_dir(path) {
             set_aside(path)?;
         }

@@ -1,7 +1,7 @@
 //! From the settings for sharing to keys and a remote.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -91,6 +91,11 @@ fn read_keys(path: &Path) -> Result<Keyring, SettingsError> {
     let mut text = Vec::new();
     let read = File::open(path).and_then(|it| it.take(MAX_KEY_FILE_LEN + 1).read_to_end(&mut text));
     match read {
+        // A new key would be the wrong remedy.
+        Err(cause) if cause.kind() == ErrorKind::PermissionDenied => {
+            let problem = format!("names {path:?}, which this user may not read");
+            return Err(SettingsError::new(KEY_FILE, problem));
+        }
         Err(cause) => Err(cause.to_string()),
         Ok(len) if len as u64 > MAX_KEY_FILE_LEN => Err("it is larger than 64 KiB".into()),
         Ok(_) => Keyring::parse(&text).map_err(|cause| cause.to_string()),

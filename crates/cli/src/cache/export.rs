@@ -58,7 +58,7 @@ impl Export {
         let mut new = Replacement::of(&self.file).map_err(failed)?;
         let bundle = bundle::Writer::new(new.file(), &keyring).map_err(failed)?;
         let mut exporter = Exporter { bundle, done: Exported::default() };
-        cache.map(|cache| self.add_chosen(&cache, &mut exporter)).transpose()?;
+        cache.as_ref().map(|cache| self.add_chosen(cache, &mut exporter)).transpose()?;
         let Exporter { bundle, done } = exporter;
         bundle.finish().map_err(failed)?;
         let bundle_bytes = new.file().stream_position().map_err(failed)?;
@@ -66,6 +66,10 @@ impl Export {
 
         let done = Exported { bundle_bytes, key: keyring.signer().to_string(), ..done };
         let outcome = Outcome::fine(self.format.render(&done, |report| done.describe(report)));
+        if cache.is_none() {
+            let root = place::root(&settings)?.path().display();
+            return Ok(outcome.with_error(Status::Problem, format!("{root} holds no cache")));
+        }
         if done.unreadable == 0 {
             return Ok(outcome);
         }

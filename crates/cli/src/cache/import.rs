@@ -13,8 +13,8 @@ use super::error::Error;
 use super::place::{self, Place};
 use super::walk::{self, Depth};
 use super::{bundle, progress};
-use crate::outcome::Outcome;
-use crate::quantity::{count, parse_size};
+use crate::outcome::{Outcome, Status};
+use crate::quantity::{count, parse_size, size};
 use crate::report::{Format, Report};
 
 #[derive(clap::Args)]
@@ -37,6 +37,7 @@ struct Imported {
     manifests: u64,
     already_present: u64,
     other_format: u64,
+    bytes_on_disk: u64,
 }
 
 impl Import {
@@ -57,7 +58,14 @@ impl Import {
         while let Some((unit, key)) = bundle.next_record().map_err(failed)? {
             self.add(&cache, Address { unit: &unit, key }, &mut bundle, &mut done)?;
         }
-        Ok(Outcome::fine(self.format.render(&done, |report| done.describe(report))))
+        let outcome = Outcome::fine(self.format.render(&done, |report| done.describe(report)));
+        if done.bytes_on_disk <= settings.dir_options.size_limit() {
+            return Ok(outcome);
+        }
+        let needed = size(done.bytes_on_disk);
+        let problem =
+            format!("they take {needed}, so some were evicted; raise JITKIT_CACHE_MAX_SIZE");
+        Ok(outcome.with_error(Status::Problem, problem))
     }
 
     fn add(
@@ -91,7 +99,7 @@ impl Import {
             draft = cache.draft()?;
             draft.write_all(&merged).map_err(failed)?;
         }
-        draft.publish(address)?;
+        done.bytes_on_disk += draft.publish(address)?;
         match theirs.content {
             Content::Entry { .. } => done.entries += 1,
             Content::Manifest { .. } => done.manifests += 1,

@@ -137,10 +137,11 @@ fn verdict(sandbox: &Sandbox, args: &str) -> (i32, Value) {
 #[test]
 fn no_cache_is_made_just_to_look_at_it() {
     let sandbox = machine();
-    for args in ["status", "list", "verify --repair", "gc", "clear", "export bundle"] {
+    for args in ["status", "list", "verify --repair", "gc", "clear"] {
         sandbox.json(&format!("cache {args}"));
     }
     sandbox.assert_fails("cache explain area", 2, "no unit");
+    sandbox.assert_fails("cache export bundle", 1, "cache holds no cache");
     assert!(!sandbox.path("cache").exists());
 }
 

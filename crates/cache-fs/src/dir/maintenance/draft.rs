@@ -40,7 +40,9 @@ impl Maintenance {
 impl Draft<'_> {
     /// Makes it the record at `address`, at once, and evicts if that passes the size limit. What is
     /// in the way is replaced if it is a record, and otherwise renamed.
-    pub fn publish(mut self, address: Address<'_>) -> Result<(), Error> {
+    ///
+    /// Returns the bytes that it counts towards the limit.
+    pub fn publish(mut self, address: Address<'_>) -> Result<u64, Error> {
         let Maintenance { folder, max_size } = self.cache;
         write::check_fits(folder, self.len, *max_size)?;
         let path = folder.record(address);
@@ -52,8 +54,9 @@ impl Draft<'_> {
                 placed => break placed.map_err(|cause| Error::io("write", &path, &cause))?,
             }
         };
-        evict::keep_within(folder, *max_size, tally::blocks(self.len) + new_folders, address.key);
-        Ok(())
+        let blocks = tally::blocks(self.len) + new_folders;
+        evict::keep_within(folder, *max_size, blocks, address.key);
+        Ok(blocks * tally::BLOCK_LEN)
     }
 
     fn place(&mut self, address: Address<'_>, path: &Path) -> io::Result<u64> {

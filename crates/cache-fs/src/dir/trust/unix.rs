@@ -50,6 +50,7 @@ impl Policy {
             self.group.get_or_init(|| folder.gid());
         }
         let verdict = match folder.is_dir() {
+            true if self.audience == Audience::Anyone && link.is_symlink() => Err("it is a link"),
             true => self.check_owner(link).and_then(|()| self.check(&folder)),
             false => Err("it is not a folder"),
         };

@@ -144,7 +144,8 @@ fn a_bundle_cannot_expand_past_the_limit_unless_that_is_raised() {
     let other = other.with_var("JITKIT_CACHE_MAX_SIZE", "100KiB");
     other.assert_fails("cache import bundle", 1, "more than 100.0 KiB; --limit");
     assert!(!other.path("cache").exists());
-    assert_eq!(other.json("cache import bundle --limit 1M")["entries"], 2);
+    other.assert_fails("cache import bundle --limit 1M", 1, "some were evicted");
+    assert_eq!(other.json("cache status")["entries"], 1);
 }
 
 #[test]
