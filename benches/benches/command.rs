@@ -8,16 +8,16 @@ use std::process::{Command, ExitCode, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, fs};
 
-use jitkit_benches::scratch;
+use jitkit_benches::{report, scratch};
 use jitkit_cache::{Cache, FunctionCache, Inputs, Overload, RawBytes, Saved, Settings, Unit};
 
-const RUNS: usize = 5;
+const RUNS: usize = 3;
 const GIB: usize = 1 << 30;
 
 fn main() -> ExitCode {
     if env::args().nth(1).as_deref() == Some("cache") {
         let status = jitkit_cli::run(env::args_os());
-        eprint!("{}", peak_memory().as_deref().unwrap_or("unknown on this system"));
+        eprint!("{}", peak_mebibytes().unwrap_or(f64::NAN));
         return status.into();
     }
     let filter = env::args().skip(1).find(|arg| !arg.starts_with('-')).unwrap_or_default();
@@ -29,22 +29,22 @@ fn main() -> ExitCode {
     ExitCode::SUCCESS
 }
 
-fn peak_memory() -> Option<String> {
+fn peak_mebibytes() -> Option<f64> {
     let status = fs::read_to_string("/proc/self/status").ok()?;
     let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
     let kibibytes: f64 = line.split_whitespace().next()?.parse().ok()?;
-    Some(format!("{:.1} MiB", kibibytes / 1024.0))
+    Some(kibibytes / 1024.0)
 }
 
 /// Runs `jitkit cache ARGS` in `folder`, and returns its time and its peak memory.
-fn jitkit(folder: &Path, args: &str) -> (Duration, String) {
+fn jitkit(folder: &Path, args: &str) -> (Duration, f64) {
     let mut command = Command::new(env::current_exe().unwrap());
     command.arg("cache").args(args.split(' ')).current_dir(folder).stdout(Stdio::null());
     command.env_clear().env("JITKIT_CACHE_DIR", "cache").env("JITKIT_CACHE_KEY_FILE", "key");
     let started = Instant::now();
     let output = command.output().unwrap();
     assert!(output.status.success(), "{args}: {output:?}");
-    (started.elapsed(), String::from_utf8(output.stderr).unwrap())
+    (started.elapsed(), String::from_utf8(output.stderr).unwrap().parse().unwrap())
 }
 
 /// A key, and a cache of `entries`, ten to a unit, which do not compress.
@@ -68,29 +68,27 @@ fn fill(folder: &Path, entries: usize, len: usize) {
 }
 
 fn scale() {
-    // The last removes every entry, so it can run only once.
-    let commands = [("status", RUNS), ("verify", RUNS), ("gc", RUNS), ("gc --max-size 0", 1)];
-    let [small, large] = [10_000, 100_000].map(|entries| {
+    for entries in [10_000, 100_000] {
         let folder = scratch();
         fill(folder.path(), entries, 2 << 10);
-        commands.map(|(args, runs)| {
+        let measure = |name: &str, args: &str, runs: usize| {
             let best = (0..runs).map(|_| jitkit(folder.path(), args).0).min().unwrap();
-            best.as_secs_f64() * 1e6 / entries as f64
-        })
-    });
-    for (((args, _), small), large) in commands.into_iter().zip(small).zip(large) {
-        let ratio = large / small;
-        println!("{args}: {small:.1} µs an entry at 10,000, {large:.1} at 100,000: {ratio:.2}x");
+            report(&format!("{name}/{entries}"), best.as_secs_f64() * 1e6 / entries as f64);
+        };
+        for name in ["status", "verify", "gc"] {
+            measure(name, name, RUNS);
+        }
+        measure("gc-all", "gc --max-size 0", 1);
     }
 }
 
+/// The higher peak, of one huge entry and of many.
 fn memory() {
-    for entries in [1, 16_384] {
+    let [one, many] = [1, 16_384].map(|entries| {
         let folder = scratch();
         fill(folder.path(), entries, GIB / entries);
-        for args in ["export bundle", "import bundle --dir other"] {
-            let (time, peak) = jitkit(folder.path(), args);
-            println!("{args}, 1 GiB in {entries}: {time:.1?}, peak memory {peak}");
-        }
-    }
+        ["export bundle", "import bundle --dir other"].map(|args| jitkit(folder.path(), args).1)
+    });
+    report("export/memory", one[0].max(many[0]));
+    report("import/memory", one[1].max(many[1]));
 }

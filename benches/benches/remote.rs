@@ -6,7 +6,7 @@
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-use jitkit_benches::scratch;
+use jitkit_benches::{median, report, scratch};
 use jitkit_cache::{
     Address, Cache, Endpoint, FunctionCache, Inputs, Key, Keyring, Overload, RawBytes, Remote,
     Scheme, Settings, Store, Unit, finish_uploads,
@@ -17,15 +17,12 @@ use jitkit_test_servers::{Minio, Redis};
 use object_store::ObjectStoreExt;
 use object_store::aws::AmazonS3Builder;
 
-const SIZES: [(&str, usize); 3] = [("4 KiB", 4 << 10), ("64 KiB", 64 << 10), ("1 MiB", 1 << 20)];
+const SIZES: [(&str, usize); 3] = [("4KiB", 4 << 10), ("64KiB", 64 << 10), ("1MiB", 1 << 20)];
 const ROUNDS: usize = 31;
 /// Each has a unit of its own, and is loaded once in a round, as when a program starts.
 const FUNCTIONS: usize = 20;
 
 fn main() {
-    println!(
-        "| remote | payload | bare GET | hit | hit, kept in a local folder |\n|---|---|---|---|---|"
-    );
     if let Some(server) = Redis::start() {
         let mut client = redis::Client::open(server.url()).unwrap().get_connection().unwrap();
         let get = |address: Address<'_>| {
@@ -82,12 +79,11 @@ fn compare(scheme: &Scheme, url: &str, mut bare_get: impl FnMut(Address<'_>) -> 
                 time(&caches(&keeping, &units), load),
             ]
         }));
-        let [bare, hit, kept] = [0, 1, 2].map(|way| {
-            let micros = median(rounds.iter().map(|round| round[way] * 1e6));
-            let ratio = median(rounds.iter().map(|round| round[way] / round[0]));
-            format!("{micros:.0} µs ({ratio:.2}x)")
-        });
-        println!("| {} | {label} | {bare} | {hit} | {kept} |", scheme.name());
+        let name = format!("{}/{label}", scheme.name());
+        report(&format!("{name}/bare-µs"), median(rounds.iter().map(|round| round[0] * 1e6)));
+        for (way, label) in [(1, "hit"), (2, "kept")] {
+            report(&format!("{name}/{label}"), median(rounds.iter().map(|it| it[way] / it[0])));
+        }
     }
 }
 
@@ -116,10 +112,4 @@ fn time<T>(items: &[T], mut fetch: impl FnMut(&T) -> usize) -> f64 {
         assert_ne!(black_box(fetch(item)), 0);
         started.elapsed().as_secs_f64()
     }))
-}
-
-fn median(values: impl Iterator<Item = f64>) -> f64 {
-    let mut values = Vec::from_iter(values);
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
 }

@@ -8,6 +8,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use criterion::Criterion;
+use jitkit_benches::{median, report};
 use jitkit_stats::Family;
 
 jitkit_stats::family! { enum Probe("probe") {} }
@@ -87,7 +88,7 @@ fn interpreter(criterion: &mut Criterion) {
         group.bench_function("off", |b| b.iter(off));
         group.bench_function("on", |b| b.iter(on));
         group.finish();
-        println!("interpreter/{name}: on takes {:.2}x, in turns\n", ratio_in_turns(on, off));
+        report(&format!("interpreter/{name}"), ratio_in_turns(on, off));
     }
 }
 
@@ -99,7 +100,5 @@ fn ratio_in_turns(measured: impl Fn() -> i64, floor: impl Fn() -> i64) -> f64 {
         black_box(run());
         started.elapsed().as_secs_f64()
     };
-    let mut ratios: Vec<f64> = (0..3_000).map(|_| time(&measured) / time(&floor)).collect();
-    ratios.sort_by(f64::total_cmp);
-    ratios[ratios.len() / 2]
+    median((0..3_000).map(|_| time(&measured) / time(&floor)))
 }

@@ -14,6 +14,7 @@ import tracemalloc
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from figures import report
 from workloads import memory_lines
 
 COUNTS = {"arithmetic": 100_000, "allocating": 30_000, "numeric": 500}
@@ -86,9 +87,9 @@ def main() -> None:
             print(slowdown(tool, workload))
         case _:
             for tool in TOOLS:
-                figures = (f"{it} {in_a_new_process(tool, it):.2f}x" for it in COUNTS)
-                print(f"{tool}: {', '.join(figures)}", flush=True)
-            print(f"jitkit grows by {in_a_new_process('growth')} KiB in 10 million iterations")
+                for workload in COUNTS:
+                    report(f"{tool}/{workload}", in_a_new_process(tool, workload))
+            report("memprof/growth", in_a_new_process("growth"))
 
 
 if __name__ == "__main__":

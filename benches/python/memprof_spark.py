@@ -11,6 +11,8 @@ import subprocess
 import sys
 import time
 
+from figures import report
+
 PROFILER = "spark.sql.pyspark.udf.profiler"
 
 
@@ -71,7 +73,7 @@ def main() -> None:
     sides = [
         ("jitkit", "pyspark_jitkit", options.rows, options.rounds),
         # It would take minutes over all the rows.
-        ("Spark's own", "pyspark.worker", options.rows // 10, 1),
+        ("own", "pyspark.worker", options.rows // 10, 1),
     ]
     for name, worker, rows, rounds in sides:
         if worker == "pyspark.worker" and not importlib.util.find_spec("memory_profiler"):
@@ -82,12 +84,9 @@ def main() -> None:
         plain, profiled = json.loads(
             subprocess.check_output([sys.executable, __file__, *arguments])
         )
-        print(
-            f"{name}: {rows} rows take {plain:.2f} s unprofiled and {profiled:.2f} s"
-            f" profiled, {profiled / plain:.1f}x;"
-            f" {(profiled - plain) / rows * 1e6:.1f} µs more for each row",
-            flush=True,
-        )
+        report(f"{name}/plain", plain)
+        report(f"{name}/profiled", profiled)
+        report(f"{name}/added", (profiled - plain) / rows * 1e6)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,8 @@ import sysconfig
 import tempfile
 from pathlib import Path
 
+from figures import report
+
 SOURCE = Path(__file__).parent / "workloads/counting.pyx"
 WORKLOADS = ["calls", "loop", "mixed"]
 
@@ -50,18 +52,17 @@ def measure(folder: Path, checker: str, workload: str, count: int, rounds: int) 
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         plain, checked = build(Path(scratch, "plain"), False), build(Path(scratch, "checked"), True)
+        growths = []
         for workload in WORKLOADS:
             # In turns, so that a drift in the machine's speed falls on both.
             sides = [(plain, "none"), (checked, "jitkit")]
             turns = [[measure(*it, workload, 200_000, 20)[0] for it in sides] for _ in range(8)]
             floor, ours = map(min, zip(*turns, strict=True))
             theirs = measure(checked, "cython", workload, 100_000, 3)[0]
-            growth = measure(checked, "jitkit", workload, 10_000_000, 1)[1]
-            print(
-                f"{workload}: unchecked {floor * 1e9:.1f} ns, jitkit {ours / floor:.2f}x,"
-                f" Cython's own {theirs / floor:.0f}x;"
-                f" jitkit grows by {growth} KiB in 10 million iterations"
-            )
+            growths.append(measure(checked, "jitkit", workload, 10_000_000, 1)[1])
+            report(f"{workload}/jitkit", ours / floor)
+            report(f"{workload}/cython", theirs / floor)
+        report("refnanny/growth", max(growths))
 
 
 if __name__ == "__main__":

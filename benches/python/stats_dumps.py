@@ -17,6 +17,8 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
+from figures import report
+
 FAMILIES = [
     "BINARY_SUBSCR",
     "BINARY_OP",
@@ -120,16 +122,15 @@ def main() -> None:
         for number in range(1, 1001):
             (folder / f"{number}.txt").write_text(dump(rng))
             if number in (100, 1000):
-                print(f"peak memory at {number} dumps: {peak_kib(command)} KiB")
+                report(f"dumps/{number}/peak-KiB", peak_kib(command))
         check_agreement(options.jitkit, folder)
 
         readers = [lambda: read_with_python(folder), lambda: subprocess.check_output(command)]
         # The readers take turns, so that a drift in the machine's speed falls on both.
         rounds = [[seconds(reader) for reader in readers] for _ in range(options.rounds)]
         python, ours = map(min, zip(*rounds, strict=True))
-        megabytes = sum(path.stat().st_size for path in folder.iterdir()) / 1e6
-    print(f"1000 dumps, {megabytes:.0f} MB: Python {python:.3f} s, jitkit {ours:.3f} s")
-    print(f"{python / ours:.1f}x faster")
+    report("dumps/python", python)
+    report("dumps/jitkit", ours)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-//! What the benchmarks share: their scratch folders and their inputs.
+//! What the benchmarks share: their scratch folders, their inputs, and the form of a figure.
 
 use std::path::PathBuf;
 use std::{env, fs};
@@ -17,6 +17,18 @@ pub fn wasm_input(name: &str) -> Vec<u8> {
     fs::read(&path).unwrap_or_else(|cause| {
         panic!("cannot read {}: {cause}; run `cargo xtask wasm-inputs`", path.display())
     })
+}
+
+/// Prints a figure that criterion did not measure, as `cargo xtask bench` reads it.
+pub fn report(name: &str, value: f64) {
+    println!("{name} = {value:.4}");
+}
+
+/// The middle one of `values`.
+pub fn median(values: impl Iterator<Item = f64>) -> f64 {
+    let mut values = Vec::from_iter(values);
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
 }
 
 fn target_dir() -> PathBuf {

@@ -1,0 +1,143 @@
+//! `cargo xtask bench`: runs benchmarks, and holds their ratios against targets and a baseline.
+
+mod chart;
+mod page;
+mod programs;
+mod targets;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::builder::PossibleValuesParser;
+
+use self::targets::{Benchmark, Row};
+use crate::workspace::Workspace;
+
+const BASELINE: &str = "benches/baseline.json";
+
+/// The value of each row, by its label.
+type Values = BTreeMap<String, f64>;
+/// The values of each benchmark, by its name.
+type Baseline = BTreeMap<String, Values>;
+
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    /// Make the results the baseline. For the project's own, that rewrites docs/performance.md.
+    #[arg(long)]
+    save: bool,
+    /// A baseline of your own machine, in place of the project's.
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// Run only these.
+    #[arg(value_name = "BENCHMARK", value_parser = PossibleValuesParser::new(programs::names()))]
+    names: Vec<String>,
+}
+
+pub(crate) fn run(workspace: &Workspace, options: &Options) -> Result<ExitCode> {
+    let own = options.baseline.as_ref().map(std::path::absolute).transpose()?;
+    let path = own.as_deref().unwrap_or(BASELINE.as_ref());
+    let mut baseline = read_baseline(workspace, path)?;
+    let (mut report, mut is_fine) = (String::new(), true);
+    for benchmark in targets::all() {
+        if !options.names.is_empty() && !options.names.iter().any(|it| it == benchmark.name) {
+            continue;
+        }
+        eprintln!("\n==> {}", benchmark.name);
+        report += &format!("\n{}\n", benchmark.name);
+        let before = baseline.get(benchmark.name).cloned().unwrap_or_default();
+        let measure = || benchmark.values(&programs::run(workspace, benchmark.name)?);
+        let values = if options.save { measure() } else { confirmed(&benchmark, &before, measure) };
+        match values {
+            Ok(values) => {
+                report.extend(benchmark.rows.iter().map(|row| line(row, &values, &before)));
+                is_fine &= options.save || !benchmark.has_worsened(&values, &before);
+                baseline.insert(benchmark.name.into(), values);
+            }
+            Err(error) => {
+                report += &format!("  FAILED: {error:#}\n");
+                is_fine = false;
+            }
+        }
+        // After each, so that an interrupted run keeps what it has measured.
+        if options.save {
+            workspace.sh.write_file(path, serde_json::to_string_pretty(&baseline)? + "\n")?;
+            for (path, text) in generated(workspace)? {
+                workspace.sh.write_file(path, text)?;
+            }
+        }
+    }
+    println!("{report}");
+    Ok(if is_fine { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// The files that follow from the project's baseline, each with its text.
+pub(crate) fn generated(workspace: &Workspace) -> Result<[(&'static str, String); 2]> {
+    let (benchmarks, baseline) = (targets::all(), read_baseline(workspace, BASELINE.as_ref())?);
+    let page = page::with_tables(&workspace.sh.read_file(page::PATH)?, &benchmarks, &baseline)?;
+    Ok([(page::PATH, page), (chart::PATH, chart::draw(&benchmarks, &baseline))])
+}
+
+fn read_baseline(workspace: &Workspace, path: &Path) -> Result<Baseline> {
+    if !workspace.sh.path_exists(path) {
+        return Ok(Baseline::new());
+    }
+    let text = workspace.sh.read_file(path)?;
+    serde_json::from_str(text.trim_start_matches('\u{feff}'))
+        .with_context(|| format!("{} is no baseline", path.display()))
+}
+
+/// A disturbance seldom strikes the same row twice, so what looks worse is measured again, and
+/// each row keeps its better value.
+fn confirmed(
+    benchmark: &Benchmark,
+    before: &Values,
+    measure: impl Fn() -> Result<Values>,
+) -> Result<Values> {
+    let first = measure()?;
+    if !benchmark.has_worsened(&first, before) {
+        return Ok(first);
+    }
+    let second = measure()?;
+    let better = |row: &Row| (row.label.into(), row.better(first[row.label], second[row.label]));
+    Ok(benchmark.rows.iter().map(better).collect())
+}
+
+fn line(row: &Row, values: &Values, before: &Values) -> String {
+    let (value, before) = (values[row.label], before.get(row.label).copied());
+    let verdict = match before {
+        Some(before) if row.has_worsened(value, before) => "WORSE",
+        _ if row.misses(value) => "missed",
+        _ => "",
+    };
+    let was = before.map(|it| format!("was {}", row.show(it))).unwrap_or_default();
+    let (label, value, target) = (row.label, row.show(value), row.show_target());
+    let line = format!("  {label:<56}{value:>12}  {target:<22}{was:<16}{verdict}");
+    format!("{}\n", line.trim_end())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::RefCell;
+
+    use super::*;
+
+    /// The verdict on a ratio of at most 2 that was 1.5, and how many of `runs` it took.
+    fn verdict(runs: &[f64]) -> (String, usize) {
+        let [benchmark] = &targets::parse("[b]\nhit | hit | <= 2")[..] else { unreachable!() };
+        let values = |value| Values::from([("hit".into(), value)]);
+        let left = RefCell::new(runs.iter());
+        let measure = || Ok(values(*left.borrow_mut().next().unwrap()));
+        let found = confirmed(benchmark, &values(1.5), measure).unwrap();
+        let line = line(&benchmark.rows[0], &found, &values(1.5));
+        (line.split_whitespace().last().unwrap().into(), runs.len() - left.borrow().len())
+    }
+
+    #[test]
+    fn only_what_is_beyond_the_noise_twice_has_worsened() {
+        assert_eq!(verdict(&[1.8, 9.0]), ("1.50x".into(), 1));
+        assert_eq!(verdict(&[2.5, 1.6]), ("1.50x".into(), 2));
+        assert_eq!(verdict(&[2.5, 1.95]), ("WORSE".into(), 2));
+    }
+}

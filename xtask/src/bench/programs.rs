@@ -1,0 +1,76 @@
+//! Running each benchmark, and gathering its figures.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::Result;
+use serde_json::Value;
+use xshell::{Cmd, cmd};
+
+use super::targets::Figures;
+use crate::python::{Environment, Interpreter, pins};
+use crate::workspace::Workspace;
+use crate::{servers, tool, wasm_inputs};
+
+type Program = for<'a> fn(&'a Workspace) -> Result<Cmd<'a>>;
+
+const PROGRAMS: &[(&str, Program)] = &[
+    ("store", |it| Ok(rust(it, "store"))),
+    ("remote", |it| Ok(rust(it, "remote").env("PATH", servers::provision(it)?))),
+    ("command", |it| Ok(rust(it, "command"))),
+    ("wasmtime", |it| wasm_inputs::provision(it).map(|_| rust(it, "wasmtime"))),
+    ("cranelift", |it| Ok(rust(it, "cranelift"))),
+    ("numba", |it| python(it, "numba_start")),
+    ("closures", |it| python(it, "numba_closures")),
+    ("stats", |it| Ok(rust(it, "stats"))),
+    ("dumps", dumps),
+    ("refnanny", |it| python(it, "refnanny_cython")),
+    ("memprof", |it| python(it, "memprof_lines")),
+    ("spark", |it| python(it, "memprof_spark")),
+];
+
+pub(super) fn names() -> impl Iterator<Item = &'static str> {
+    PROGRAMS.iter().map(|(name, _)| *name)
+}
+
+pub(super) fn run(workspace: &Workspace, name: &str) -> Result<Figures> {
+    let (_, program) = PROGRAMS.iter().find(|it| it.0 == name).expect("a test has seen to it");
+    let criterion = tempfile::tempdir()?;
+    let command = program(workspace)?.env("CRITERION_HOME", criterion.path());
+    let output = command.read()?;
+    eprintln!("{output}");
+    let printed = output.lines().filter_map(|line| {
+        let (name, value) = line.split_once(" = ")?;
+        Some((name.to_owned(), value.parse().ok()?))
+    });
+    Ok(printed.chain(medians(criterion.path())).collect())
+}
+
+/// Criterion's results below `folder`, in nanoseconds.
+fn medians(folder: &Path) -> Vec<(String, f64)> {
+    let json = |name| serde_json::from_slice::<Value>(&fs::read(folder.join(name)).ok()?).ok();
+    let own = || {
+        let id = json("new/benchmark.json")?["full_id"].as_str()?.to_owned();
+        Some((id, json("new/estimates.json")?["median"]["point_estimate"].as_f64()?))
+    };
+    let below = fs::read_dir(folder).into_iter().flatten().flatten();
+    own().into_iter().chain(below.flat_map(|entry| medians(&entry.path()))).collect()
+}
+
+fn rust<'a>(workspace: &'a Workspace, name: &str) -> Cmd<'a> {
+    workspace.cargo("bench").args(["--workspace", "--bench", name])
+}
+
+fn python<'a>(workspace: &'a Workspace, name: &str) -> Result<Cmd<'a>> {
+    let interpreter = Interpreter::find(workspace, None)?;
+    let environment = Environment::with_release_wheel(workspace, &interpreter, &pins::BENCH)?;
+    Ok(environment.program("python").arg(format!("benches/python/{name}.py")))
+}
+
+fn dumps(workspace: &Workspace) -> Result<Cmd<'_>> {
+    tool::require(cmd!(workspace.sh, "time"), "install GNU time")?;
+    // Naming a benchmark too gives the features that the others were built with.
+    let build = ["--release", "--workspace", "--bin=jitkit", "--bench=command"];
+    workspace.cargo("build").args(build).run()?;
+    Ok(python(workspace, "stats_dumps")?.arg(workspace.target.join("release/jitkit")))
+}
