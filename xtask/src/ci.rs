@@ -1,9 +1,9 @@
 //! `cargo xtask ci`: runs the chosen [`steps`], all of them even if one fails, and sums them up.
 
-mod install;
 mod layers;
 mod python;
 mod real_input;
+mod release;
 mod steps;
 mod summary;
 
@@ -31,7 +31,7 @@ pub(crate) struct Options {
     /// Fail if a step or a test could not run.
     #[arg(long)]
     strict: bool,
-    /// Add the heavy steps: Numba's own tests, pip installs, and the examples on real input.
+    /// Add the heavy steps: the hosts' own tests, packaging, and the examples on real input.
     #[arg(long)]
     full: bool,
     /// The folder cranelift/filetests/filetests/runtests of wasmtime v48.0.0, for real-input/clif.
@@ -46,12 +46,18 @@ pub(crate) struct Options {
 }
 
 impl Options {
+    /// All of one suite, with nothing left out.
+    pub(crate) fn only(suite: &str) -> Self {
+        Self { strict: true, full: false, runtests: None, python: None, steps: vec![suite.into()] }
+    }
+
     fn selects(&self, step: &Step) -> bool {
         let named = self.steps.iter().any(|name| name == step.name || name == step.suite());
         named
             || match step.when {
                 When::Usually => self.steps.is_empty(),
                 When::Full => self.full,
+                When::GivenRuntests => self.full && self.runtests.is_some(),
                 When::Named => false,
             }
     }
@@ -126,8 +132,8 @@ mod tests {
 
     #[test]
     fn full_adds_the_heavy_steps_and_not_the_online_one() {
-        let heavy = selected("numba-suite spark-suite install real-input");
-        assert_eq!(selected("--full"), [selected(""), heavy].concat());
+        let heavy = selected("numba-suite spark-suite release real-input");
+        assert_eq!(selected("--full --runtests DIR"), [selected(""), heavy].concat());
         assert!(!selected("--full").contains(&"advisories"));
     }
 

@@ -2,9 +2,12 @@
 
 mod counters;
 mod header;
+mod interface;
+mod readme;
 
 use anyhow::{Context, Result, ensure};
 
+use crate::bench;
 use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
@@ -16,23 +19,30 @@ pub(crate) struct Options {
 
 /// A file's path from the workspace's root, and what it should hold.
 struct Generated {
-    path: &'static str,
+    path: String,
     text: String,
 }
 
 pub(crate) fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     let sh = &workspace.sh;
+    let mut files =
+        counters::generate(sh)?.into_iter().chain([header::generate(sh)?]).collect::<Vec<_>>();
+    for name in workspace.libraries()? {
+        files.extend([readme::generate(sh, &name)?, interface::generate(sh, &name)?]);
+    }
+    files.extend(
+        bench::generated(workspace)?.map(|(path, text)| Generated { path: path.into(), text }),
+    );
+
     let mut outdated = Vec::new();
-    for Generated { path, text } in
-        counters::generate(sh)?.into_iter().chain([header::generate(sh)?])
-    {
-        if sh.read_file(path).is_ok_and(|present| present.replace("\r\n", "\n") == text) {
+    for Generated { path, text } in files {
+        if sh.read_file(&path).is_ok_and(|present| present.replace("\r\n", "\n") == text) {
             continue;
         }
         if options.check {
             outdated.push(path);
         } else {
-            sh.write_file(path, text)?;
+            sh.write_file(&path, text)?;
             println!("wrote {path}");
         }
     }

@@ -35,6 +35,13 @@ impl Workspace {
         Ok(Self { sh, target: folders.target_directory, pyo3_config })
     }
 
+    /// The folders in `crates/` that hold a library for others to use.
+    pub(crate) fn libraries(&self) -> Result<Vec<String>> {
+        let folders = self.sh.read_dir("crates")?.into_iter().filter(|it| it.is_dir());
+        let names = folders.filter_map(|it| Some(it.file_name()?.to_str()?.to_owned()));
+        Ok(names.filter(|name| name != "cli" && name != "python").collect())
+    }
+
     /// A program, without the caller's settings: a `JITKIT_CACHE=off` or a `PYTHONPATH` in their
     /// profile must not change a result, and their remote cache must not get our entries.
     pub(crate) fn command(&self, program: impl AsRef<Path>) -> Cmd<'_> {

@@ -79,6 +79,7 @@ impl Keyring {
 
     /// A key for keyed BLAKE3 that follows from the key `id`, if that is accepted. Each kind of
     /// thing that is signed has its own `purpose`, so that one can never pass for another.
+    #[doc(hidden)]
     pub fn derive(&self, id: KeyId, purpose: &str) -> Option<[u8; 32]> {
         let secret = self.0.iter().find(|secret| secret.id == id)?;
         Some(blake3::derive_key(purpose, &secret.bytes))

@@ -1,12 +1,11 @@
 //! jitkit's compile cache on disk: the directory backend, and the locators that pick its root.
 //!
-//! ```
+//! ```no_run
 //! use jitkit_cache_core::{Root, Store};
 //! use jitkit_cache_fs::{DirBackend, DirOptions};
 //!
-//! # let folder = tempfile::tempdir()?;
 //! let options = DirOptions::new().max_size(500 << 20);
-//! let store = Store::new(DirBackend::open(&Root::new(folder.path()), options)?);
+//! let store = Store::new(DirBackend::open(&Root::new("/var/cache/toy"), options)?);
 //! # Ok::<_, Box<dyn std::error::Error>>(())
 //! ```
 //!
@@ -17,7 +16,7 @@ mod locator;
 mod network;
 
 #[doc(hidden)]
-pub use dir::{Collected, Draft, Gc, Listed, Maintenance};
-pub use dir::{DirBackend, DirOptions, Usage};
+pub use dir::{Collected, Draft, Gc, Listed, Maintenance, Usage};
+pub use dir::{DirBackend, DirOptions};
 pub use locator::{Chain, InTree, Interactive, Located, UserProvided, UserWide};
 pub use network::schemes;

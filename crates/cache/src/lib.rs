@@ -25,10 +25,10 @@ mod usage;
 
 pub use exit::finish;
 pub use jitkit_cache_core::*;
-pub use jitkit_cache_fs::{
-    DirBackend, DirOptions, InTree, Interactive, Usage, UserProvided, UserWide,
-};
-pub use settings::{InForce, Mode, Settings, SettingsError};
+pub use jitkit_cache_fs::{DirBackend, DirOptions, InTree, Interactive, UserProvided, UserWide};
+#[doc(hidden)]
+pub use settings::InForce;
+pub use settings::{Mode, Settings, SettingsError};
 pub use source_caches::SourceCaches;
 
 /// Opens the cache that the environment describes.

@@ -6,7 +6,8 @@ use anyhow::Result;
 use xshell::cmd;
 
 use super::python::{self, numba_suite};
-use super::{Context, install, layers, real_input};
+use super::release::{crates, wheel};
+use super::{Context, layers, real_input};
 use crate::python::pins::{NUMBA_0_67, NUMBA_0_68};
 use crate::{cargo_deny, codegen, tool};
 
@@ -37,11 +38,13 @@ pub(super) const STEPS: &[Step] = &[
     Step { name: "numba-suite/0.68", when: When::Full, run: |cx| numba_suite(cx, &NUMBA_0_68) },
     Step { name: "numba-suite/0.67", when: When::Full, run: |cx| numba_suite(cx, &NUMBA_0_67) },
     Step { name: "spark-suite", when: When::Full, run: python::spark_suite },
-    Step { name: "install/checkout", when: When::Full, run: install::checkout },
-    Step { name: "install/sdist", when: When::Full, run: install::sdist },
-    Step { name: "install/git", when: When::Full, run: install::git },
+    Step { name: "release/packages", when: When::Full, run: crates::from_packages },
+    Step { name: "release/git", when: When::Full, run: crates::from_git },
+    Step { name: "release/wheel", when: When::Full, run: wheel::from_checkout },
+    Step { name: "release/wheel-sdist", when: When::Full, run: wheel::from_sdist },
+    Step { name: "release/wheel-git", when: When::Full, run: wheel::from_git },
     Step { name: "real-input/wasm", when: When::Full, run: real_input::wasm },
-    Step { name: "real-input/clif", when: When::Full, run: real_input::clif },
+    Step { name: "real-input/clif", when: When::GivenRuntests, run: real_input::clif },
 ];
 
 pub(super) struct Step {
@@ -58,6 +61,8 @@ pub(super) enum When {
     Usually,
     /// With `--full`.
     Full,
+    /// With `--full` and `--runtests`, whose files no registry has.
+    GivenRuntests,
     /// Never.
     Named,
 }

@@ -22,10 +22,13 @@ pub(super) fn generate(sh: &Shell) -> Result<Vec<Generated>> {
     let counters = parse(&list)?;
     let rust = cmd!(sh, "rustfmt --edition 2024").stdin(rust(&counters)).quiet().read()? + "\n";
     Ok(vec![
-        Generated { path: "crates/stats/src/counters.rs", text: rust },
-        Generated { path: "crates/python/python/jitkit/_counters.pyi", text: stubs(&counters) },
+        Generated { path: "crates/stats/src/counters.rs".into(), text: rust },
         Generated {
-            path: PAGE,
+            path: "crates/python/python/jitkit/_counters.pyi".into(),
+            text: stubs(&counters),
+        },
+        Generated {
+            path: PAGE.into(),
             text: with_section(&sh.read_file(PAGE)?, "counters", &table(&counters))?,
         },
     ])

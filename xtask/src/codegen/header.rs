@@ -25,5 +25,8 @@ pub(super) fn generate(sh: &Shell) -> Result<Generated> {
     let source = sh.current_dir().join("crates/refnanny/src/lib.rs");
     let mut header = Vec::new();
     Builder::new().with_config(config).with_src(source).generate()?.write(&mut header);
-    Ok(Generated { path: "crates/refnanny/include/refnanny.h", text: String::from_utf8(header)? })
+    Ok(Generated {
+        path: "crates/refnanny/include/refnanny.h".into(),
+        text: String::from_utf8(header)?,
+    })
 }

@@ -42,16 +42,32 @@ impl<'a> Environment<'a> {
         Ok(environment)
     }
 
-    /// The same, with a wheel of the work tree as it is now.
+    /// The same, with an unoptimized wheel of the work tree as it is now.
     pub(crate) fn with_wheel(
         workspace: &'a Workspace,
         interpreter: &Interpreter,
         pins: &Pins,
     ) -> Result<Self> {
-        let environment = Self::provision(workspace, interpreter, pins)?;
-        let wheel = wheel::build(workspace, interpreter)?;
-        environment.pip_install().args(["--force-reinstall", "--no-deps"]).arg(wheel).run()?;
-        Ok(environment)
+        Self::provision(workspace, interpreter, pins)?.with(&wheel::build(
+            workspace,
+            interpreter,
+            "dev",
+        )?)
+    }
+
+    /// The same, with an optimized one.
+    pub(crate) fn with_release_wheel(
+        workspace: &'a Workspace,
+        interpreter: &Interpreter,
+        pins: &Pins,
+    ) -> Result<Self> {
+        let wheel = wheel::build(workspace, interpreter, "release")?;
+        Self::provision(workspace, interpreter, pins)?.with(&wheel)
+    }
+
+    fn with(self, wheel: &Path) -> Result<Self> {
+        self.pip_install().args(["--force-reinstall", "--no-deps"]).arg(wheel).run()?;
+        Ok(self)
     }
 
     /// A new environment with nothing but pip, in place of whatever was in `folder`.
@@ -67,8 +83,20 @@ impl<'a> Environment<'a> {
 
     /// One of the environment's programs, such as `python` or `ruff`.
     pub(crate) fn program(&self, name: &str) -> Cmd<'a> {
-        let programs = self.folder.join(if cfg!(windows) { "Scripts" } else { "bin" });
-        self.workspace.command(programs.join(name))
+        self.workspace.command(self.path(name))
+    }
+
+    /// Where that program is.
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        self.folder.join(if cfg!(windows) { "Scripts" } else { "bin" }).join(name)
+    }
+
+    /// The names of the packages that it has, other than those that every environment has.
+    pub(crate) fn pip_list(&self) -> Result<Vec<String>> {
+        let list = ["-m", "pip", "--disable-pip-version-check", "list", "--format=freeze"];
+        let lines = self.program("python").args(list).read()?;
+        let names = lines.lines().filter_map(|line| line.split("==").next());
+        Ok(names.filter(|it| !["pip", "setuptools"].contains(it)).map(String::from).collect())
     }
 
     pub(crate) fn pip_install(&self) -> Cmd<'a> {

@@ -13,13 +13,17 @@ pub(crate) const TOOLS: Pins = Pins {
 };
 
 // The two newest minor releases.
-pub(crate) const NUMBA_0_68: Pins = Pins {
-    name: "numba-0.68",
-    groups: &[&["numba==0.68.1", "llvmlite==0.50.0"], NUMPY, PYTEST, XDIST, NOTEBOOKS],
-};
+pub(crate) const NUMBA_0_68: Pins =
+    Pins { name: "numba-0.68", groups: &[NUMBA, NUMPY, PYTEST, XDIST, NOTEBOOKS] };
 pub(crate) const NUMBA_0_67: Pins = Pins {
     name: "numba-0.67",
     groups: &[&["numba==0.67.0", "llvmlite==0.49.0"], NUMPY, PYTEST, XDIST, NOTEBOOKS],
+};
+
+/// Real programs for Numba, and what their tests need.
+pub(crate) const NUMBA_PACKAGES: Pins = Pins {
+    name: "numba-packages",
+    groups: &[NUMBA, PACKAGES, &["numbagg==0.10.0", "bottleneck==1.6.1"], PANDAS, NUMPY, PYTEST],
 };
 
 pub(crate) const CYTHON: &str = "cython==3.3.2";
@@ -35,13 +39,25 @@ pub(crate) const MEMPROF_NEWEST: Pins =
     Pins { name: "memprof", groups: &[&["coverage==7.18.0", "numpy==2.5.5"], ARROW, PYTEST] };
 /// Without memory_profiler, which the plug-in must not need.
 pub(crate) const SPARK: Pins =
-    Pins { name: "spark", groups: &[&["pyspark==4.3.0", "pandas==3.1.2"], NUMPY, ARROW, PYTEST] };
+    Pins { name: "spark", groups: &[PYSPARK, PANDAS, NUMPY, ARROW, PYTEST] };
+
+/// The hosts and the peers of the benchmarks.
+pub(crate) const BENCH: Pins = Pins {
+    name: "bench",
+    groups: &[NUMBA, PACKAGES, &[CYTHON], PYSPARK, PANDAS, NUMPY, ARROW, MEMORY_PROFILERS],
+};
 
 // From conda-forge.
 pub(crate) const FREE_THREADED_PYTHON: &str = "python-freethreading=3.14";
 pub(crate) const NEWEST_PYTHON: &str = "python=3.15.*=*_cp315";
 
 const ARROW: &[&str] = &["pyarrow==27.0.0"];
+const MEMORY_PROFILERS: &[&str] = &["memory_profiler==0.61.0", "memray==1.21.0"];
+pub(crate) const NUMBA: &[&str] = &["numba==0.68.1", "llvmlite==0.50.0"];
+const PACKAGES: &[&str] =
+    &["galois==0.4.13", "librosa==0.11.0", "quantecon==0.11.4", "stumpy==1.14.1"];
+const PANDAS: &[&str] = &["pandas==3.1.2"];
+const PYSPARK: &[&str] = &["pyspark==4.3.0"];
 const NUMPY: &[&str] = &["numpy==2.4.6"];
 const PYTEST: &[&str] = &["pytest==9.2.0"];
 const XDIST: &[&str] = &["pytest-xdist==3.9.0"];

@@ -8,11 +8,15 @@ use xshell::Cmd;
 use super::{Environment, Interpreter, pins};
 use crate::workspace::Workspace;
 
-/// Builds an unoptimized wheel from the work tree, and returns its path.
-pub(crate) fn build(workspace: &Workspace, interpreter: &Interpreter) -> Result<PathBuf> {
+/// Builds a wheel from the work tree with one of Cargo's profiles, and returns its path.
+pub(crate) fn build(
+    workspace: &Workspace,
+    interpreter: &Interpreter,
+    profile: &str,
+) -> Result<PathBuf> {
     let folder = interpreter.folder(workspace);
     let build = maturin(workspace, interpreter)?
-        .args(["build", "--locked", "--profile=dev", "--interpreter"])
+        .args(["build", "--locked", "--profile", profile, "--interpreter"])
         .arg(&interpreter.executable)
         // With other features and another PyO3 setup, it would spoil the workspace's own build.
         // All Pythons share it, since only PyO3 differs between them.

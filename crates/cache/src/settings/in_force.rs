@@ -1,4 +1,4 @@
-//! What settings come to, for a tool that shows or maintains the cache.
+//! What settings come to, for the `jitkit` command. It is no interface.
 
 use std::path::PathBuf;
 
@@ -31,6 +31,7 @@ impl Settings {
     /// # Errors
     ///
     /// As for [`open`](Self::open), even if the cache is off.
+    #[doc(hidden)]
     pub fn in_force(&self) -> Result<InForce, SettingsError> {
         let sharing = self.sharing.open()?;
         Ok(InForce {

@@ -4,8 +4,8 @@ use std::path::{self, Path};
 use std::time::Duration;
 
 use jitkit_cache::inspect::{Content, Fault};
-use jitkit_cache::{InForce, Keyring, Mode, Remote, Usage};
-use jitkit_cache_fs::Maintenance;
+use jitkit_cache::{InForce, Keyring, Mode, Remote};
+use jitkit_cache_fs::{Maintenance, Usage};
 use serde::Serialize;
 
 use super::error::Error;

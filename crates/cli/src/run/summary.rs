@@ -16,7 +16,7 @@ pub(super) struct Summary {
     loaded: u64,
     pub(super) compiled: u64,
     pub(super) uncachable: u64,
-    seconds_saved: f64,
+    saved_seconds: f64,
     /// In the order in which their compiles ended.
     not_loaded: Vec<NotLoaded>,
 }
@@ -41,7 +41,7 @@ impl Summary {
         let (count, outcome) = match line.fate {
             Fate::Loaded => {
                 self.loaded += 1;
-                self.seconds_saved += line.compile_time.as_secs_f64();
+                self.saved_seconds += line.compile_time.as_secs_f64();
                 return;
             }
             Fate::Compiled => (&mut self.compiled, "compiled"),
@@ -76,7 +76,7 @@ impl Summary {
         }
         let [loaded, compiled, uncachable] =
             [self.loaded, self.compiled, self.uncachable].map(grouped);
-        let saved = duration(Duration::try_from_secs_f64(self.seconds_saved).unwrap_or_default());
+        let saved = duration(Duration::try_from_secs_f64(self.saved_seconds).unwrap_or_default());
         report.note(&format!(
             "jitkit: {loaded} loaded, saving {saved}; {compiled} compiled; {uncachable} uncachable"
         ));

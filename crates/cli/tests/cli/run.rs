@@ -35,7 +35,7 @@ fn json_can_go_to_a_file() {
     let summary: Value =
         serde_json::from_slice(&std::fs::read(sandbox.path("summary")).unwrap()).unwrap();
     let row = json!({"function": "m.g()", "outcome": "compiled", "reason": "rate changed"});
-    assert_eq!((&summary["seconds_saved"], &summary["not_loaded"]), (&json!(1.5), &json!([row])));
+    assert_eq!((&summary["saved_seconds"], &summary["not_loaded"]), (&json!(1.5), &json!([row])));
 }
 
 #[test]

@@ -183,4 +183,4 @@ def test_jitkit_run_sums_up_a_program_and_its_workers(project):
     ]
     status, warm = run("--fail-on-compile", "--allow-uncachable")
     assert (status, warm["loaded"], warm["compiled"]) == (0, 1, 0)
-    assert warm["seconds_saved"] > 0
+    assert warm["saved_seconds"] > 0

@@ -26,6 +26,17 @@ fn hits_and_misses_add_up_over_programs_until_a_clear() {
 }
 
 #[test]
+fn counts_in_the_first_format_are_read_and_added_to() {
+    let sample = "hits 00000000000000000012\nremote_hits 00000000000000000002\n\
+                  misses 00000000000000000004\nsaved_micros 00000000000001500000\n";
+    let sandbox = machine().with("cache/jitkit-cache/jitkit.usage", sample);
+    function("area").compile(&sandbox);
+    let status = sandbox.json("cache status");
+    assert_eq!([&status["hits"], &status["remote_hits"], &status["misses"]], [12, 2, 5]);
+    assert_eq!(status["saved_seconds"], 1.5);
+}
+
+#[test]
 fn the_settings_in_force_are_shown_and_the_key_is_not() {
     let sandbox = machine().with("key", OTHER_KEY).with_var("JITKIT_CACHE_MAX_SIZE", "2M");
     let status = sandbox.json("cache status --dir elsewhere");

@@ -1,0 +1,33 @@
+//! The `release` suite: jitkit as a stranger gets it, in a folder outside the checkout.
+
+pub(super) mod crates;
+pub(super) mod wheel;
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use xshell::cmd;
+
+use super::Context;
+use crate::tool::{self, Unavailable};
+
+/// The checkout as a remote, which has only what is committed.
+fn git_url(cx: &Context<'_>) -> Result<String> {
+    let sh = &cx.workspace.sh;
+    tool::require(cmd!(sh, "git"), "install it")?;
+    ensure!(sh.path_exists(".git"), Unavailable("this is not a git checkout".into()));
+    let root = cmd!(sh, "git rev-parse --show-toplevel").read()?;
+    Ok(format!("file:///{}", root.trim_start_matches('/')))
+}
+
+/// A target folder that has built others' crates before, and none of ours. The files of a package
+/// have old mtimes, so cargo would take any earlier build of them as fresh.
+fn target(cx: &Context<'_>) -> Result<PathBuf> {
+    let (sh, target) = (&cx.workspace.sh, cx.workspace.target.join("outside"));
+    for record in sh.read_dir(target.join("debug/.fingerprint")).unwrap_or_default() {
+        if record.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"jitkit")) {
+            sh.remove_path(record)?;
+        }
+    }
+    Ok(target)
+}

@@ -1,0 +1,42 @@
+//! Each way to `pip install` jitkit, into a new environment, and then a Numba program.
+
+use std::ffi::OsStr;
+
+use anyhow::{Context as _, Result, ensure};
+
+use super::{Context, git_url, target};
+use crate::python::{Environment, pins, wheel};
+
+const PROGRAM: &str = "import numba; assert numba.njit(lambda x: x + 1)(1) == 2";
+
+pub(in crate::ci) fn from_checkout(cx: &Context<'_>) -> Result<()> {
+    install_and_use(cx, ".")
+}
+
+pub(in crate::ci) fn from_sdist(cx: &Context<'_>) -> Result<()> {
+    install_and_use(cx, wheel::sdist(cx.workspace, &cx.interpreter()?)?)
+}
+
+pub(in crate::ci) fn from_git(cx: &Context<'_>) -> Result<()> {
+    install_and_use(cx, format!("git+{}", git_url(cx)?))
+}
+
+fn install_and_use(cx: &Context<'_>, source: impl AsRef<OsStr>) -> Result<()> {
+    let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
+    let scratch = scratch.path();
+    let environment = Environment::empty(cx.workspace, &cx.interpreter()?, &scratch.join("venv"))?;
+    // Optimizing would take minutes, and show nothing more about what is packaged.
+    let install = environment.pip_install().env("MATURIN_PEP517_ARGS", "--profile=dev");
+    install.env("CARGO_TARGET_DIR", target(cx)?).arg("--no-cache-dir").arg(source).run()?;
+    let installed = environment.pip_list()?;
+    ensure!(installed == ["jitkit"], "pip installed {installed:?}");
+
+    environment.pip_install().arg("--no-compile").args(pins::NUMBA).run()?;
+    let _outside = cx.workspace.sh.push_dir(scratch);
+    for flags in [&[][..], &["--fail-on-compile"]] {
+        let run = environment.program("jitkit").arg("run").args(flags).arg("--");
+        let run = run.arg(environment.path("python")).args(["-c", PROGRAM]);
+        run.env("JITKIT_CACHE_DIR", "cache").run()?;
+    }
+    Ok(())
+}
