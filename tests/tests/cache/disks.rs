@@ -45,7 +45,9 @@ fn a_full_disk_costs_one_warning_leaves_nothing_behind_and_heals() {
 
 #[test]
 fn a_file_size_limit_does_not_kill_the_compiler() {
-    for blocks in [0, 1, 8] {
+    // qemu writes a file of its own at the start, and the smaller limits would kill it.
+    let is_emulated = env::var_os("JITKIT_TEST_RUNNER").is_some();
+    for blocks in if is_emulated { vec![16] } else { vec![0, 1, 8] } {
         let (sandbox, mut command) = (sandbox(), Command::new("sh"));
         command.args(["-c", &format!("ulimit -f {blocks}; exec $0 f g"), &toyc()]);
         let report = Report::of(&mut sandbox.confine(command));
