@@ -63,7 +63,9 @@ pub(crate) fn a_hit_takes_two_round_trips_at_most<B: Backend + 'static>(port: u1
     let relay = Relay::to(port);
     let port = relay.port();
     let scheme = Scheme::new("test", move |_| Ok(open(port, &as_is)));
-    let remote = Remote::open(&scheme, Endpoint::new("test://"), Keyring::new([7; 32])).unwrap();
+    // A busy test machine must not pass for a slow server.
+    let endpoint = Endpoint::new("test://").with_timeout(PATIENT);
+    let remote = Remote::open(&scheme, endpoint, Keyring::new([7; 32])).unwrap();
     let store = Store::builder().remote(remote).build();
 
     for (name, lookups, round_trips) in [("leaf", &[][..], 1), ("caller", &["callee"], 2)] {
