@@ -4,8 +4,8 @@ use std::fmt;
 use std::fs::File;
 use std::ops::Deref;
 
-use super::trailer::Trailer;
 use super::Unreadable;
+use super::trailer::Trailer;
 use crate::{Error, ErrorKind};
 
 /// The bytes of a record as a [`Backend`](crate::Backend) found them: not checked yet.
