@@ -65,7 +65,8 @@ fn check(remote: &Variables, kill: impl FnOnce()) {
     let alone = Report::of(second.command("0..20").env("JITKIT_CACHE_REMOTE", ""));
     assert_eq!(alone.counts(), (0, 20), "remote hits are kept locally");
 
-    if cfg!(unix) {
+    // qemu aborts when the child of a process with threads starts a thread of its own.
+    if cfg!(unix) && std::env::var_os("JITKIT_TEST_RUNNER").is_none() {
         assert_eq!(Machine::new(remote).run("0 parent in-child 1 child").counts(), (2, 2));
         assert_eq!(Machine::new(remote).run("parent child").counts(), (0, 2));
     }
