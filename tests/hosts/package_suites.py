@@ -9,6 +9,7 @@ import json
 import os
 import subprocess
 import sys
+import sysconfig
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -42,6 +43,12 @@ def run(modules: list[str], folder: Path, start: str) -> dict[str, str]:
         "PYTHONHASHSEED": "0",
     }
     command = [sys.executable, "-m", "pytest", "-qq", "--tb=no", f"--junit-xml={report}"]
+    # Numba cannot compile a rewritten `assert`. The root gives each test its module's name.
+    command += [
+        "--assert=plain",
+        f"--rootdir={sysconfig.get_path('purelib')}",
+        "-pno:cacheprovider",
+    ]
     if start != "uncached":
         summary = ["--json", "--output", str(folder / f"{start}.json")]
         command = [sys.executable, "-m", "jitkit", "run", *summary, "--", *command]

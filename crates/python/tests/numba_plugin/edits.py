@@ -72,7 +72,7 @@ CHANGES = {
     "callee_option": CALLS_G
     + "@njit(fastmath=«False|True»)\ndef g(x): return (x / 20 + 1e16) - 1e16",
     "callee_locals": CALLS_G
-    + "@njit(locals={'y': types.«int8|int16»})\ndef g(x):\n y = x * 30\n return y",
+    + "@njit(locals={'y': types.«int8|int16»})\ndef g(x):\n y = x\n if x: y = x * 30\n return y",
     "inlined_callee": CALLS_G + "K = «1|2»\n@njit(inline='always')\ndef g(x): return x + K",
     "recursive_callee": CALLS_G + "@njit\ndef g(x): return «1|2» if x == 0 else g(x - 1) + 1",
     "mutual_recursion": CALLS_G

@@ -108,7 +108,9 @@ def _source(function: Any, options: dict[str, object], locals: dict[str, object]
         code.co_firstlineno,
         code.co_linetable,
     )
-    settings = Named(f"{origin.label(function)}'s options", (_sorted(options), _sorted(locals)))
+    # A compile adds `x.1` and so on, with the type of `x`, for a variable that is assigned again.
+    declared = {name: it for name, it in locals.items() if name.isidentifier()}
+    settings = Named(f"{origin.label(function)}'s options", (_sorted(options), _sorted(declared)))
     return (code_of(function, jitted=True), settings, lines)
 
 
