@@ -30,7 +30,11 @@ SUITES = {
 }
 
 # Only a test that watches the compiler at work belongs here: a hit does none of that work.
-EXPECTED: dict[str, str] = {}
+EXPECTED = {
+    "TestInlinedClosure.test_closure_renaming_scheme": "reads the IR that its own pass has kept",
+    "TestLiteralDispatch.test_literal_nested": "reads the signatures of a loaded function's callee",
+    "TestLiteralDispatch.test_mutual_recursion_literal": "does the same",
+}
 
 
 def run(modules: list[str], folder: Path, start: str) -> dict[str, str]:

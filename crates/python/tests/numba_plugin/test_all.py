@@ -81,10 +81,15 @@ def test_a_loaded_caller_adds_the_loops_that_compiling_it_would(project):
         @numba.vectorize
         def twice(x): return x * 2
         @njit
-        def caller(x): return twice(x)
+        def callee(x): return twice(x)
+        @njit
+        def caller(x): return callee(x)
         """,
     )
-    for expression in ["m.caller(1.5), m.twice(3)", "m.twice(3), m.caller(1.5), m.twice.types"]:
+    for expression in [
+        "m.caller(1.5), m.callee(1.5), m.twice(3)",
+        "m.twice(3), m.caller(1.5), m.twice.types",
+    ]:
         runs = [project.call(f"repr([{expression}])", JITKIT_NUMBA=it) for it in ("", "all", "all")]
         assert [it.value for it in runs] == [runs[0].value] * 3
         assert runs[2].compiled == []
@@ -133,6 +138,42 @@ def test_code_that_needs_the_refresh_gets_it_and_still_loads(project, source):
     assert project.call("m.f(1)", **ALL).value == 2
     warm = project.call("m.f(1)", **ALL)
     assert (warm.value, warm.compiled) == (2, [])
+
+
+def test_a_function_that_calls_itself_with_other_types_and_a_type_that_holds_itself_load(project):
+    project.write(
+        "m",
+        """
+        @njit
+        def f(x): return x + f(x - 0.5) if x > 0 else 0.0
+
+        itself = numba.deferred_type()
+        @numba.experimental.jitclass([("next", numba.optional(itself))])
+        class Link:
+            def __init__(self): self.next = None
+        itself.define(Link.class_type.instance_type)
+        @njit
+        def is_last(): return Link().next is None
+        """,
+    )
+    cold, warm = (project.call("[m.f(1), m.is_last()]", **ALL) for _ in range(2))
+    assert (cold.value, warm.value, warm.compiled) == ([1.5, True], [1.5, True], [])
+
+
+def test_an_overload_of_numbas_own_function_wins_only_if_it_would_with_no_cache(project):
+    project.write("m", "@njit\ndef f(x): return x\n@njit\ndef g(x): return np.sinc(x)")
+    rival = "overload(np.sinc)(lambda x: lambda x: 42.0)"
+    project.call("m.f(1)", **ALL)
+    for steps, expected in [(f"{rival}; m.f(1)", 42), (f"m.f(1); {rival}", 1)]:
+        code = f"import m; {steps}; report(lambda: m.g(0.0))"
+        runs = [project.run(code, JITKIT_NUMBA=it) for it in ("", "all", "all")]
+        assert ([it.value for it in runs], runs[2].compiled) == ([expected] * 3, [])
+
+
+def test_submodules_that_a_compile_imports_are_there_after_a_load(project):
+    project.write("m", "@njit\ndef f(x): return x")
+    expression = "[m.f(1), numba.np.unsafe.ndarray.to_fixed_tuple.__name__]"
+    assert [project.call(expression, **ALL).value for _ in range(2)] == [[1, "to_fixed_tuple"]] * 2
 
 
 def test_typing_by_hand_after_a_load_finds_numbas_implementations(project):

@@ -77,9 +77,9 @@ class LoadedLibrary(JITCodeLibrary):  # type: ignore[misc]
         engine._defined_symbols.update(image.definitions)
         for environment in image.environments:
             codegen.set_env(environment.env_name, environment)
-        if image.late_calls:
-            linker.scan_defined_symbols(self._get_module_for_linking())
-            linker.resolve(engine)
+        # Even one that makes no such call can be the target of one.
+        linker._defined.update(image.definitions)
+        linker.resolve(engine)
 
     def _get_module_for_linking(self) -> Any:
         if self._shared_module is None:
@@ -137,7 +137,9 @@ def capture(library: Any, within: frozenset[Any] = frozenset()) -> Image:
     if isinstance(library, LoadedLibrary):
         return library._image
     check_cachable(library)
-    module = library._get_module_for_linking()
+    # Numba would keep this copy, which most libraries never need again.
+    kept = library._shared_module
+    module, library._shared_module = library._get_module_for_linking(), kept
     symbols = (*module.functions, *module.global_variables)
     is_defined = {symbol.name: not symbol.is_declaration for symbol in symbols}
     prefix = RuntimeLinker.PREFIX

@@ -7,10 +7,14 @@ A key that is made meanwhile is *provisional*. It is meant to equal the later on
 to load: a miss catches up and makes the key again, so nothing is ever saved under it.
 """
 
+import contextlib
 import functools
 import importlib
 import importlib.util
 import sys
+from collections import UserList
+from collections.abc import Callable
+from types import ModuleType
 from typing import Any
 
 from numba.core import entrypoints
@@ -19,6 +23,8 @@ from numba.core.registry import cpu_target
 from numba.core.runtime import nrtdynmod, rtsys
 
 _is_put_off = False
+# Takes out what stands in until the refresh.
+_stand_ins = contextlib.ExitStack()
 
 
 def put_off() -> bool:
@@ -37,7 +43,9 @@ def _begin() -> None:
     importlib.import_module("numba.experimental.function_type")
     _is_put_off = True
     for owner, name in _gates():
-        setattr(owner, name, functools.partial(_catch_up_and_call, getattr(owner, name)))
+        _add(owner, name, functools.partial(_catch_up_and_call, getattr(owner, name)))
+    for package in ("core", "cpython", "misc", "np"):
+        _import_on_demand(importlib.import_module(f"numba.{package}"))
     entrypoints.init_all()
 
 
@@ -67,12 +75,46 @@ def catch_up() -> bool:
         if not _is_put_off:
             return False
         _is_put_off = False
-        for owner, name in _gates():
-            delattr(owner, name)
+        _stand_ins.close()
         # Now, since code that is built next may call into it without linking it.
         _ = rtsys.library
         cpu_target.target_context.refresh()
         return True
+
+
+def catch_up_before(owner: object, name: str, needs_it: Callable[[Any], bool]) -> None:
+    """Catch up before an item that `needs_it` is appended to the list `owner.name`."""
+
+    class Watched(UserList[Any]):
+        def append(self, item: Any) -> None:
+            if needs_it(item):
+                catch_up()
+            self.data.append(item)
+
+    if _is_put_off:
+        watched = Watched()
+        watched.data = getattr(owner, name)
+        setattr(owner, name, watched)
+        _stand_ins.callback(setattr, owner, name, watched.data)
+
+
+def _import_on_demand(package: ModuleType) -> None:
+    """Some programs use a submodule that only the refresh has imported."""
+
+    def find(name: str) -> ModuleType:
+        if name.startswith("_") or not importlib.util.find_spec(f"{package.__name__}.{name}"):
+            raise AttributeError(f"module {package.__name__!r} has no attribute {name!r}")
+        module = importlib.import_module(f"{package.__name__}.{name}")
+        _import_on_demand(module)
+        return module
+
+    if _is_put_off and "__path__" in vars(package) and "__getattr__" not in vars(package):
+        _add(package, "__getattr__", find)
+
+
+def _add(owner: object, name: str, value: object) -> None:
+    setattr(owner, name, value)
+    _stand_ins.callback(delattr, owner, name)
 
 
 def _gates() -> list[tuple[Any, str]]:

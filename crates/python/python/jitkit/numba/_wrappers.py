@@ -47,8 +47,9 @@ def parallel_loop(
     library = _serve(
         "parallel wrapper", kernel_library, inner.name, signature, layout, _keeping(stock)
     )
-    # The rest of its name is an address in the process that built it.
-    (name,) = (it for it in _library.definitions(library) if it.startswith(".kernel."))
+    # The middle of its name is an address in the process that built it.
+    kernels = (it for it in _library.definitions(library) if it.startswith(".kernel."))
+    name = next(it for it in kernels if it.endswith(f"_{inner.name}"))
     return _wrapper_info(library=library, env=inner.env, name=name)
 
 

@@ -8,7 +8,8 @@ that differs from the present, and that *drift* is an input too.
     bytecode     what a piece of code does, and what it looks up
     lookups      repeating those lookups
     origin       which objects a version number stands for
-    extensions   what has been registered with Numba, by what it is reached through
+    registries   what has been registered with Numba
+    extensions   the foreign part of that, by what it is reached through
     parts        the vocabulary of descriptions
     describe     an object in terms of others, by the rules in:
     values       for data

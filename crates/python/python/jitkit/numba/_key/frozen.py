@@ -30,6 +30,8 @@ class Frozen:
     request: bytes = b""
     #: The digest of the rest: its flags, and what its callees had inherited from others.
     flags: bytes = b""
+    #: How many loops each ufunc that it reaches had before.
+    loops: tuple[int, ...] = ()
     #: The objects in it that its machine code may refer to, by a name that any process gives them.
     handles: Mapping[str, object] = field(default_factory=dict)
     #: Why it has no fingerprint, if so.

@@ -30,7 +30,9 @@ from jitkit.numba._key.frozen import frozen_state
 from jitkit.numba._key.parts import Memo, Named, Opaque, Shared
 
 # Where the name of one of Numba's types holds an address.
-ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+|(?<=\w)#[0-9a-f]+(?=<)|(?<=deferred\.)\d+")
+ADDRESS = re.compile(
+    r" at 0x[0-9a-fA-F]+|(?<=\w)#[0-9a-f]+(?=<)|(?<=deferred\.)\d+|(?<=DeferredType)#\d+"
+)
 # What a type keeps for this process alone.
 _INCIDENTAL = {
     *("_code", "_depth", "_impl_keys", "_key", "_literal_type_cache", "_value_key"),

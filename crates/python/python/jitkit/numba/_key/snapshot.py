@@ -105,12 +105,16 @@ class Snapshot(Content):
         self.is_provisional = _refresh.put_off()
         super().__init__(request)
         self.horizon = horizon
-        self.loops = loops.present(self._nodes)
         digests = [digest for _, digest, _ in self._settings] + [self._graph.digest(self._ambient)]
         self._environment = sha256(b"".join(digests)).digest()
         #: The digest of the argument types.
         self.arguments = self._graph.digest(self._arguments)
         self._implied = drift.implied(request.owner).get(self.arguments)
+        self.loops = loops.present(self._nodes)
+        if self._implied and len(self._implied.loops) == len(self.loops):
+            # Its loaded caller has added this compile's loops already.
+            before = zip(self.loops.items(), self._implied.loops, strict=True)
+            self.loops = {node: signatures[:count] for (node, signatures), count in before}
         self._inherited = (self._implied and self._implied.inherited) or self._in_force()
         self._drift = drift.Drift(self._graph, self._environment, horizon)
         # The function's other overloads matter only if it can call itself, and then it is below.
@@ -148,6 +152,9 @@ class Snapshot(Content):
         stale = [at for at, state in outdated if drift.implied(at[0].obj).get(at[1]) is state]
         for node, asked in stale:
             del drift.implied(node.obj)[asked]
+        if self._implied and self.loops != loops.present(self._nodes):
+            drift.implied(self.request.owner)[self.arguments] = replace(self._implied, loops=())
+            return True
         return bool(stale)
 
     @cached_property
@@ -227,6 +234,7 @@ class Snapshot(Content):
             inherited=self._inherited,
             request=b"" if is_plain else self._graph.digest(self._chosen),
             flags=sha256(repr(flags).encode()).digest(),
+            loops=tuple(map(len, self.loops.values())),
             handles=handles,
         )
 
