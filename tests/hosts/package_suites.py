@@ -25,7 +25,7 @@ _NUMBA = """
 """
 SUITES = {
     "quantecon": ["quantecon.game_theory", "quantecon.markov", "quantecon.optimize"],
-    "numbagg": [f"numbagg.test.test_{it}" for it in ["decorators", "moving", "moving_exp"]],
+    "numbagg": [f"numbagg.test.test_{it}" for it in ["integer_fill", "moving", "moving_exp"]],
     "numba": [f"numba.tests.{it}" for it in _NUMBA.split()],
 }
 
