@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import sys
 
 import pytest
 
@@ -29,7 +30,7 @@ def verify(profiler, function):
     lines, checked = by_line(profiler), 0
     for number, text in enumerate(source, first):
         for column, equals, value in re.findall(r"(\w+)(==?)(\S+)", text.partition("# want:")[2]):
-            wanted = eval(value, {"K": K, "M": M})
+            wanted = eval(value, {"K": K, "M": M, "HEAD": sys.getsizeof(b"")})
             is_exact = column == "hits" or equals == "=="
             found = getattr(lines[number], column)
             assert found == (wanted if is_exact else about(wanted)), f"{column} of {text.strip()}"

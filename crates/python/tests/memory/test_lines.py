@@ -174,7 +174,7 @@ def test_every_thread_is_measured(started_before):
 
     def work():
         for _ in range(500):
-            _block = bytes(M)  # want: hits=2000 allocated=2000*M+64*K peak=M
+            _block = bytes(M)  # want: hits=2000 allocated=2000*(M+HEAD) peak=M
 
     threads = [threading.Thread(target=lambda: (barrier.wait(), work())) for _ in range(4)]
     for thread in threads if started_before else []:
