@@ -89,12 +89,6 @@ impl DirBackend {
         })
     }
 
-    /// What has been [added](Self::add_usage) so far.
-    #[doc(hidden)]
-    pub fn usage(&self) -> Result<Usage, Error> {
-        usage::read(&self.folder).map_err(|cause| Error::io("read", &self.folder.usage(), &cause))
-    }
-
     /// Adds to the folder's counts of hits and misses.
     #[doc(hidden)]
     pub fn add_usage(&self, usage: Usage) -> Result<(), Error> {

@@ -31,15 +31,16 @@ const PROJECTS: [Project; 2] = [
 pub(in crate::ci) fn from_packages(cx: &Context<'_>) -> Result<()> {
     let (scratch, mut names) = (tempfile::tempdir()?, cx.workspace.libraries()?);
     names.push("cli".into());
+    let target = target(cx)?;
     // This builds each crate from its package, too.
     let package = cx.workspace.cargo("package").arg("--allow-dirty");
     let package = package.args(names.iter().map(|name| format!("--package=jitkit-{name}")));
-    package.env("CARGO_TARGET_DIR", target(cx)?).run()?;
+    package.env("CARGO_TARGET_DIR", &target).run()?;
 
     let unpacked = |name: &str| scratch.path().join(format!("jitkit-{name}-{VERSION}"));
     let mut patches = String::from("[patch.crates-io]\n");
     for name in &names {
-        let file = target(cx)?.join(format!("package/jitkit-{name}-{VERSION}.crate"));
+        let file = target.join(format!("package/jitkit-{name}-{VERSION}.crate"));
         cx.workspace.command("tar").arg("-xzf").arg(file).arg("-C").arg(scratch.path()).run()?;
         let has = |file| unpacked(name).join(file).exists();
         ensure!(

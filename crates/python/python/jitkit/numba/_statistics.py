@@ -8,7 +8,7 @@ from jitkit.numba._key.snapshot import Request
 
 
 def count(request: Request, outcome: str, reason: str) -> None:
-    """Count a request that was `loaded`, `compiled`, `recompiled` or `uncachable`."""
+    """Count a request that was `loaded`, `compiled`, `recompiled`, `uncachable` or `not cached`."""
     family = stats.Family(origin.label(request.function))
     if outcome == "loaded":
         family.hit()
