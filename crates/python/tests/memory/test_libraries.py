@@ -34,9 +34,19 @@ def test_library(function):
 
 
 def in_a_thread(function):
-    thread = threading.Thread(target=function)
-    thread.start()
-    thread.join()
+    """Arrow's bytes go to the first thread that looks, so this one must be asleep by then.
+
+    The other needs the GIL to pass the gate, and this one keeps it until it blocks in `join`.
+    """
+    gate, interval = threading.Event(), sys.getswitchinterval()
+    thread = threading.Thread(target=lambda: (gate.wait(), function()))
+    sys.setswitchinterval(60)
+    try:
+        thread.start()
+        gate.set()
+        thread.join()
+    finally:
+        sys.setswitchinterval(interval)
 
 
 @pytest.mark.parametrize("function", [arrays, buffers])
