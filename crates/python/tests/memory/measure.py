@@ -33,7 +33,8 @@ def verify(profiler, function):
             wanted = eval(value, {"K": K, "M": M, "HEAD": sys.getsizeof(b"")})
             is_exact = column == "hits" or equals == "=="
             found = getattr(lines[number], column)
-            assert found == (wanted if is_exact else about(wanted)), f"{column} of {text.strip()}"
+            message = f"{column} is {found}: {text.strip()}"
+            assert found == (wanted if is_exact else about(wanted)), message
             checked += 1
     assert checked
 
