@@ -71,6 +71,8 @@ fn scale() {
     for entries in [10_000, 100_000] {
         let folder = scratch();
         fill(folder.path(), entries, 2 << 10);
+        // Or else only the larger cache has reached the disk, where removing a file costs more.
+        assert!(Command::new("sync").status().unwrap().success());
         let measure = |name: &str, args: &str, runs: usize| {
             let best = (0..runs).map(|_| jitkit(folder.path(), args).0).min().unwrap();
             report(&format!("{name}/{entries}"), best.as_secs_f64() * 1e6 / entries as f64);

@@ -12,8 +12,7 @@ use cranelift_codegen::ir::{AbiParam, FuncRef, InstBuilder, MemFlagsData, Signat
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Variable};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{FuncId, Linkage, Module, default_libcall_names};
-use criterion::Criterion;
-use jitkit_benches::scratch;
+use jitkit_benches::{Side, compare, criterion, scratch};
 use jitkit_cache::Settings;
 use jitkit_cache_cranelift::{CraneliftCache, Origin};
 
@@ -23,30 +22,21 @@ const FUNCTIONS_PER_MODULE: u64 = 64;
 fn main() {
     let folder = scratch();
     let cache = CraneliftCache::new(Settings::new().dir(folder.path()).open().unwrap(), "bench");
-    let mut criterion = Criterion::default().configure_from_args();
+    let mut criterion = criterion();
 
     for size in [100, 4000] {
-        let mut group = criterion.benchmark_group(format!("cranelift/{size}"));
-        group.bench_function("compile", |bencher| {
-            bencher.iter_custom(|count| {
-                time(size, count, |module, id, context| {
-                    module.define_function(id, context).unwrap();
-                })
-            });
-        });
-
         time(size, 1, |module, id, context| {
             cache.define_function(module, id, context).unwrap();
         });
-        group.bench_function("hit", |bencher| {
-            bencher.iter_custom(|count| {
-                time(size, count, |module, id, context| {
-                    let origin = cache.define_function(module, id, context).unwrap();
-                    assert!(matches!(origin, Origin::Loaded));
-                })
-            });
+        let compile = Side::custom("compile", |count| {
+            time(size, count, |module, id, context| module.define_function(id, context).unwrap())
         });
-        group.finish();
+        let hit = Side::custom("hit", |count| {
+            time(size, count, |module, id, context| {
+                assert_eq!(cache.define_function(module, id, context).unwrap(), Origin::Loaded);
+            })
+        });
+        compare(&mut criterion, &format!("cranelift/{size}"), &[compile, hit]);
     }
     criterion.final_summary();
 }

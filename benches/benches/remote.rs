@@ -1,9 +1,11 @@
 //! A remote hit beside its floor, the client's own bare GET of the same object.
 //!
-//! The servers share the machine with the benchmark, so the three ways take turns in short rounds,
+//! The servers share the machine with the benchmark, so the ways take turns in short rounds,
 //! and each figure is a median over the rounds. It needs the `PATH` of `cargo xtask servers`.
 
+use std::fs;
 use std::hint::black_box;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use jitkit_benches::{median, report, scratch};
@@ -27,7 +29,7 @@ fn main() {
         let mut client = redis::Client::open(server.url()).unwrap().get_connection().unwrap();
         let get = |address: Address<'_>| {
             let mut get = redis::cmd("GET");
-            get.arg(format!("jitkit:{address}")).query::<Vec<u8>>(&mut client).unwrap().len()
+            get.arg(format!("jitkit:{address}")).query::<Vec<u8>>(&mut client).unwrap()
         };
         compare(&Scheme::new("redis", RedisBackend::open), &server.url(), get);
     }
@@ -46,7 +48,7 @@ fn main() {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         let get = |address: Address<'_>| {
             let object = format!("jitkit/{address}").into();
-            runtime.block_on(async { client.get(&object).await?.bytes().await }).unwrap().len()
+            runtime.block_on(async { client.get(&object).await?.bytes().await }).unwrap()
         };
         let variables = server.variables();
         let open = move |endpoint: &Endpoint| S3Backend::open_with(endpoint, variables.clone());
@@ -54,7 +56,7 @@ fn main() {
     }
 }
 
-fn compare(scheme: &Scheme, url: &str, mut bare_get: impl FnMut(Address<'_>) -> usize) {
+fn compare<T: AsRef<[u8]>>(scheme: &Scheme, url: &str, mut bare_get: impl FnMut(Address<'_>) -> T) {
     let remote = Remote::open(scheme, Endpoint::new(url), Keyring::new([7; 32])).unwrap();
     let alone = Store::builder().remote(remote.clone()).build();
     for (label, len) in SIZES {
@@ -74,17 +76,27 @@ fn compare(scheme: &Scheme, url: &str, mut bare_get: impl FnMut(Address<'_>) -> 
             let settings = Settings::new().dir(root.path());
             let keeping = settings.store_builder().unwrap().remote(remote.clone()).build();
             [
-                time(&addresses, |&address| bare_get(address)),
+                time(&addresses, |&address| bare_get(address).as_ref().len()),
                 time(&caches(&alone, &units), load),
                 time(&caches(&keeping, &units), load),
+                time(&addresses, |&address| keep(root.path(), address, bare_get(address).as_ref())),
             ]
         }));
         let name = format!("{}/{label}", scheme.name());
         report(&format!("{name}/bare-µs"), median(rounds.iter().map(|round| round[0] * 1e6)));
-        for (way, label) in [(1, "hit"), (2, "kept")] {
+        for (way, label) in [(1, "hit"), (2, "kept"), (3, "written")] {
             report(&format!("{name}/{label}"), median(rounds.iter().map(|it| it[way] / it[0])));
         }
     }
+}
+
+/// The least that keeping an object takes: a folder for its unit, a write and a rename.
+fn keep(root: &Path, address: Address<'_>, object: &[u8]) -> usize {
+    let (temporary, unit) = (root.join("temporary"), root.join(address.unit.as_str()));
+    fs::write(&temporary, object).unwrap();
+    fs::create_dir(&unit).unwrap();
+    fs::rename(temporary, unit.join("entry")).unwrap();
+    object.len()
 }
 
 fn caches(store: &Store, units: &[Unit]) -> Vec<FunctionCache<RawBytes>> {

@@ -2,13 +2,14 @@
 //! itself without statistics.
 
 use std::hint::black_box;
+use std::sync::Barrier;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use criterion::Criterion;
-use jitkit_benches::{median, report};
+use jitkit_benches::{Side, compare, criterion, repeat};
 use jitkit_stats::Family;
 
 jitkit_stats::family! { enum Probe("probe") {} }
@@ -52,53 +53,45 @@ mod off {
 }
 
 fn main() {
-    let mut criterion = Criterion::default()
-        .warm_up_time(Duration::from_millis(500))
-        .measurement_time(Duration::from_secs(2))
-        .configure_from_args();
+    let mut criterion = criterion();
     increment(&mut criterion);
     interpreter(&mut criterion);
     criterion.final_summary();
 }
 
 fn increment(criterion: &mut Criterion) {
-    let mut group = criterion.benchmark_group("increment");
     let atomic = AtomicU64::new(0);
-    group.bench_function("atomic", |b| b.iter(|| black_box(&atomic).fetch_add(1, Relaxed)));
-    group.bench_function("jitkit", |b| b.iter(Probe::hit));
-    group.bench_function("jitkit-two-threads", |b| {
-        let done = AtomicBool::new(false);
-        thread::scope(|scope| {
-            scope.spawn(|| {
-                while !done.load(Relaxed) {
-                    Probe::hit();
-                }
-            });
-            b.iter(Probe::hit);
-            done.store(true, Relaxed);
+    let sides = [
+        Side::new("atomic", || black_box(&atomic).fetch_add(1, Relaxed)),
+        Side::new("jitkit", Probe::hit),
+        // Two threads may share a core, so the floor has a busy neighbour too.
+        Side::custom("beside-other-work", |count| count_beside(count, || black_box(()))),
+        Side::custom("beside-counting", |count| count_beside(count, Probe::hit)),
+    ];
+    compare(criterion, "increment", &sides);
+}
+
+/// The time of `count` increments, while another thread repeats `work`.
+fn count_beside(count: u64, work: impl Fn() + Sync) -> Duration {
+    let (has_begun, is_over) = (Barrier::new(2), AtomicBool::new(false));
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            has_begun.wait();
+            while !is_over.load(Relaxed) {
+                work();
+            }
         });
-    });
+        has_begun.wait();
+        let time = repeat(count, Probe::hit);
+        is_over.store(true, Relaxed);
+        time
+    })
 }
 
 fn interpreter(criterion: &mut Criterion) {
     for (name, shapes) in [("monomorphic", 1), ("polymorphic", 3)] {
-        let off = || off::vm::sum_of_lengths(black_box(shapes), 10_000);
-        let on = || on::vm::sum_of_lengths(black_box(shapes), 10_000);
-        let mut group = criterion.benchmark_group(format!("interpreter/{name}"));
-        group.bench_function("off", |b| b.iter(off));
-        group.bench_function("on", |b| b.iter(on));
-        group.finish();
-        report(&format!("interpreter/{name}"), ratio_in_turns(on, off));
+        let off = Side::new("off", || off::vm::sum_of_lengths(black_box(shapes), 10_000));
+        let on = Side::new("on", || on::vm::sum_of_lengths(black_box(shapes), 10_000));
+        compare(criterion, &format!("interpreter/{name}"), &[off, on]);
     }
-}
-
-/// Criterion measures one side after the other, and a shared machine drifts by more than they
-/// differ. Short turns put the drift on both, and the median turn is not an interrupted one.
-fn ratio_in_turns(measured: impl Fn() -> i64, floor: impl Fn() -> i64) -> f64 {
-    let time = |run: &dyn Fn() -> i64| {
-        let started = Instant::now();
-        black_box(run());
-        started.elapsed().as_secs_f64()
-    };
-    median((0..3_000).map(|_| time(&measured) / time(&floor)))
 }

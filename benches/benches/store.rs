@@ -1,27 +1,25 @@
 //! The cache on disk beside its floor, plain files, and beside its peer, cacache.
 
+use std::cell::LazyCell;
 use std::fs;
 use std::hint::black_box;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use criterion::{Bencher, Criterion, SamplingMode};
-use jitkit_benches::scratch;
+use criterion::Criterion;
+use jitkit_benches::{Side, compare, criterion, scratch};
 use jitkit_cache::{
     Cache, FunctionCache, Inputs, Overload, RawBytes, Saved, Settings, Store, Unit,
 };
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempDir};
+use twox_hash::XxHash3_128;
 
 const SIZES: [(&str, usize); 4] =
     [("4KiB", 4 << 10), ("64KiB", 64 << 10), ("1MiB", 1 << 20), ("16MiB", 16 << 20)];
 
 fn main() {
-    let mut criterion = Criterion::default()
-        .warm_up_time(Duration::from_millis(500))
-        .measurement_time(Duration::from_secs(2))
-        .sample_size(30)
-        .configure_from_args();
+    let mut criterion = criterion();
     hit(&mut criterion);
     put(&mut criterion);
     scale(&mut criterion);
@@ -62,74 +60,67 @@ fn load(cache: &FunctionCache<RawBytes>, overload: u64) -> Vec<u8> {
 fn hit(criterion: &mut Criterion) {
     for (label, len) in SIZES {
         let (root, payload) = (scratch(), payload(len));
-        let mut group = criterion.benchmark_group(format!("hit/{label}"));
-
-        let plain = root.path().join("plain");
-        fs::write(&plain, &payload.artifact).unwrap();
-        group.bench_function("floor", |b| b.iter(|| fs::read(&plain).unwrap()));
-
+        let (plain, peer) = (root.path().join("plain"), root.path().join("cacache"));
         let cache = cache(&open(root.path()), 0);
+        fs::write(&plain, &payload.artifact).unwrap();
         save(&cache, 0, &payload);
-        group.bench_function("jitkit", |b| b.iter(|| load(&cache, 0)));
-
-        let peer = root.path().join("cacache");
         cacache::write_sync(&peer, "key", &payload.artifact).unwrap();
-        group.bench_function("cacache", |b| b.iter(|| cacache::read_sync(&peer, "key").unwrap()));
+        let sides = [
+            Side::new("floor", || fs::read(&plain).unwrap()),
+            Side::new("summed", || XxHash3_128::oneshot(&fs::read(&plain).unwrap())),
+            Side::new("jitkit", || load(&cache, 0)),
+            Side::new("cacache", || cacache::read_sync(&peer, "key").unwrap()),
+        ];
+        compare(criterion, &format!("hit/{label}"), &sides);
     }
 }
 
 fn put(criterion: &mut Criterion) {
     for (label, len) in SIZES {
         let payload = payload(len);
-        let mut group = criterion.benchmark_group(format!("put/{label}"));
-        group.sampling_mode(SamplingMode::Flat);
-        group.bench_function("floor", |b| {
-            time_puts(b, Path::to_owned, |root, n| {
-                let mut file = NamedTempFile::new_in(root).unwrap();
-                file.write_all(&payload.artifact).unwrap();
-                file.persist(root.join(n.to_string())).unwrap();
-            });
-        });
-        group.bench_function("jitkit", |b| {
-            time_puts(b, |root| cache(&open(root), 0), |cache, n| save(cache, n, &payload));
-        });
+        let plainly = |root: &PathBuf, n: u64| {
+            let mut file = NamedTempFile::new_in(root).unwrap();
+            file.write_all(&payload.artifact).unwrap();
+            file.persist(root.join(n.to_string())).unwrap();
+        };
+        let sides = [
+            Side::custom("floor", |count| time_puts(count, Path::to_owned, plainly)),
+            Side::custom("jitkit", |count| {
+                time_puts(count, |root| cache(&open(root), 0), |it, n| save(it, n, &payload))
+            }),
+        ];
+        compare(criterion, &format!("put/{label}"), &sides);
     }
 }
 
 /// Times puts under new names in a fresh folder. The first, which makes folders, is not timed.
-fn time_puts<T>(bencher: &mut Bencher<'_>, set_up: impl Fn(&Path) -> T, put: impl Fn(&T, u64)) {
-    bencher.iter_custom(|count| {
-        let root = scratch();
-        let target = set_up(root.path());
-        put(&target, count);
-        let started = Instant::now();
-        (0..count).for_each(|n| put(&target, n));
-        started.elapsed()
-    });
+fn time_puts<T>(count: u64, set_up: impl Fn(&Path) -> T, put: impl Fn(&T, u64)) -> Duration {
+    let root = scratch();
+    let target = set_up(root.path());
+    put(&target, count);
+    let started = Instant::now();
+    (0..count).for_each(|n| put(&target, n));
+    started.elapsed()
 }
 
 fn scale(criterion: &mut Criterion) {
-    let payload = payload(4 << 10);
-    for (label, units, overloads) in
-        [("1", 1, 1), ("1000-overloads", 1, 1_000), ("100000-entries", 10_000, 10)]
-    {
-        // Filled on first use, so that a run that filters these out does not pay for them.
-        let root = std::cell::LazyCell::new(|| {
-            let root = scratch();
-            let store = open(root.path());
-            for cache in (0..units).map(|unit| cache(&store, unit)) {
-                (0..overloads).for_each(|overload| save(&cache, overload, &payload));
-            }
-            root
-        });
-        let mut group = criterion.benchmark_group(format!("scale/{label}"));
-        group.bench_function("hit", |b| {
-            let cache = cache(&open(root.path()), units / 2);
-            b.iter(|| load(&cache, overloads / 2));
-        });
-        group.bench_function("open", |b| {
-            let root = root.path();
-            b.iter(|| open(root));
-        });
+    let shapes = [("1", 1, 1), ("1000-overloads", 1, 1_000), ("100000-entries", 10_000, 10)];
+    // Filled on first use, so that a run that filters these out does not pay for them.
+    let caches = shapes.map(|(name, units, overloads)| {
+        (name, overloads / 2, LazyCell::new(move || filled(units, overloads)))
+    });
+    let hits = caches.each_ref().map(|(name, n, it)| Side::new(name, || load(&it.1, *n)));
+    compare(criterion, "scale/hit", &hits);
+    let opens = caches.each_ref().map(|(name, _, it)| Side::new(name, || open(it.0.path())));
+    compare(criterion, "scale/open", &opens);
+}
+
+/// A root, and the cache of its middle unit.
+fn filled(units: u64, overloads: u64) -> (TempDir, FunctionCache<RawBytes>) {
+    let (root, payload) = (scratch(), payload(4 << 10));
+    let store = open(root.path());
+    for cache in (0..units).map(|unit| cache(&store, unit)) {
+        (0..overloads).for_each(|overload| save(&cache, overload, &payload));
     }
+    (root, cache(&store, units / 2))
 }

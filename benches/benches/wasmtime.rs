@@ -1,20 +1,15 @@
 //! A hit on real modules, beside a hit in wasmtime's own cache.
 
 use std::cell::LazyCell;
-use std::time::Duration;
 
-use criterion::{Criterion, SamplingMode};
-use jitkit_benches::{scratch, wasm_input};
+use criterion::Criterion;
+use jitkit_benches::{Side, compare, criterion, scratch, wasm_input};
 use jitkit_cache::Settings;
 use jitkit_cache_wasmtime::{Origin, load_module};
 use wasmtime::{Cache, CacheConfig, Config, Engine, Module};
 
 fn main() {
-    let mut criterion = Criterion::default()
-        .warm_up_time(Duration::from_secs(1))
-        .measurement_time(Duration::from_secs(4))
-        .sample_size(20)
-        .configure_from_args();
+    let mut criterion = criterion();
     for name in ["tree-sitter", "sql", "esbuild"] {
         hit(&mut criterion, name);
     }
@@ -24,8 +19,6 @@ fn main() {
 fn hit(criterion: &mut Criterion, name: &str) {
     let root = scratch();
     let wasm = LazyCell::new(|| wasm_input(name));
-    let mut group = criterion.benchmark_group(format!("wasmtime/{name}"));
-    group.sampling_mode(SamplingMode::Flat);
 
     let mut config = CacheConfig::new();
     // Or else its worker recompresses the entry during the measurement, on one of our cores.
@@ -35,17 +28,18 @@ fn hit(criterion: &mut Criterion, name: &str) {
     let own = Cache::new(config).unwrap();
     let engine = Engine::new(Config::new().cache(Some(own.clone()))).unwrap();
     let warm = LazyCell::new(|| Module::new(&engine, &*wasm).unwrap());
-    group.bench_function("own-cache", |b| {
+    let peer = Side::new("own-cache", || {
         LazyCell::force(&warm);
-        b.iter(|| Module::new(&engine, &*wasm).unwrap());
+        Module::new(&engine, &*wasm).unwrap();
         assert_eq!(own.cache_misses(), 1);
     });
 
     let (store, engine) = (Settings::new().dir(root.path()).open().unwrap(), Engine::default());
     let load = || load_module(&store, &engine, name, &wasm).unwrap().origin;
     let warm = LazyCell::new(load);
-    group.bench_function("jitkit", |b| {
+    let ours = Side::new("jitkit", || {
         LazyCell::force(&warm);
-        b.iter(|| assert_eq!(load(), Origin::Loaded));
+        assert_eq!(load(), Origin::Loaded);
     });
+    compare(criterion, &format!("wasmtime/{name}"), &[peer, ours]);
 }

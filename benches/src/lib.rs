@@ -1,9 +1,13 @@
-//! What the benchmarks share: their scratch folders, their inputs, and the form of a figure.
+//! What the benchmarks share: their scratch folders, their inputs, and how they measure.
+
+mod sides;
 
 use std::path::PathBuf;
 use std::{env, fs};
 
 use tempfile::TempDir;
+
+pub use self::sides::{Side, compare, criterion, repeat};
 
 /// A fresh folder on the disk that holds the build, which is seldom a RAM disk as `/tmp` may be.
 pub fn scratch() -> TempDir {
@@ -19,7 +23,7 @@ pub fn wasm_input(name: &str) -> Vec<u8> {
     })
 }
 
-/// Prints a figure that criterion did not measure, as `cargo xtask bench` reads it.
+/// Prints a figure as `cargo xtask bench` reads it.
 pub fn report(name: &str, value: f64) {
     println!("{name} = {value:.4}");
 }

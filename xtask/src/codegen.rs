@@ -51,7 +51,7 @@ pub(crate) fn run(workspace: &Workspace, options: &Options) -> Result<()> {
 }
 
 /// `page`, with `content` between the comments `<!-- NAME -->` and `<!-- /NAME -->`.
-fn with_section(page: &str, name: &str, content: &str) -> Result<String> {
+pub(crate) fn with_section(page: &str, name: &str, content: &str) -> Result<String> {
     let (page, open, close) =
         (page.replace("\r\n", "\n"), format!("<!-- {name} -->\n"), format!("<!-- /{name} -->"));
     let missing = || format!("the page lacks the comments `{}` and `{close}`", open.trim());

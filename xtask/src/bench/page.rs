@@ -1,9 +1,10 @@
-//! The tables of the performance page. Each follows a comment with its benchmark's name.
+//! The tables of the performance page. Each stands between comments with its benchmark's name.
 
 use anyhow::{Context, Result};
 
 use super::Baseline;
 use super::targets::Benchmark;
+use crate::codegen::with_section;
 
 pub(super) const PATH: &str = "docs/performance.md";
 
@@ -13,12 +14,7 @@ pub(super) fn with_tables(
     baseline: &Baseline,
 ) -> Result<String> {
     benchmarks.iter().try_fold(page.to_owned(), |page, benchmark| {
-        let mark = format!("<!-- cargo xtask bench --save {} -->\n", benchmark.name);
-        let (before, rest) =
-            page.split_once(&mark).with_context(|| format!("{PATH} lacks {mark}"))?;
-        let after: String =
-            rest.split_inclusive('\n').skip_while(|it| it.starts_with('|')).collect();
-        Ok(format!("{before}{mark}{}{after}", table(benchmark, baseline)))
+        with_section(&page, benchmark.name, &table(benchmark, baseline)).context(PATH)
     })
 }
 
@@ -43,8 +39,7 @@ mod tests {
     fn a_table_is_replaced_and_the_prose_around_it_stays() {
         let benchmarks = super::super::targets::parse("[b]\nhit | a | <= 2");
         let baseline = Baseline::from([("b".into(), [("hit".into(), 2.5)].into())]);
-        let page =
-            |table| format!("Above.\n<!-- cargo xtask bench --save b -->\n{table}\nBelow.\n");
+        let page = |table| format!("Above.\n<!-- b -->\n{table}<!-- /b -->\nBelow.\n");
         let table = "| | measured | target |\n|---|--:|---|\n| hit | **2.50x** | at most 2x |\n";
         assert_eq!(with_tables(&page("| old |\n"), &benchmarks, &baseline).unwrap(), page(table));
     }

@@ -1,10 +1,6 @@
 //! Running each benchmark, and gathering its figures.
 
-use std::fs;
-use std::path::Path;
-
 use anyhow::Result;
-use serde_json::Value;
 use xshell::{Cmd, cmd};
 
 use super::targets::Figures;
@@ -35,26 +31,13 @@ pub(super) fn names() -> impl Iterator<Item = &'static str> {
 
 pub(super) fn run(workspace: &Workspace, name: &str) -> Result<Figures> {
     let (_, program) = PROGRAMS.iter().find(|it| it.0 == name).expect("a test has seen to it");
-    let criterion = tempfile::tempdir()?;
-    let command = program(workspace)?.env("CRITERION_HOME", criterion.path());
-    let output = command.read()?;
+    let output = program(workspace)?.read()?;
     eprintln!("{output}");
     let printed = output.lines().filter_map(|line| {
         let (name, value) = line.split_once(" = ")?;
         Some((name.to_owned(), value.parse().ok()?))
     });
-    Ok(printed.chain(medians(criterion.path())).collect())
-}
-
-/// Criterion's results below `folder`, in nanoseconds.
-fn medians(folder: &Path) -> Vec<(String, f64)> {
-    let json = |name| serde_json::from_slice::<Value>(&fs::read(folder.join(name)).ok()?).ok();
-    let own = || {
-        let id = json("new/benchmark.json")?["full_id"].as_str()?.to_owned();
-        Some((id, json("new/estimates.json")?["median"]["point_estimate"].as_f64()?))
-    };
-    let below = fs::read_dir(folder).into_iter().flatten().flatten();
-    own().into_iter().chain(below.flat_map(|entry| medians(&entry.path()))).collect()
+    Ok(printed.collect())
 }
 
 fn rust<'a>(workspace: &'a Workspace, name: &str) -> Cmd<'a> {
