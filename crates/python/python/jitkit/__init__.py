@@ -1,6 +1,8 @@
 """Tools for people who build and use JIT compilers.
 
 Each tool is a submodule, imported when it is first used: `cache`, `memprof`, `numba` and `stats`.
+
+PYTEST_DONT_REWRITE: `JITKIT_NUMBA` imports this before pytest starts, which would warn of that.
 """
 
 TYPE_CHECKING = False  # `typing` is too slow to import at every start of the interpreter.

@@ -26,6 +26,11 @@ def test_install_reaches_spawned_workers(project):
     assert len(project.entries()) == 1
 
 
+def test_pytest_has_nothing_to_warn_of(project):
+    (project.source / "test_it.py").write_text("def test_it(): pass")
+    project.run("import pytest; raise SystemExit(pytest.main(['-Werror']))", prelude="")
+
+
 def test_a_caller_of_what_was_compiled_before_the_install_is_not_cached(project):
     project.write("m", "g = njit(lambda: 1); g()\n" + INSTALL + "f = njit(cache=True)(lambda: g())")
     run = project.call("m.f()", JITKIT_NUMBA=None)
