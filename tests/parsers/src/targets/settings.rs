@@ -47,6 +47,9 @@ JITKIT_CACHE_REMOTE_TIMEOUT=1m 1.5s 20ms
 JITKIT_LOG=warn,jitkit::cache=info
 ";
     let longest = "JITKIT_CACHE=on\nJITKIT_CACHE_REMOTE_TIMEOUT=86399s 1000000000ns\n";
+    let remote = |url| format!("JITKIT_CACHE=on\nJITKIT_CACHE_REMOTE={url}\n").into();
+    let redis = remote("rediss://ann:p%40ss@[::1]:7000/3?ttl=2h&prefix=a%26b:&ca_file=ca.pem");
+    let s3 = remote("s3://bucket/c%20i/?endpoint=http://127.0.0.1:9000&region=eu-west-1");
     let keys = format!("\u{feff}# Two keys\r\n{0}{0}", forge::keyring().to_text());
-    vec![variables.into(), longest.into(), keys.into()]
+    vec![variables.into(), longest.into(), redis, s3, keys.into()]
 }
