@@ -88,6 +88,8 @@ fn a_forked_child_neither_releases_its_parents_lock_nor_keeps_it() {
 #[test]
 fn a_kill_at_any_moment_leaves_no_damage_and_what_it_leaves_is_swept() {
     let (sandbox, mut killed_in_mid_write) = (sandbox(), 0);
+    let temporaries = sandbox.path("cache/jitkit-cache/tmp");
+    let being_written = || std::fs::read_dir(&temporaries).map_or(0, Iterator::count);
     for round in 0.. {
         let mut writers = [(); 2].map(|()| {
             let mut command = sandbox.command("size=4000000 pause churn");
@@ -98,11 +100,18 @@ fn a_kill_at_any_moment_leaves_no_damage_and_what_it_leaves_is_swept() {
             drop(writer.stdin.take());
         }
         for writer in &mut writers {
-            thread::sleep(Duration::from_micros(round * 1_237 % 20_000));
+            if round % 2 == 0 {
+                thread::sleep(Duration::from_micros(round * 1_237 % 20_000));
+            } else {
+                // On a slow or emulated machine, chance alone seldom meets a write.
+                while being_written() == 0 && writer.try_wait().unwrap().is_none() {
+                    thread::yield_now();
+                }
+            }
             assert!(writer.try_wait().unwrap().is_none(), "a writer got wrong code");
             writer.kill().and_then(|()| writer.wait()).unwrap();
         }
-        killed_in_mid_write += sandbox.files("cache/jitkit-cache/tmp").len();
+        killed_in_mid_write += being_written();
 
         let report = sandbox.run("size=4000000 0..4");
         assert!(report.log.is_empty(), "{report:?}");
