@@ -1,5 +1,6 @@
 //! `cargo xtask ci`: runs the chosen [`steps`], all of them even if one fails, and sums them up.
 
+mod beside;
 mod layers;
 mod python;
 mod real_input;
@@ -17,7 +18,8 @@ use clap::builder::PossibleValuesParser;
 use tempfile::NamedTempFile;
 use xshell::Cmd;
 
-use self::steps::{STEPS, Step, When};
+use self::beside::Beside;
+use self::steps::{PYTHON_STEPS, RUST_STEPS, Step, When};
 use self::summary::Summary;
 use crate::python::Interpreter;
 use crate::servers;
@@ -26,12 +28,12 @@ use crate::workspace::Workspace;
 /// The variable that tells tests where [`Context::not_run`] is.
 const NOT_RUN: &str = "JITKIT_TEST_NOT_RUN";
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub(crate) struct Options {
     /// Fail if a step or a test could not run.
     #[arg(long)]
     strict: bool,
-    /// Add the heavy steps: the hosts' own tests, packaging, and the examples on real input.
+    /// Add the heavy steps: the matrix, the hosts' own tests, packaging, and real input.
     #[arg(long)]
     full: bool,
     /// The folder cranelift/filetests/filetests/runtests of wasmtime v48.0.0, for real-input/clif.
@@ -40,6 +42,9 @@ pub(crate) struct Options {
     /// The Python to test with: a name on the PATH, or an absolute path.
     #[arg(long, value_name = "PROGRAM")]
     python: Option<PathBuf>,
+    /// Save the summary for the process that has started this one, instead of printing it.
+    #[arg(long, hide = true)]
+    summary_to: Option<PathBuf>,
     /// Run these steps instead of the usual ones.
     #[arg(value_name = "STEP", value_parser = PossibleValuesParser::new(steps::names()))]
     steps: Vec<String>,
@@ -48,7 +53,11 @@ pub(crate) struct Options {
 impl Options {
     /// All of one suite, with nothing left out.
     pub(crate) fn only(suite: &str) -> Self {
-        Self { strict: true, full: false, runtests: None, python: None, steps: vec![suite.into()] }
+        Self { strict: true, steps: vec![suite.into()], ..Self::default() }
+    }
+
+    fn select(&self, steps: &'static [Step]) -> Vec<&'static Step> {
+        steps.iter().filter(|step| self.selects(step)).collect()
     }
 
     fn selects(&self, step: &Step) -> bool {
@@ -92,8 +101,25 @@ impl Context<'_> {
 }
 
 pub(crate) fn run(workspace: &Workspace, options: &Options) -> Result<ExitCode> {
+    let (rust, python) = (options.select(RUST_STEPS), options.select(PYTHON_STEPS));
+    let summary = if rust.is_empty() || python.is_empty() {
+        run_in_turn(workspace, options, &[rust, python].concat())?
+    } else {
+        let beside = Beside::start(workspace, options, &python)?;
+        let (here, there) = (run_in_turn(workspace, options, &rust), beside.finish());
+        here?.followed_by(there?)
+    };
+    if let Some(path) = &options.summary_to {
+        workspace.sh.write_file(path, serde_json::to_vec(&summary)?)?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    println!("\n{summary}");
+    Ok(if summary.succeeded() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn run_in_turn(workspace: &Workspace, options: &Options, steps: &[&Step]) -> Result<Summary> {
     let mut summary = Summary::new(options.strict);
-    for step in STEPS.iter().filter(|step| options.selects(step)) {
+    for step in steps {
         eprintln!("\n==> {}", step.name);
         let not_run = NamedTempFile::new().context("cannot make a temporary file")?;
         let context = Context { workspace, options, not_run };
@@ -106,8 +132,7 @@ pub(crate) fn run(workspace: &Workspace, options: &Options) -> Result<ExitCode> 
         let tests = fs::read(&context.not_run).context("cannot read the list of tests not run")?;
         summary.add_tests_not_run(&String::from_utf8_lossy(&tests));
     }
-    println!("\n{summary}");
-    Ok(if summary.succeeded() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(summary)
 }
 
 #[cfg(test)]
@@ -120,7 +145,8 @@ mod tests {
     fn selected(arguments: &str) -> Vec<&'static str> {
         let words = ["xtask", "ci"].into_iter().chain(arguments.split_whitespace());
         let Command::Ci(options) = Command::try_parse_from(words).unwrap() else { unreachable!() };
-        STEPS.iter().filter(|step| options.selects(step)).map(|step| step.name).collect()
+        let steps = [RUST_STEPS, PYTHON_STEPS].map(|steps| options.select(steps)).concat();
+        steps.iter().map(|step| step.name).collect()
     }
 
     #[test]
@@ -132,8 +158,9 @@ mod tests {
 
     #[test]
     fn full_adds_the_heavy_steps_and_not_the_online_one() {
-        let heavy = selected("numba-suite spark-suite release real-input");
-        assert_eq!(selected("--full --runtests DIR"), [selected(""), heavy].concat());
+        let mut added = selected("--full --runtests DIR");
+        added.retain(|step| !selected("").contains(step));
+        assert_eq!(added, selected("matrix numba-suite spark-suite release real-input"));
         assert!(!selected("--full").contains(&"advisories"));
     }
 

@@ -11,12 +11,12 @@ mod suite;
 mod sysroot;
 mod table;
 mod wine;
-pub(crate) mod workflow;
+mod workflow;
 
 use std::process::ExitCode;
 use std::time::Instant;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use self::compile::Compiler;
 use self::exchange::Party;
@@ -24,6 +24,7 @@ use self::member::{Member, TESTS};
 use self::platform::{NATIVE, Platform, Toolchain, Way};
 use self::runner::Runner;
 use self::table::{Outcome, Table};
+use crate::tool::Unavailable;
 use crate::workspace::Workspace;
 
 /// The column that is no platform.
@@ -43,6 +44,21 @@ pub(crate) struct Options {
 }
 
 pub(crate) fn run(workspace: &Workspace, options: &Options) -> Result<ExitCode> {
+    let succeeded = fill(workspace, options, |table| table.succeeded())?;
+    Ok(if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// The whole matrix, as a step of `ci`.
+pub(crate) fn check(workspace: &Workspace) -> Result<()> {
+    fill(workspace, &Options::default(), |table| {
+        ensure!(table.succeeded(), "some cells have failed: see its table");
+        ensure!(table.is_complete(), Unavailable("some cells could not run: see its table".into()));
+        Ok(())
+    })?
+}
+
+/// Prints the table, and gives it to `judge`.
+fn fill<T>(workspace: &Workspace, options: &Options, judge: fn(&Table<'_>) -> T) -> Result<T> {
     let toolchain = Toolchain::find(&workspace.sh)?;
     let (platforms, members) = (Platform::all(&toolchain.host), Member::all(&workspace.sh)?);
 
@@ -74,7 +90,7 @@ pub(crate) fn run(workspace: &Workspace, options: &Options) -> Result<ExitCode> 
     matrix.fill_exchange();
 
     println!("\n{}", matrix.table);
-    Ok(if matrix.table.succeeded() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(judge(&matrix.table))
 }
 
 /// The columns and the rows that `names` has. To name none of either is to name them all.

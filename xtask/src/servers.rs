@@ -2,6 +2,7 @@
 
 use std::env;
 use std::ffi::OsString;
+use std::fs::File;
 
 use anyhow::{Context, Result};
 
@@ -21,6 +22,9 @@ pub(crate) fn run(workspace: &Workspace) -> Result<()> {
 /// One that cannot be had is no error: the tests that need it say that they were not run.
 pub(crate) fn provision(workspace: &Workspace) -> Result<OsString> {
     let sh = &workspace.sh;
+    // Two of `ci`'s steps may ask at once.
+    let lock = File::create(sh.create_dir(workspace.target.join("tools"))?.join("servers.lock"))?;
+    lock.lock().context("cannot lock the folder of the servers")?;
     let mut path = Vec::from_iter(env::split_paths(&env::var_os("PATH").unwrap_or_default()));
     for (program, package) in SERVERS {
         if tool::works(sh.cmd(program)) {

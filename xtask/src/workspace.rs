@@ -42,6 +42,17 @@ impl Workspace {
         Ok(names.filter(|name| name != "cli" && name != "python").collect())
     }
 
+    /// The target folder for builds of one crate, whose features differ from the workspace's.
+    pub(crate) fn alone_target(&self) -> PathBuf {
+        self.target.join("alone")
+    }
+
+    /// The target folder for wheels, whose PyO3 setup would spoil the workspace's own build. All
+    /// Pythons share it, since only PyO3 differs between them.
+    pub(crate) fn wheel_target(&self) -> PathBuf {
+        self.target.join("python/cargo")
+    }
+
     /// A program, without the caller's settings: a `JITKIT_CACHE=off` or a `PYTHONPATH` in their
     /// profile must not change a result, and their remote cache must not get our entries.
     pub(crate) fn command(&self, program: impl AsRef<Path>) -> Cmd<'_> {

@@ -3,6 +3,7 @@
 pub(super) mod crates;
 pub(super) mod wheel;
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
@@ -20,14 +21,16 @@ fn git_url(cx: &Context<'_>) -> Result<String> {
     Ok(format!("file:///{}", root.trim_start_matches('/')))
 }
 
-/// A target folder that has built others' crates before, and none of ours. The files of a package
-/// have old mtimes, so cargo would take any earlier build of them as fresh.
-fn target(cx: &Context<'_>) -> Result<PathBuf> {
-    let (sh, target) = (&cx.workspace.sh, cx.workspace.target.join("outside"));
+/// Cargo's variables for a build in `target`, which keeps others' crates and forgets ours. The
+/// files of a package have old mtimes, so cargo would take any earlier build of them as fresh.
+fn build_in(cx: &Context<'_>, target: PathBuf) -> Result<[(&'static str, OsString); 2]> {
+    let sh = &cx.workspace.sh;
     for record in sh.read_dir(target.join("debug/.fingerprint")).unwrap_or_default() {
         if record.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"jitkit")) {
             sh.remove_path(record)?;
         }
     }
-    Ok(target)
+    // As the workspace builds others' crates, so that they are reused; and as it never builds ours,
+    // so that these are not.
+    Ok([("CARGO_TARGET_DIR", target.into()), ("CARGO_PROFILE_DEV_DEBUG", "false".into())])
 }

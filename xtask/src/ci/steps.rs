@@ -1,4 +1,4 @@
-//! The steps of `ci`. To add one, write a function and give it a row in [`STEPS`].
+//! The steps of `ci`. To add one, write a function and give it a row in a table.
 
 use std::collections::BTreeSet;
 
@@ -9,24 +9,33 @@ use super::python::{self, numba_suite};
 use super::release::{crates, wheel};
 use super::{Context, layers, real_input};
 use crate::python::pins::{NUMBA_0_67, NUMBA_0_68};
-use crate::{cargo_deny, codegen, tool};
+use crate::{cargo_deny, codegen, matrix, tool};
 
 /// In the order they run: the quick ones first.
-pub(super) const STEPS: &[Step] = &[
+pub(super) const RUST_STEPS: &[Step] = &[
     Step { name: "format", when: When::Usually, run: format },
     Step { name: "layers", when: When::Usually, run: layers::run },
     Step { name: "codegen", when: When::Usually, run: codegen },
     Step { name: "deny", when: When::Usually, run: deny },
     Step { name: "advisories", when: When::Named, run: advisories },
-    Step { name: "python/format", when: When::Usually, run: python::format },
-    Step { name: "python/lint", when: When::Usually, run: python::lint },
-    Step { name: "python/types", when: When::Usually, run: python::types },
     Step { name: "clippy", when: When::Usually, run: clippy },
     Step { name: "rustdoc", when: When::Usually, run: rustdoc },
     Step { name: "examples", when: When::Usually, run: examples },
     Step { name: "tests", when: When::Usually, run: tests },
     Step { name: "doc-tests", when: When::Usually, run: doc_tests },
     Step { name: "stats-off", when: When::Usually, run: stats_off },
+    Step { name: "matrix", when: When::Full, run: |cx| matrix::check(cx.workspace) },
+    Step { name: "release/packages", when: When::Full, run: crates::from_packages },
+    Step { name: "release/git", when: When::Full, run: crates::from_git },
+    Step { name: "real-input/wasm", when: When::Full, run: real_input::wasm },
+    Step { name: "real-input/clif", when: When::GivenRuntests, run: real_input::clif },
+];
+
+/// These run beside the others, so they build nothing in the others' target folders.
+pub(super) const PYTHON_STEPS: &[Step] = &[
+    Step { name: "python/format", when: When::Usually, run: python::format },
+    Step { name: "python/lint", when: When::Usually, run: python::lint },
+    Step { name: "python/types", when: When::Usually, run: python::types },
     Step { name: "pytest/numba-0.68", when: When::Usually, run: python::newest_numba },
     Step { name: "pytest/numba-0.67", when: When::Usually, run: python::older_numba },
     Step { name: "pytest/cython-3", when: When::Usually, run: python::cython_3 },
@@ -38,13 +47,9 @@ pub(super) const STEPS: &[Step] = &[
     Step { name: "numba-suite/0.68", when: When::Full, run: |cx| numba_suite(cx, &NUMBA_0_68) },
     Step { name: "numba-suite/0.67", when: When::Full, run: |cx| numba_suite(cx, &NUMBA_0_67) },
     Step { name: "spark-suite", when: When::Full, run: python::spark_suite },
-    Step { name: "release/packages", when: When::Full, run: crates::from_packages },
-    Step { name: "release/git", when: When::Full, run: crates::from_git },
     Step { name: "release/wheel", when: When::Full, run: wheel::from_checkout },
     Step { name: "release/wheel-sdist", when: When::Full, run: wheel::from_sdist },
     Step { name: "release/wheel-git", when: When::Full, run: wheel::from_git },
-    Step { name: "real-input/wasm", when: When::Full, run: real_input::wasm },
-    Step { name: "real-input/clif", when: When::GivenRuntests, run: real_input::clif },
 ];
 
 pub(super) struct Step {
@@ -75,7 +80,7 @@ impl Step {
 
 /// Every name that the command line may give.
 pub(super) fn names() -> BTreeSet<&'static str> {
-    STEPS.iter().flat_map(|step| [step.suite(), step.name]).collect()
+    RUST_STEPS.iter().chain(PYTHON_STEPS).flat_map(|step| [step.suite(), step.name]).collect()
 }
 
 fn format(cx: &Context<'_>) -> Result<()> {

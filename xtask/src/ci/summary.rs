@@ -5,14 +5,17 @@ use std::fmt;
 use std::time::Duration;
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
 use crate::tool::Unavailable;
 
+#[derive(Deserialize, Serialize)]
 pub(super) struct Summary {
     strict: bool,
     rows: Vec<Row>,
 }
 
+#[derive(Deserialize, Serialize)]
 struct Row {
     name: String,
     outcome: Outcome,
@@ -20,7 +23,7 @@ struct Row {
     reason: String,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Deserialize, Serialize)]
 enum Outcome {
     Passed,
     Failed,
@@ -55,6 +58,12 @@ impl Summary {
                 reason: reason.to_owned(),
             });
         }
+    }
+
+    /// The rows of both, judged as strictly as this one's.
+    pub(super) fn followed_by(mut self, other: Self) -> Self {
+        self.rows.extend(other.rows);
+        self
     }
 
     pub(super) fn succeeded(&self) -> bool {
@@ -120,6 +129,14 @@ mod tests {
         check(false, missing(), "", true, table);
         let table = "step     1.5 s  FAILED (not run)  no npm\n\n0 passed, 1 failed, 0 skipped";
         check(true, missing(), "", false, table);
+    }
+
+    #[test]
+    fn rows_from_another_process_count_as_strictly() {
+        let mut there = Summary::new(false);
+        there.add_tests_not_run("spark: no Java");
+        let there = serde_json::from_str(&serde_json::to_string(&there).unwrap()).unwrap();
+        assert!(!Summary::new(true).followed_by(there).succeeded());
     }
 
     #[test]

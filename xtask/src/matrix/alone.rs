@@ -1,4 +1,4 @@
-//! Checks a crate alone, since in the workspace its neighbours turn on features that it may forget.
+//! Builds a crate alone, since in the workspace its neighbours turn on features that it may forget.
 
 use std::collections::BTreeMap;
 
@@ -11,9 +11,11 @@ use crate::workspace::Workspace;
 
 pub(super) fn check(workspace: &Workspace, member: &Member) -> Result<Outcome> {
     for flag in feature_flags(&member.features) {
-        let clippy = compile::clippy(workspace)?.args(["--package", &member.name]).args(flag);
+        // Packaging builds each crate alone too, so the two share their dependencies.
+        let build = workspace.cargo("rustc").env("CARGO_TARGET_DIR", workspace.alone_target());
+        let build = build.args(["--lib", "--package", &member.name]).args(flag);
         let features = flag.unwrap_or("its default features");
-        compile::deny_warnings(clippy).with_context(|| format!("not clean with {features}"))?;
+        compile::deny_warnings(build).with_context(|| format!("not clean with {features}"))?;
     }
     Ok(Outcome::Checked)
 }

@@ -96,13 +96,13 @@ impl Compiler<'_> {
 }
 
 /// Checks use clippy, since nothing else would ever lint what lies behind a `cfg`.
-pub(super) fn clippy(workspace: &Workspace) -> Result<Cmd<'_>> {
+fn clippy(workspace: &Workspace) -> Result<Cmd<'_>> {
     tool::require(cmd!(workspace.sh, "cargo clippy"), "run `rustup component add clippy`")?;
     Ok(workspace.cargo("clippy").arg("--keep-going"))
 }
 
-pub(super) fn deny_warnings(clippy: Cmd<'_>) -> Result<()> {
-    Ok(clippy.args(["--", "-D", "warnings"]).run()?)
+pub(super) fn deny_warnings(cargo: Cmd<'_>) -> Result<()> {
+    Ok(cargo.args(["--", "-D", "warnings"]).run()?)
 }
 
 fn packages<'a>(members: &[&'a Member]) -> impl Iterator<Item = &'a str> {

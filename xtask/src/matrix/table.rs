@@ -107,6 +107,11 @@ impl<'a> Table<'a> {
         !self.cells.values().any(|outcome| outcome.fails(self.strict))
     }
 
+    /// Whether it would succeed if it were strict.
+    pub(super) fn is_complete(&self) -> bool {
+        !self.cells.values().any(|outcome| outcome.fails(true))
+    }
+
     /// A cell's text. Its notes join `notes`, unless they are there already.
     fn cell(&self, row: &str, column: &str, notes: &mut Vec<String>) -> String {
         let Some(outcome) = self.cells.get(&(row, column)) else { return String::new() };

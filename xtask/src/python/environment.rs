@@ -37,6 +37,7 @@ impl<'a> Environment<'a> {
         environment.pip_install().args(packages).run().with_context(|| {
             Unavailable(format!("pip cannot fill the environment `{name}`: check the network"))
         })?;
+        environment.compile_bytecode();
         // Last, so that an interrupted install is started again.
         workspace.sh.write_file(origin_file, origin)?;
         Ok(environment)
@@ -66,8 +67,18 @@ impl<'a> Environment<'a> {
     }
 
     fn with(self, wheel: &Path) -> Result<Self> {
-        self.pip_install().args(["--force-reinstall", "--no-deps"]).arg(wheel).run()?;
+        self.pip_install()
+            .args(["--compile", "--force-reinstall", "--no-deps"])
+            .arg(wheel)
+            .run()?;
         Ok(self)
+    }
+
+    /// What pip would do, but on every core and without the packages' own tests, which are half of
+    /// their code. A file that does not compile is of no concern until it is imported.
+    fn compile_bytecode(&self) {
+        let compile = ["-Wignore", "-m", "compileall", "-qq", "-j0", "-x", r"[/\\]tests[/\\]"];
+        let _ = self.program("python").args(compile).arg(&self.folder).run();
     }
 
     /// A new environment with nothing but pip, in place of whatever was in `folder`.
@@ -100,7 +111,7 @@ impl<'a> Environment<'a> {
     }
 
     pub(crate) fn pip_install(&self) -> Cmd<'a> {
-        self.pip("install")
+        self.pip("install").arg("--no-compile")
     }
 
     pub(crate) fn pip(&self, subcommand: &str) -> Cmd<'a> {

@@ -18,9 +18,7 @@ pub(crate) fn build(
     let build = maturin(workspace, interpreter)?
         .args(["build", "--locked", "--profile", profile, "--interpreter"])
         .arg(&interpreter.executable)
-        // With other features and another PyO3 setup, it would spoil the workspace's own build.
-        // All Pythons share it, since only PyO3 differs between them.
-        .env("CARGO_TARGET_DIR", workspace.target.join("python/cargo"));
+        .env("CARGO_TARGET_DIR", workspace.wheel_target());
     product(workspace, build, &folder.join("wheel"))
 }
 
@@ -31,7 +29,10 @@ pub(crate) fn sdist(workspace: &Workspace, interpreter: &Interpreter) -> Result<
 }
 
 fn maturin<'a>(workspace: &'a Workspace, interpreter: &Interpreter) -> Result<Cmd<'a>> {
-    Ok(Environment::provision(workspace, interpreter, &pins::TOOLS)?.program("maturin"))
+    // It builds for any Python, so one copy serves them all.
+    let usual = Interpreter::find(workspace, None).ok();
+    let host = usual.as_ref().unwrap_or(interpreter);
+    Ok(Environment::provision(workspace, host, &pins::TOOLS)?.program("maturin"))
 }
 
 /// The one file that the command makes. Its name holds a version and a platform, so we look.

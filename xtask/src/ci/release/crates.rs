@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use xshell::Cmd;
 
-use super::{Context, git_url, target};
+use super::{Context, build_in, git_url};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// What no project that takes crates à la carte may be made to build.
@@ -31,11 +31,11 @@ const PROJECTS: [Project; 2] = [
 pub(in crate::ci) fn from_packages(cx: &Context<'_>) -> Result<()> {
     let (scratch, mut names) = (tempfile::tempdir()?, cx.workspace.libraries()?);
     names.push("cli".into());
-    let target = target(cx)?;
+    let target = cx.workspace.alone_target();
     // This builds each crate from its package, too.
     let package = cx.workspace.cargo("package").arg("--allow-dirty");
     let package = package.args(names.iter().map(|name| format!("--package=jitkit-{name}")));
-    package.env("CARGO_TARGET_DIR", &target).run()?;
+    package.envs(build_in(cx, target.clone())?).run()?;
 
     let unpacked = |name: &str| scratch.path().join(format!("jitkit-{name}-{VERSION}"));
     let mut patches = String::from("[patch.crates-io]\n");
@@ -43,10 +43,9 @@ pub(in crate::ci) fn from_packages(cx: &Context<'_>) -> Result<()> {
         let file = target.join(format!("package/jitkit-{name}-{VERSION}.crate"));
         cx.workspace.command("tar").arg("-xzf").arg(file).arg("-C").arg(scratch.path()).run()?;
         let has = |file| unpacked(name).join(file).exists();
-        ensure!(
-            name == "cli" || has("README.md") && has("examples"),
-            "{name} lacks a README or an example"
-        );
+        for file in ["README.md", "LICENSE-MIT", "LICENSE-APACHE", "examples"] {
+            ensure!(has(file) || (name == "cli" && file == "examples"), "{name} lacks {file}");
+        }
         patches += &format!("jitkit-{name} = {{ path = {:?} }}\n", unpacked(name));
     }
     // The packages name each other by version, and the registry has none of them.
@@ -63,8 +62,8 @@ pub(in crate::ci) fn from_git(cx: &Context<'_>) -> Result<()> {
 
 /// `source` is what follows a dependency's name in a manifest.
 fn use_all(cx: &Context<'_>, scratch: &Path, source: &str, install: &[PathBuf]) -> Result<()> {
-    let (sh, target) = (&cx.workspace.sh, target(cx)?);
-    let cargo = || -> Cmd<'_> { cx.workspace.command("cargo").env("CARGO_TARGET_DIR", &target) };
+    let (sh, variables) = (&cx.workspace.sh, build_in(cx, cx.workspace.alone_target())?);
+    let cargo = || -> Cmd<'_> { cx.workspace.command("cargo").envs(variables.clone()) };
     for Project { crates, main, says } in PROJECTS {
         let folder = scratch.join(crates.join("-"));
         sh.write_file(folder.join("src/main.rs"), sh.read_file(main)?)?;

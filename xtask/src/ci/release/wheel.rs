@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 
 use anyhow::{Context as _, Result, ensure};
 
-use super::{Context, git_url, target};
+use super::{Context, build_in, git_url};
 use crate::python::{Environment, pins, wheel};
 
 const PROGRAM: &str = "import numba; assert numba.njit(lambda x: x + 1)(1) == 2";
@@ -27,11 +27,12 @@ fn install_and_use(cx: &Context<'_>, source: impl AsRef<OsStr>) -> Result<()> {
     let environment = Environment::empty(cx.workspace, &cx.interpreter()?, &scratch.join("venv"))?;
     // Optimizing would take minutes, and show nothing more about what is packaged.
     let install = environment.pip_install().env("MATURIN_PEP517_ARGS", "--profile=dev");
-    install.env("CARGO_TARGET_DIR", target(cx)?).arg("--no-cache-dir").arg(source).run()?;
+    let install = install.envs(build_in(cx, cx.workspace.wheel_target())?);
+    install.arg("--no-cache-dir").arg(source).run()?;
     let installed = environment.pip_list()?;
     ensure!(installed == ["jitkit"], "pip installed {installed:?}");
 
-    environment.pip_install().arg("--no-compile").args(pins::NUMBA).run()?;
+    environment.pip_install().args(pins::NUMBA).run()?;
     let _outside = cx.workspace.sh.push_dir(scratch);
     for flags in [&[][..], &["--fail-on-compile"]] {
         let run = environment.program("jitkit").arg("run").args(flags).arg("--");
