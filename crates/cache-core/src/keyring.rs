@@ -21,7 +21,7 @@ struct Secret {
 
 /// The public name of a signing key. It displays as 16 hexadecimal digits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct KeyId(pub [u8; 8]);
+pub struct KeyId(#[doc(hidden)] pub [u8; 8]);
 
 impl Keyring {
     /// One key. `secret` must come from the system's source of randomness.

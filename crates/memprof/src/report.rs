@@ -95,6 +95,7 @@ impl fmt::Display for Report<'_> {
 /// assert_eq!(format!("{} {:+.2} {:+}", Size(1057), Size(64 << 20), Size(0)), "1.0 KiB +64.00 MiB 0");
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(hidden)]
 pub struct Size(pub i128);
 
 impl fmt::Display for Size {

@@ -29,7 +29,7 @@ pub(crate) fn set_details(level: &str) -> PyResult<()> {
     jitkit_stats::set_details(match level {
         "off" => Details::Off,
         "on" => Details::On,
-        "sites" => Details::WithSites,
+        "sites" => Details::Sites,
         _ => {
             let message =
                 format!("the level is {level:?}, but it takes \"off\", \"on\" or \"sites\"");

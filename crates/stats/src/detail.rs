@@ -33,7 +33,7 @@ impl Detail {
         Self { type_name: shorten(type_name).into(), name: shorten(name).into(), site: None }
     }
 
-    /// Adds the site, which is kept under [`Details::WithSites`].
+    /// Adds the site, which is kept under [`Details::Sites`].
     #[must_use]
     pub fn at(self, file: &str, line: u32) -> Self {
         Self { site: Some(Site { file: shorten(file).into(), line }), ..self }
@@ -54,5 +54,5 @@ pub enum Details {
     #[default]
     On,
     /// Those, for each site.
-    WithSites,
+    Sites,
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
 use crate::{FamilyStats, Snapshot};
@@ -37,14 +38,14 @@ impl Snapshot {
     pub fn from_dump(text: &str) -> Result<Self, DumpError> {
         let text = text.trim_start_matches('\u{feff}');
         // The head first, since a later version may lay out its families in any way.
-        let head: Dump<serde::de::IgnoredAny> = serde_json::from_str(text)?;
+        let head: Dump<IgnoredAny> = parse(text)?;
         let refuse = |cause| Err(DumpError { line: 1, cause });
         match (head.format.as_deref().unwrap_or(FORMAT), head.version.unwrap_or(VERSION)) {
             (FORMAT, VERSION) => {}
             (FORMAT, other) => return refuse(format!("it has version {other}; upgrade jitkit")),
             (other, _) => return refuse(format!("its format is {other:?}, not {FORMAT:?}")),
         }
-        let dump: Dump<BTreeMap<String, FamilyStats>> = serde_json::from_str(text)?;
+        let dump: Dump<BTreeMap<String, FamilyStats>> = parse(text)?;
         Ok(Self { families: dump.families })
     }
 }
@@ -56,15 +57,15 @@ impl DumpError {
     }
 }
 
-impl From<serde_json::Error> for DumpError {
-    fn from(error: serde_json::Error) -> Self {
+fn parse<T: DeserializeOwned>(text: &str) -> Result<T, DumpError> {
+    serde_json::from_str(text).map_err(|error| {
         let place = format!(" at line {} column {}", error.line(), error.column());
         let cause = match error.is_eof() {
             true => "it is cut off".into(),
             false => error.to_string().trim_end_matches(&place).into(),
         };
-        Self { line: error.line().max(1), cause }
-    }
+        DumpError { line: error.line().max(1), cause }
+    })
 }
 
 /// The cause alone, for a caller who puts the file and the [line](Self::line) before it.

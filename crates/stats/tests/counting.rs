@@ -84,7 +84,7 @@ fn details_can_be_off_have_sites_and_are_bounded() {
     }
 
     Attr::Why.fail_with(|| panic!("a detail was built while details are off"));
-    set_details(Details::WithSites);
+    set_details(Details::Sites);
     fail("a");
     set_details(Details::On);
     set_detail_limit(2);

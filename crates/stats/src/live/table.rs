@@ -31,7 +31,7 @@ fn details_from_env() -> Details {
     match value.to_string_lossy().trim().to_ascii_lowercase().as_str() {
         "" | "on" => Details::On,
         "off" => Details::Off,
-        "sites" => Details::WithSites,
+        "sites" => Details::Sites,
         _ => {
             // Counting has no way to fail, so this can only be said.
             let forms = "`off`, `on` or `sites`";
@@ -69,7 +69,7 @@ pub(crate) fn fail_slowly(family: &str, reason: &str) {
 pub(crate) fn note(family: &str, reason: &str, detail: impl FnOnce() -> Detail) {
     match DETAILS.load(Relaxed) {
         level if level == Details::Off as u8 => {}
-        level if level == Details::WithSites as u8 => add_row(family, reason, detail()),
+        level if level == Details::Sites as u8 => add_row(family, reason, detail()),
         _ => add_row(family, reason, Detail { site: None, ..detail() }),
     }
 }
