@@ -152,7 +152,7 @@ mod tests {
     #[test]
     fn names_choose_steps_and_suites() {
         assert_eq!(selected("deny layers"), ["layers", "deny"]);
-        assert_eq!(selected("real-input"), ["real-input/wasm", "real-input/clif"]);
+        assert_eq!(selected("numba-suite"), ["numba-suite/0.68", "numba-suite/0.67"]);
         assert_eq!(selected("real-input/clif advisories"), ["advisories", "real-input/clif"]);
     }
 
@@ -160,7 +160,8 @@ mod tests {
     fn full_adds_the_heavy_steps_and_not_the_online_one() {
         let mut added = selected("--full --runtests DIR");
         added.retain(|step| !selected("").contains(step));
-        assert_eq!(added, selected("matrix numba-suite spark-suite release real-input"));
+        let heavy = "matrix numba-suite spark-suite release real-input/wasm real-input/clif";
+        assert_eq!(added, selected(heavy));
         assert!(!selected("--full").contains(&"advisories"));
     }
 

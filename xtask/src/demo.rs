@@ -2,8 +2,8 @@
 
 use anyhow::{Result, ensure};
 
-use crate::example::CLIF;
 use crate::example::clif::Report;
+use crate::example::{CLIF, run_cold_then_warm};
 use crate::workspace::Workspace;
 
 const SAMPLE: &str = "crates/cache-cranelift/examples/sample.clif";
@@ -11,7 +11,7 @@ const BAR_WIDTH: f64 = 40.0;
 
 pub(crate) fn run(workspace: &Workspace) -> Result<()> {
     eprintln!("Building the `clif` example in release. The first build takes some minutes.");
-    let [cold, warm] = CLIF.run_cold_then_warm(workspace, &[SAMPLE])?;
+    let [cold, warm] = run_cold_then_warm(workspace, &CLIF.optimized(workspace)?, &[SAMPLE])?;
     let comparison = compare(cold.parse()?, warm.parse()?)?;
     println!("\n{SAMPLE}, in two processes with one new cache:\n\n{comparison}");
     Ok(())

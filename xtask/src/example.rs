@@ -1,8 +1,9 @@
-//! Runs an adapter's example as a user would: in release, cold and then warm.
+//! Runs an adapter's example as a user would: cold, and then warm.
 
 pub(crate) mod clif;
 
 use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail};
@@ -19,25 +20,31 @@ pub(crate) const CLIF: Example = Example { package: "jitkit-cache-cranelift", na
 pub(crate) const WASM: Example = Example { package: "jitkit-cache-wasmtime", name: "wasm" };
 
 impl Example {
-    /// What two processes print, one after the other, that share a cache which starts empty.
-    pub(crate) fn run_cold_then_warm(
-        &self,
-        workspace: &Workspace,
-        inputs: &[impl AsRef<OsStr>],
-    ) -> Result<[String; 2]> {
-        self.cargo(workspace, "build").run()?;
-        let cache = tempfile::tempdir().context("cannot make a temporary folder for the cache")?;
-        let run = |which: &str| {
-            let command = self.cargo(workspace, "run").args(["--quiet", "--"]).args(inputs);
-            stdout_of(command.env("JITKIT_CACHE_DIR", cache.path()))
-                .with_context(|| format!("the {which} run of the `{}` example failed", self.name))
-        };
-        Ok([run("cold")?, run("warm")?])
+    /// Builds it in release, and returns its path.
+    pub(crate) fn optimized(&self, workspace: &Workspace) -> Result<PathBuf> {
+        let build = workspace.cargo("build").arg("--release");
+        build.args(["--package", self.package, "--example", self.name]).run()?;
+        Ok(self.path(workspace, "release"))
     }
 
-    fn cargo<'a>(&self, workspace: &'a Workspace, subcommand: &str) -> Cmd<'a> {
-        workspace.cargo(subcommand).args(["--release", "-p", self.package, "--example", self.name])
+    /// Where cargo puts it. `folder` is `debug` or `release`.
+    pub(crate) fn path(&self, workspace: &Workspace, folder: &str) -> PathBuf {
+        workspace.target.join(folder).join("examples").join(self.name)
     }
+}
+
+/// What two processes print, one after the other, that share a cache which starts empty.
+pub(crate) fn run_cold_then_warm(
+    workspace: &Workspace,
+    example: &Path,
+    inputs: &[impl AsRef<OsStr>],
+) -> Result<[String; 2]> {
+    let cache = tempfile::tempdir().context("cannot make a temporary folder for the cache")?;
+    let run = |which: &str| {
+        stdout_of(workspace.command(example).args(inputs).env("JITKIT_CACHE_DIR", cache.path()))
+            .with_context(|| format!("the {which} run of {} failed", example.display()))
+    };
+    Ok([run("cold")?, run("warm")?])
 }
 
 /// Like [`Cmd::read`], but shows the output of a command that fails, since it says why.

@@ -18,8 +18,11 @@ struct Module {
     member: &'static str,
 }
 
+/// It has 14 MB, and the others have less than one.
+pub(crate) const LARGE: &str = "esbuild.wasm";
+
 const MODULES: [Module; 3] = [
-    Module { file: "esbuild.wasm", package: "esbuild-wasm@0.28.2", member: "esbuild.wasm" },
+    Module { file: LARGE, package: "esbuild-wasm@0.28.2", member: "esbuild.wasm" },
     Module { file: "sql.wasm", package: "sql.js@1.17.0", member: "dist/sql-wasm.wasm" },
     Module {
         file: "tree-sitter.wasm",

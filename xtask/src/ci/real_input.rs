@@ -1,12 +1,12 @@
 //! The `real-input` suite: each adapter's example on other people's programs, cold and then warm.
 
-use std::path;
+use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
 
-use super::Context;
+use super::{Context, steps};
 use crate::example::clif::Report;
-use crate::example::{CLIF, WASM};
+use crate::example::{CLIF, WASM, run_cold_then_warm};
 use crate::tool::Unavailable;
 use crate::wasm_inputs;
 
@@ -17,9 +17,21 @@ const NO_RUNTESTS: &str = "needs wasmtime's runtests: `git clone --depth 1 --bra
     https://github.com/bytecodealliance/wasmtime`, then pass \
     `--runtests wasmtime/cranelift/filetests/filetests/runtests`";
 
+/// The modules that an unoptimized compiler gets through in seconds. Optimizing it takes minutes.
 pub(super) fn wasm(cx: &Context<'_>) -> Result<()> {
+    let mut modules = wasm_inputs::provision(cx.workspace)?;
+    modules.retain(|module| !module.ends_with(wasm_inputs::LARGE));
+    steps::examples(cx)?;
+    check_wasm(cx, &WASM.path(cx.workspace, "debug"), &modules)
+}
+
+pub(super) fn wasm_release(cx: &Context<'_>) -> Result<()> {
     let modules = wasm_inputs::provision(cx.workspace)?;
-    let outputs = WASM.run_cold_then_warm(cx.workspace, &modules)?;
+    check_wasm(cx, &WASM.optimized(cx.workspace)?, &modules)
+}
+
+fn check_wasm(cx: &Context<'_>, example: &Path, modules: &[PathBuf]) -> Result<()> {
+    let outputs = run_cold_then_warm(cx.workspace, example, modules)?;
     judge_wasm(modules.len(), show_last_lines(&outputs))
 }
 
@@ -27,7 +39,8 @@ pub(super) fn clif(cx: &Context<'_>) -> Result<()> {
     let folder = cx.options.runtests.as_ref().context(Unavailable(NO_RUNTESTS.into()))?;
     ensure!(folder.is_dir(), "--runtests: {} is not a folder", folder.display());
     // The example runs in the workspace's root, which need not be where the user is.
-    let outputs = CLIF.run_cold_then_warm(cx.workspace, &[path::absolute(folder)?])?;
+    let folder = path::absolute(folder)?;
+    let outputs = run_cold_then_warm(cx.workspace, &CLIF.optimized(cx.workspace)?, &[folder])?;
     show_last_lines(&outputs);
     let [cold, warm] = outputs;
     judge_clif(cold.parse()?, warm.parse()?)

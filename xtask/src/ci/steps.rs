@@ -28,6 +28,7 @@ pub(super) const RUST_STEPS: &[Step] = &[
     Step { name: "release/packages", when: When::Full, run: crates::from_packages },
     Step { name: "release/git", when: When::Full, run: crates::from_git },
     Step { name: "real-input/wasm", when: When::Full, run: real_input::wasm },
+    Step { name: "real-input/wasm-release", when: When::Named, run: real_input::wasm_release },
     Step { name: "real-input/clif", when: When::GivenRuntests, run: real_input::clif },
 ];
 
@@ -125,7 +126,7 @@ fn rustdoc(cx: &Context<'_>) -> Result<()> {
     Ok(doc.env("RUSTDOCFLAGS", "-D warnings").run()?)
 }
 
-fn examples(cx: &Context<'_>) -> Result<()> {
+pub(super) fn examples(cx: &Context<'_>) -> Result<()> {
     Ok(cx.cargo("build").arg("--examples").run()?)
 }
 

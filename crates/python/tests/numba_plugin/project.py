@@ -83,6 +83,8 @@ class Project:
             "XDG_CACHE_HOME": str(self.root / "home"),
             "NUMBA_THREADING_LAYER": "workqueue",
             "NUMBA_NUM_THREADS": "2",
+            # Its idle threads spin for a tenth of a short run.
+            "OPENBLAS_NUM_THREADS": "1",
             # An edit within a second that keeps the length would not be seen through a `.pyc`.
             "PYTHONDONTWRITEBYTECODE": "1",
         }
