@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::builder::PossibleValuesParser;
 
 use self::targets::{Benchmark, Row};
@@ -38,6 +38,8 @@ pub(crate) struct Options {
 pub(crate) fn run(workspace: &Workspace, options: &Options) -> Result<ExitCode> {
     let own = options.baseline.as_ref().map(std::path::absolute).transpose()?;
     let path = own.as_deref().unwrap_or(BASELINE.as_ref());
+    let is_there = options.save || workspace.sh.path_exists(path);
+    ensure!(is_there, "there is no baseline {}: make it with --save", path.display());
     let mut baseline = read_baseline(workspace, path)?;
     let (mut report, mut is_fine) = (String::new(), true);
     for benchmark in targets::all() {
@@ -47,6 +49,9 @@ pub(crate) fn run(workspace: &Workspace, options: &Options) -> Result<ExitCode> 
         eprintln!("\n==> {}", benchmark.name);
         report += &format!("\n{}\n", benchmark.name);
         let before = baseline.get(benchmark.name).cloned().unwrap_or_default();
+        if before.is_empty() && !options.save {
+            report += "  The baseline has nothing to compare these with.\n";
+        }
         let measure = || benchmark.values(&programs::run(workspace, benchmark.name)?);
         let values = if options.save { measure() } else { confirmed(&benchmark, &before, measure) };
         match values {

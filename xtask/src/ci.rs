@@ -107,7 +107,7 @@ pub(crate) fn run(workspace: &Workspace, options: &Options) -> Result<ExitCode> 
     } else {
         let beside = Beside::start(workspace, options, &python)?;
         let (here, there) = (run_in_turn(workspace, options, &rust), beside.finish());
-        here?.followed_by(there?)
+        here?.followed_by(there)
     };
     if let Some(path) = &options.summary_to {
         workspace.sh.write_file(path, serde_json::to_vec(&summary)?)?;

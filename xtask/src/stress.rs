@@ -15,7 +15,7 @@ pub(crate) struct Options {
     /// Decides what each process does, though not how they interleave [default: from the clock]
     #[arg(long)]
     seed: Option<u64>,
-    /// The length of the main storm. The others have a twentieth of it.
+    /// The length of the first storm that can run. The others have a twentieth of it.
     #[arg(long, default_value_t = 1_000_000)]
     operations: u64,
     /// Fail if a check could not run.
@@ -29,15 +29,15 @@ pub(crate) fn run(workspace: &Workspace, options: &Options) -> Result<ExitCode> 
     let seed = options.seed.unwrap_or(SystemTime::UNIX_EPOCH.elapsed()?.as_secs());
     println!("Seed {seed}");
 
-    let (long, short) = (options.operations, options.operations / 20);
+    // The first storm that this machine can run is the long one.
+    let mut operations = options.operations;
     let mut status = ExitCode::SUCCESS;
-    for check in [
-        format!("storm --full-disk --operations {long}"),
-        format!("storm --operations {short}"),
-        format!("storm --two-users --operations {short}"),
-        "group".into(),
-        "inject --exhaustive".into(),
-    ] {
+    for check in ["storm --full-disk", "storm", "storm --two-users", "group", "inject --exhaustive"]
+    {
+        let check = match check.starts_with("storm") {
+            true => format!("{check} --operations {operations}"),
+            false => check.into(),
+        };
         println!("\n{check} --seed {seed}");
         let command = workspace.command(&harness).args(check.split(' '));
         let started = Instant::now();
@@ -47,6 +47,9 @@ pub(crate) fn run(workspace: &Workspace, options: &Options) -> Result<ExitCode> 
             Some(UNAVAILABLE) => ("not run", !options.strict),
             _ => ("FAILED", false),
         };
+        if ended.code() != Some(UNAVAILABLE) {
+            operations = options.operations / 20;
+        }
         println!("{verdict}, after {:.0?}", started.elapsed());
         if !is_fine {
             status = ExitCode::FAILURE;

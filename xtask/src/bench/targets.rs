@@ -87,7 +87,8 @@ impl Row {
     /// How many times its target `value` costs, so that over 1 is a miss.
     pub(super) fn share_of_target(&self, value: f64) -> Option<f64> {
         self.target.map(|target| match target {
-            _ if value == 0.0 => 0.0,
+            // Even a limit of zero.
+            Target::AtMost(_) if value == 0.0 => 0.0,
             Target::AtMost(limit) => value / limit,
             Target::AtLeast(limit) => limit / value,
         })
@@ -144,6 +145,7 @@ mod tests {
             ("cost | a | <= 2", 3.0, 3.5, false),
             ("gain | a | >= 5", 20.0, 15.0, true),
             ("gain | a | >= 5", 20.0, 90.0, false),
+            ("gain | a | >= 5", 20.0, 0.0, true),
             ("peer | a |", 1.0, 9.0, false),
             ("size | a | <= 100 MiB", 8.0, 30.0, false),
             ("count | a | <= 0 functions", 0.0, 1.0, true),

@@ -7,6 +7,7 @@ use std::env;
 use std::fs::{self, File};
 use std::io::{self, Seek};
 use std::process::{Child, Command, Stdio};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use tempfile::NamedTempFile;
@@ -42,12 +43,20 @@ impl Beside {
     }
 
     /// Waits for the steps, and prints what they have printed.
-    pub(super) fn finish(mut self) -> Result<Summary> {
+    pub(super) fn finish(self) -> Summary {
+        self.wait().unwrap_or_else(|error| {
+            let mut summary = Summary::new(false);
+            summary.add_step("the Python steps", Err(error), Duration::ZERO);
+            summary
+        })
+    }
+
+    fn wait(mut self) -> Result<Summary> {
         eprintln!("\nWaiting for the Python steps.");
         let status = self.child.wait()?;
         self.log.rewind()?;
         io::copy(&mut self.log, &mut io::stderr())?;
-        ensure!(status.success(), "the Python steps ended with {status}");
+        ensure!(status.success(), "their process ended with {status}");
         Ok(serde_json::from_slice(&fs::read(&self.summary)?)?)
     }
 }

@@ -4,7 +4,7 @@ pub(super) mod crates;
 pub(super) mod wheel;
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use xshell::cmd;
@@ -24,13 +24,16 @@ fn git_url(cx: &Context<'_>) -> Result<String> {
 /// Cargo's variables for a build in `target`, which keeps others' crates and forgets ours. The
 /// files of a package have old mtimes, so cargo would take any earlier build of them as fresh.
 fn build_in(cx: &Context<'_>, target: PathBuf) -> Result<[(&'static str, OsString); 2]> {
-    let sh = &cx.workspace.sh;
-    for record in sh.read_dir(target.join("debug/.fingerprint")).unwrap_or_default() {
-        if record.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"jitkit")) {
-            sh.remove_path(record)?;
-        }
-    }
+    named(cx, &target.join("debug/.fingerprint"), "jitkit")
+        .try_for_each(|record| cx.workspace.sh.remove_path(record))?;
     // As the workspace builds others' crates, so that they are reused; and as it never builds ours,
     // so that these are not.
     Ok([("CARGO_TARGET_DIR", target.into()), ("CARGO_PROFILE_DEV_DEBUG", "false".into())])
+}
+
+/// What `folder` holds, if it exists, under a name that starts with `prefix`.
+fn named(cx: &Context<'_>, folder: &Path, prefix: &str) -> std::vec::IntoIter<PathBuf> {
+    let mut paths = cx.workspace.sh.read_dir(folder).unwrap_or_default();
+    paths.retain(|it| it.file_name().is_some_and(|it| it.to_string_lossy().starts_with(prefix)));
+    paths.into_iter()
 }

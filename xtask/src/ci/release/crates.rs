@@ -1,11 +1,12 @@
 //! Packaging the crates, and using them from new projects.
 
+use std::env;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use xshell::Cmd;
 
-use super::{Context, build_in, git_url};
+use super::{Context, build_in, git_url, named};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// What no project that takes crates à la carte may be made to build.
@@ -32,6 +33,7 @@ pub(in crate::ci) fn from_packages(cx: &Context<'_>) -> Result<()> {
     let (scratch, mut names) = (tempfile::tempdir()?, cx.workspace.libraries()?);
     names.push("cli".into());
     let target = cx.workspace.alone_target();
+    forget_unpacked(cx)?;
     // This builds each crate from its package, too.
     let package = cx.workspace.cargo("package").arg("--allow-dirty");
     let package = package.args(names.iter().map(|name| format!("--package=jitkit-{name}")));
@@ -52,6 +54,19 @@ pub(in crate::ci) fn from_packages(cx: &Context<'_>) -> Result<()> {
     cx.workspace.sh.write_file(scratch.path().join(".cargo/config.toml"), patches)?;
     let install = ["--path".into(), unpacked("cli")];
     use_all(cx, scratch.path(), &format!("{VERSION:?}"), &install)
+}
+
+/// To build a package, cargo unpacks those that it depends on into its home, once for each version.
+/// Their registry is a folder, so its name there has no host before the `-`.
+fn forget_unpacked(cx: &Context<'_>) -> Result<()> {
+    let usual = || env::home_dir().map(|home| home.join(".cargo"));
+    let Some(home) = env::var_os("CARGO_HOME").map(PathBuf::from).or_else(usual) else {
+        return Ok(());
+    };
+    for registry in named(cx, &home.join("registry/src"), "-") {
+        named(cx, &registry, "jitkit-").try_for_each(|it| cx.workspace.sh.remove_path(it))?;
+    }
+    Ok(())
 }
 
 pub(in crate::ci) fn from_git(cx: &Context<'_>) -> Result<()> {
