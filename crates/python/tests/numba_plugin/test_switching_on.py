@@ -67,6 +67,13 @@ def test_statistics_and_the_debug_log_keep_working(project):
     assert "[cache] data loaded from" in warm.stdout
 
 
+def test_the_debug_log_has_one_line_for_a_ufunc_as_stocks_has(project):
+    ufunc = "numba.vectorize(['i8(i8)'], target='parallel', cache=True)(lambda x: x)"
+    project.write("m", f"f = {ufunc}")
+    cold, warm = (project.call("m.f(1)", NUMBA_DEBUG_CACHE=1).stdout for _ in range(2))
+    assert (cold.count("data saved"), warm.count("data loaded")) == (1, 1)
+
+
 def test_a_numba_with_other_seams_gets_one_warning_and_is_left_alone(project):
     project.write("m", SOURCE)
     code = """

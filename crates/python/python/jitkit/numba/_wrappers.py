@@ -12,6 +12,8 @@ from jitkit.numba._key import environment, frozen
 from jitkit.numba._key.parts import as_refusal
 from jitkit.numba._key.snapshot import signature_text
 
+_GUFUNC = "gufunc wrapper"
+
 # The cache and the state of each cached kernel, by the kernel's library.
 _kernels = weakref.WeakKeyDictionary[Any, tuple[FunctionCache, frozen.Frozen]]()
 
@@ -24,7 +26,7 @@ def note_kernel(kernel: Any, cache: FunctionCache) -> None:
 def gufunc_loop(wrapper: Any, name: str, stock: Callable[[], Any]) -> Any:
     """Stands in for `_GufuncWrapper._compile_wrapper`."""
     signature, layout = wrapper.cres.signature, f"{wrapper.sin} -> {wrapper.sout}"
-    return _serve("gufunc wrapper", wrapper.cres.library, name, signature, layout, stock)
+    return _serve(_GUFUNC, wrapper.cres.library, name, signature, layout, stock)
 
 
 def ufunc_loop(kernel: Any, signature: Any, in_object_mode: bool, stock: Callable[[], Any]) -> Any:
@@ -87,5 +89,7 @@ def _serve(
         return _payload.rebuild_library(payload, handles)
 
     library, source, _ = unit.get_or_compile(inputs, build, reduce, rebuild, reproducible=False)
-    debug_log(source, unit)
+    # Those who read Numba's log count its lines, and stock caches no other kind of loop.
+    if kind == _GUFUNC:
+        debug_log(source, unit)
     return library
