@@ -56,16 +56,24 @@ pub enum EventKind {
     },
     /// An overload cannot be cached.
     #[non_exhaustive]
-    Refused {
+    Uncachable {
         /// Why not.
         reason: String,
         /// The file and line of its definition, where the compiler gave them.
         location: Option<(PathBuf, u32)>,
     },
-    /// A record failed a check, for this reason, and was not used.
-    Damaged(String),
-    /// A record that needs a signature had no valid one, for this reason, and was not used.
-    Untrusted(String),
+    /// A record failed a check, and was not used.
+    #[non_exhaustive]
+    Damaged {
+        /// Which record, and what is wrong with it.
+        reason: String,
+    },
+    /// A record that needs a signature had no valid one, and was not used.
+    #[non_exhaustive]
+    Untrusted {
+        /// Which record, and what is wrong with it.
+        reason: String,
+    },
     /// A fresh compile was compared with the entry that would have been loaded.
     #[non_exhaustive]
     Verified {
@@ -130,12 +138,14 @@ impl fmt::Display for EventKind {
             Self::Miss(miss) => write!(f, "recompiled, {miss}"),
             Self::Compiled { compile_time, .. } => write!(f, "took {compile_time:.1?} to compile"),
             Self::Saved { bytes } => write!(f, "saved, {bytes} bytes"),
-            Self::Refused { reason, location: None } => write!(f, "cannot be cached: {reason}"),
-            Self::Refused { reason, location: Some((file, line)) } => {
+            Self::Uncachable { reason, location: None } => write!(f, "cannot be cached: {reason}"),
+            Self::Uncachable { reason, location: Some((file, line)) } => {
                 write!(f, "cannot be cached: {reason} (defined at {}:{line})", file.display())
             }
-            Self::Damaged(why) => write!(f, "ignored a damaged record: {why}"),
-            Self::Untrusted(why) => write!(f, "ignored a record that is not trusted: {why}"),
+            Self::Damaged { reason } => write!(f, "ignored a damaged record: {reason}"),
+            Self::Untrusted { reason } => {
+                write!(f, "ignored a record that is not trusted: {reason}")
+            }
             Self::Verified { differs_at: None } => f.write_str("verified, its entry is the same"),
             Self::Verified { differs_at: Some(offset) } => write!(
                 f,
@@ -160,9 +170,16 @@ struct OneLine<'a, 'b>(&'a mut fmt::Formatter<'b>);
 
 impl Write for OneLine<'_, '_> {
     fn write_str(&mut self, text: &str) -> fmt::Result {
-        text.chars().try_for_each(|c| match c.is_control() {
+        text.chars().try_for_each(|c| match steers(c) {
             true => write!(self.0, "{}", c.escape_default()),
             false => self.0.write_char(c),
         })
     }
+}
+
+/// Controls, line separators, and the marks that reorder text.
+fn steers(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}')
+        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }

@@ -47,7 +47,7 @@ pub use cache::{
 pub use duration::parse_duration;
 pub use error::{BoxError, Error, ErrorKind};
 pub use event::{Event, EventKind, LOG_TARGET};
-pub use format::{Blob, FORMAT_VERSION, MAX_RECORD_LEN, Payload};
+pub use format::{Blob, MAX_RECORD_LEN, Payload};
 pub use key::{Dependencies, Fingerprint, Fingerprinter, Inputs, Key, Unit, UnitId, Value};
 pub use keyring::{KeyId, Keyring};
 pub use locator::{Locator, Root, Source};

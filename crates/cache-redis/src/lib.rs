@@ -33,7 +33,7 @@ pub use backend::RedisBackend;
 use jitkit_cache_core::Scheme;
 
 /// The most that is read or written as one record: 512 MiB, which is Redis's limit for a value.
-pub const MAX_VALUE_LEN: usize = 512 << 20;
+const MAX_VALUE_LEN: usize = 512 << 20;
 
 /// The schemes `redis` and `rediss`.
 pub fn schemes() -> impl IntoIterator<Item = Scheme> {

@@ -67,7 +67,7 @@ pub(crate) fn record(path: &Path, event: &Event) {
         EventKind::Compiled { compile_time, miss, .. } => {
             (Fate::Compiled, *compile_time, miss.to_string())
         }
-        EventKind::Refused { reason, .. } => (Fate::Uncachable, Duration::ZERO, reason.clone()),
+        EventKind::Uncachable { reason, .. } => (Fate::Uncachable, Duration::ZERO, reason.clone()),
         _ => return,
     };
     let [overload, reason] = [event.overload(), reason].map(|it| it.replace(char::is_control, " "));

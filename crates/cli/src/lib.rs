@@ -48,6 +48,7 @@ enum Command {
 ///
 /// Returns the exit status: 0 for fine, 1 for a problem found, 2 for wrong use. It never exits the
 /// process.
+#[doc(hidden)]
 pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
     match Command::try_parse_from(args) {
         Ok(Command::Cache(command)) => command.run(),

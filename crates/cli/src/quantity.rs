@@ -5,8 +5,6 @@ use std::time::{Duration, SystemTime};
 use bytesize::ByteSize;
 use jitkit_cache::parse_duration;
 
-use crate::report::grouped;
-
 pub(crate) fn parse_size(text: &str) -> Result<u64, &'static str> {
     let size = text.trim().parse::<ByteSize>();
     size.map(|it| it.as_u64()).map_err(|_| "it takes a size such as `500M`, `2 GiB` or `1.5gb`")
@@ -14,6 +12,14 @@ pub(crate) fn parse_size(text: &str) -> Result<u64, &'static str> {
 
 pub(crate) fn parse_age(text: &str) -> Result<Duration, &'static str> {
     parse_duration(text).ok_or("it takes a time such as `12h`, `30d` or `2weeks`")
+}
+
+/// `1234567` as `1,234,567`.
+pub(crate) fn grouped(number: u64) -> String {
+    match number / 1000 {
+        0 => number.to_string(),
+        thousands => format!("{},{:03}", grouped(thousands), number % 1000),
+    }
 }
 
 pub(crate) fn size(bytes: u64) -> String {

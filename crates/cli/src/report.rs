@@ -60,14 +60,6 @@ impl Cell {
     }
 }
 
-/// `1234567` as `1,234,567`.
-pub(crate) fn grouped(number: u64) -> String {
-    match number / 1000 {
-        0 => number.to_string(),
-        thousands => format!("{},{:03}", grouped(thousands), number % 1000),
-    }
-}
-
 /// Blocks of text, with a blank line between them.
 pub(crate) struct Report {
     markdown: bool,

@@ -12,7 +12,7 @@ pub struct Function {
 
 impl Function {
     /// The most lines that a stated range holds.
-    pub const MAX_LINES: u32 = 1_000_000;
+    pub(crate) const MAX_LINES: u32 = 1_000_000;
 
     /// A function whose table has only the lines that were measured.
     pub fn new(name: impl Into<String>, file: impl Into<String>, first_line: u32) -> Self {
@@ -20,7 +20,7 @@ impl Function {
     }
 
     /// States the function's range, so that the table has its unvisited lines too. A range is cut
-    /// at [`MAX_LINES`](Self::MAX_LINES). A line that is measured outside it is kept all the same.
+    /// at a million lines. A line that is measured outside it is kept all the same.
     #[must_use]
     pub fn through(self, last_line: u32) -> Self {
         let limit = self.first_line.saturating_add(Self::MAX_LINES - 1);

@@ -59,6 +59,7 @@ impl Table {
 
     /// What a listing shows: [`lines`](Self::lines) and every line whose text is known, each with
     /// that text.
+    #[doc(hidden)]
     pub fn listing(&self) -> impl Iterator<Item = (u32, Counts, Option<&str>)> {
         let Function { first_line, last_line, source, .. } = &self.function;
         let last_text = u32::try_from(source.len()).ok().and_then(|lines| lines.checked_sub(1));
@@ -101,6 +102,7 @@ impl Profile {
     }
 
     /// Asks `find` for the text of each function that came without it, from its first line on.
+    #[doc(hidden)]
     pub fn add_missing_source(&mut self, mut find: impl FnMut(&Table) -> Vec<String>) {
         for table in self.tables.iter_mut().filter(|it| it.function.source.is_empty()) {
             table.function = table.function.clone().with_source(find(table));

@@ -63,6 +63,7 @@ pub struct Event {
 
 /// What an [`Event`] did.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Action {
     /// A reference was acquired.
     Regref,

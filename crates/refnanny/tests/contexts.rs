@@ -118,7 +118,7 @@ proptest! {
 fn repeats_fold_within_a_call_and_across_calls() {
     let nanny = Nanny::new(Numbers::default());
     for _ in 0..3 {
-        let context = nanny.context("f\n", "m.c", 1);
+        let context = nanny.context("f\n\u{202e}", "m.c", 1);
         context.incref(Some(1), 2);
         context.decref(Some(1), 3);
         for object in 0..100 {
@@ -128,7 +128,7 @@ fn repeats_fold_within_a_call_and_across_calls() {
         }
     }
     let [report] = nanny.findings().try_into().unwrap();
-    let text = "m.c: f\\n(), in 3 calls
+    let text = "m.c: f\\n\\u{202e}(), in 3 calls
 REFNANNY: NULL argument on line 5 (300 times)
 REFNANNY: Too many decrefs on line 4, reference acquired on lines [2], released on line 3 (300 times)
 REFNANNY: References leaked:

@@ -55,7 +55,10 @@ fn listing(items: Vec<Item>) -> String {
         _ => None,
     }));
     let is_private = |item: &Item| match item {
-        Item::Impl(it) => it.trait_.as_ref().is_some_and(|it| private.contains(&last(&it.1))),
+        Item::Impl(it) => it.trait_.as_ref().is_some_and(|(_, path, _)| {
+            let text = quote::quote!(#path).to_string();
+            text.split(' ').any(|word| private.contains(word))
+        }),
         _ => false,
     };
     let shown = items.into_iter().filter(|it| !is_private(it)).filter_map(outline);

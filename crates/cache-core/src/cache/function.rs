@@ -103,13 +103,13 @@ impl<I: CacheImpl> Cache for FunctionCache<I> {
     fn save_overload(&self, inputs: &Inputs, overload: &Overload<I::Artifact>) -> Saved {
         let saved = match self.request(inputs) {
             Ok(request) => request.save(overload),
-            Err(Miss::Unresolved(reason)) => Saved::Refused(reason),
+            Err(Miss::Unresolved(reason)) => Saved::Uncachable(reason),
             Err(_) => Saved::Skipped,
         };
         let report = self.reporter(Some(inputs));
         match (&saved, &overload.origin) {
-            (Saved::Refused(reason), _) => {
-                report.refused(reason, self.location.clone(), self.quiet)
+            (Saved::Uncachable(reason), _) => {
+                report.uncachable(reason, self.location.clone(), self.quiet)
             }
             (_, Origin::Compiled(miss)) => report.compiled(miss, overload.compile_time),
             _ => {}

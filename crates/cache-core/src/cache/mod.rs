@@ -66,7 +66,7 @@ pub trait Cache {
         let mut dependencies = Dependencies::new();
         let artifact = compile(&mut dependencies)?;
         let mut overload = guard.overload(artifact, dependencies);
-        if let Saved::Refused(reason) = self.save_overload(inputs, &overload) {
+        if let Saved::Uncachable(reason) = self.save_overload(inputs, &overload) {
             overload.origin = Origin::Uncachable(reason);
         }
         Ok(overload)

@@ -50,7 +50,7 @@ pub enum Saved {
     /// The local layer has the entry, or it is on its way to the remote.
     Stored,
     /// The overload is uncachable, for this reason.
-    Refused(String),
+    Uncachable(String),
     /// The cache is off, or has no writable layer.
     Skipped,
     /// No layer took the entry.

@@ -44,22 +44,22 @@ impl Reporter<'_> {
     }
 
     /// Warns once for each function and reason.
-    pub(crate) fn refused(&self, reason: &str, location: Option<(PathBuf, u32)>, quiet: bool) {
-        let topic = ["refused", self.unit.id().as_str(), reason];
+    pub(crate) fn uncachable(&self, reason: &str, location: Option<(PathBuf, u32)>, quiet: bool) {
+        let topic = ["uncachable", self.unit.id().as_str(), reason];
         let level = if !quiet && self.is_news(&topic) { Level::WARN } else { Level::INFO };
-        self.emit(level, EventKind::Refused { reason: reason.into(), location });
+        self.emit(level, EventKind::Uncachable { reason: reason.into(), location });
     }
 
     /// Warns once for each store: a power cut damages many entries, and all of them heal.
     pub(super) fn damaged(&self, address: Address<'_>, why: &str) {
         let level = if self.is_news(&["damaged"]) { Level::WARN } else { Level::DEBUG };
-        self.emit(level, EventKind::Damaged(format!("{why} ({address})")));
+        self.emit(level, EventKind::Damaged { reason: format!("{why} ({address})") });
     }
 
     /// Warns once for each store: a wrong key fails every record alike.
     pub(super) fn untrusted(&self, address: Address<'_>, why: &str) {
         let level = if self.is_news(&["untrusted"]) { Level::WARN } else { Level::DEBUG };
-        self.emit(level, EventKind::Untrusted(format!("{why} ({address})")));
+        self.emit(level, EventKind::Untrusted { reason: format!("{why} ({address})") });
     }
 
     pub(super) fn verified(&self, differs_at: Option<u64>) {

@@ -12,16 +12,16 @@ use crate::{Access, CacheImpl, Error, Overload, RawBytes, Saved};
 impl<I: CacheImpl> Request<'_, I> {
     pub(crate) fn save(&self, overload: &Overload<I::Artifact>) -> Saved {
         if let Some(reason) = overload.dependencies.refusal() {
-            return Saved::Refused(reason.into());
+            return Saved::Uncachable(reason.into());
         }
         if let Err(reason) = self.cache_impl.check_cachable(&overload.artifact) {
-            return Saved::Refused(reason);
+            return Saved::Uncachable(reason);
         }
         // One probe finds a compiler that records lookups but cannot repeat them, and so never hits.
         if let Some((lookup, _)) = overload.dependencies.iter().next()
             && let Err(cause) = self.cache_impl.resolve(lookup)
         {
-            return Saved::Refused(format!("{lookup} cannot be looked up again: {cause}"));
+            return Saved::Uncachable(format!("{lookup} cannot be looked up again: {cause}"));
         }
         let store = self.report.store;
         let remote = store.layers().iter().find(|it| it.role == Role::Remote { is_writable: true });
@@ -35,7 +35,7 @@ impl<I: CacheImpl> Request<'_, I> {
         };
         let entry = match entry {
             Ok(entry) => entry,
-            Err(reason) => return Saved::Refused(reason),
+            Err(reason) => return Saved::Uncachable(reason),
         };
 
         let (len, set) = (entry.len(), overload.dependencies.set());

@@ -14,7 +14,7 @@ pub(crate) use signature::sign;
 pub(crate) use stream::{Stream, ends_in_magic};
 
 /// The version of the record format that this release writes.
-pub const FORMAT_VERSION: u16 = 1;
+const FORMAT_VERSION: u16 = 1;
 
 /// The size of the largest record: 4 GiB. A larger artifact is compiled each time.
 pub const MAX_RECORD_LEN: u64 = 4 << 30;

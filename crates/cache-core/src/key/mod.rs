@@ -32,6 +32,7 @@ impl Key {
     }
 
     /// The key of the entry that was compiled against `dependencies`. With none, it is the base key.
+    #[doc(hidden)]
     pub fn with_dependencies(&self, dependencies: &Dependencies) -> Self {
         self.with_set(dependencies.set())
     }

@@ -68,7 +68,7 @@ fn a_lookup_that_cannot_be_repeated_is_a_miss_and_is_not_saved() {
     let mut overload = Overload::new(Vec::new());
     overload.dependencies.record("rate", None);
     let saved = cache.save_overload(&inputs, &overload);
-    assert!(matches!(saved, Saved::Refused(why) if why.contains("CacheImpl::resolve")));
+    assert!(matches!(saved, Saved::Uncachable(why) if why.contains("CacheImpl::resolve")));
 }
 
 #[test]

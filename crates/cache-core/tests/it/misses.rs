@@ -67,13 +67,13 @@ fn an_entry_that_cannot_be_rebuilt_is_a_miss() {
 #[test]
 fn each_hit_and_each_miss_is_one_line() {
     let (store, events) = Events::of(Store::builder().local(MemoryBackend::new()));
-    let cache = FunctionCache::new(store, Unit::new("toy", "m", "f\n\x1b[2J"), RawBytes);
+    let cache = FunctionCache::new(store, Unit::new("toy", "m", "f\n\x1b[2J\u{2028}"), RawBytes);
     for version in ["1.0", "1.1", "1.1"] {
         get(&cache, &Inputs::new().signature("int64").compiler_version(version));
     }
     let lines = events.lines(Level::INFO);
     let lines: Vec<_> =
-        lines.iter().map(|it| it.strip_prefix(r"m.f\n\u{1b}[2J(int64): ")).collect();
+        lines.iter().map(|it| it.strip_prefix(r"m.f\n\u{1b}[2J\u{2028}(int64): ")).collect();
     assert_eq!(lines.len(), 3);
     assert_eq!(lines[0], Some("compiled, first time"));
     assert_eq!(lines[1], Some(r#"recompiled, compiler_version changed from "1.0" to "1.1""#));

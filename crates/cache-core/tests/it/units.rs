@@ -51,7 +51,7 @@ fn a_refusal_saves_nothing_and_warns_once_with_function_file_line_and_reason() {
     cache.clone().quiet().save_overload(&Inputs::new(), &overload);
     for signature in ["int", "float", "int"] {
         let saved = cache.save_overload(&Inputs::new().signature(signature), &overload);
-        assert_eq!(saved, Saved::Refused("it uses dynamic globals".into()));
+        assert_eq!(saved, Saved::Uncachable("it uses dynamic globals".into()));
     }
     assert_eq!(backend.list(unit().id(), usize::MAX).unwrap(), []);
     assert_eq!(

@@ -91,6 +91,7 @@ impl Settings {
     }
 
     /// Sets the folder to keep the cache in, unless one has been chosen.
+    #[doc(hidden)]
     pub fn default_dir(self, folder: impl Into<PathBuf>) -> Self {
         Self { dir: self.dir.or_else(|| Some(folder.into())), ..self }
     }

@@ -38,7 +38,7 @@ struct Exported {
     manifests: u64,
     bytes: u64,
     bundle_bytes: u64,
-    key: String,
+    key_id: String,
     other_format: u64,
     unreadable: u64,
 }
@@ -64,7 +64,7 @@ impl Export {
         let bundle_bytes = new.file().stream_position().map_err(failed)?;
         new.commit().map_err(failed)?;
 
-        let done = Exported { bundle_bytes, key: keyring.signer().to_string(), ..done };
+        let done = Exported { bundle_bytes, key_id: keyring.signer().to_string(), ..done };
         let outcome = Outcome::fine(self.format.render(&done, |report| done.describe(report)));
         if cache.is_none() {
             let root = place::root(&settings)?.path().display();
@@ -160,7 +160,7 @@ impl Exported {
             count(self.manifests, "manifest"),
             size(self.bytes),
             size(self.bundle_bytes),
-            self.key,
+            self.key_id,
         ));
         if self.other_format > 0 {
             let records = count(self.other_format, "record");

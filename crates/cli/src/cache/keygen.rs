@@ -24,7 +24,7 @@ pub(crate) struct Keygen {
 #[derive(Serialize)]
 struct Made {
     file: String,
-    id: String,
+    key_id: String,
 }
 
 impl Keygen {
@@ -39,10 +39,10 @@ impl Keygen {
             ErrorKind::AlreadyExists => Error::InTheWay(self.file.clone(), "already exists"),
             _ => failed(cause),
         })?;
-        let made = Made { file: self.file.display().to_string(), id };
+        let made = Made { file: self.file.display().to_string(), key_id: id };
         Ok(Outcome::fine(self.format.render(&made, |report| {
             let next = "Name its file in JITKIT_CACHE_KEY_FILE on every machine.";
-            report.note(&format!("Made the key {}. {next}\n{WARNING}", made.id));
+            report.note(&format!("Made the key {}. {next}\n{WARNING}", made.key_id));
         })))
     }
 }

@@ -12,9 +12,9 @@ use super::error::Error;
 use super::place::{self, Place};
 use super::walk::{self, Depth};
 use crate::outcome::{self, Outcome};
-use crate::quantity::{duration, size};
+use crate::quantity::{duration, grouped, size};
 use crate::report::Column::Left;
-use crate::report::{Cell, Format, Report, grouped};
+use crate::report::{Cell, Format, Report};
 
 #[derive(clap::Args)]
 pub(crate) struct Status {
@@ -54,7 +54,7 @@ struct Chosen {
     sharing: &'static str,
     read_only: Vec<String>,
     /// The ids, the signer's first.
-    keys: Vec<String>,
+    key_ids: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -125,7 +125,12 @@ impl Chosen {
             max_size: settings.dir_options.size_limit(),
             sharing: if settings.dir_options.is_shared_with_group() { "group" } else { "user" },
             read_only: settings.read_only.iter().map(|folder| shown(folder)).collect(),
-            keys: settings.keyring.iter().flat_map(Keyring::ids).map(|id| id.to_string()).collect(),
+            key_ids: settings
+                .keyring
+                .iter()
+                .flat_map(Keyring::ids)
+                .map(|id| id.to_string())
+                .collect(),
         }
     }
 }
@@ -169,8 +174,8 @@ impl State {
             ("mode", settings.mode.into()),
             ("sharing", settings.sharing.into()),
             ("read-only folders", settings.read_only.join(", ")),
-            ("signs with", settings.keys.first().cloned().unwrap_or_default()),
-            ("also accepts", settings.keys.get(1..).unwrap_or_default().join(", ")),
+            ("signs with", settings.key_ids.first().cloned().unwrap_or_default()),
+            ("also accepts", settings.key_ids.get(1..).unwrap_or_default().join(", ")),
         ];
         section(report, "settings", chosen);
         if let Some(remote) = &self.remote {

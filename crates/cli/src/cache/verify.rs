@@ -36,7 +36,7 @@ struct Findings {
 #[derive(Serialize)]
 struct Finding {
     record: String,
-    cause: String,
+    reason: String,
     repair: Option<&'static str>,
 }
 
@@ -78,17 +78,17 @@ fn repair(cache: &Maintenance, address: Address<'_>) -> Result<&'static str, Err
 }
 
 impl Finding {
-    fn new(address: Address<'_>, cause: String) -> Self {
-        Self { record: address.to_string(), cause, repair: None }
+    fn new(address: Address<'_>, reason: String) -> Self {
+        Self { record: address.to_string(), reason, repair: None }
     }
 }
 
 impl Findings {
     fn describe(&self, report: &mut Report) {
         let rows = self.damaged.iter().chain(&self.unreadable).map(|it| {
-            [&*it.record, &*it.cause, it.repair.unwrap_or_default()].map(Cell::new).into()
+            [&*it.record, &*it.reason, it.repair.unwrap_or_default()].map(Cell::new).into()
         });
-        report.table(&[Left("record"), Left("cause"), Left("repair")], rows);
+        report.table(&[Left("record"), Left("reason"), Left("repair")], rows);
         report.note(&format!(
             "{} intact, {} damaged.",
             count(self.intact, "record"),

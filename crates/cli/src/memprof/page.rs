@@ -9,8 +9,8 @@ use std::fmt::{self, Display, Formatter};
 use jitkit_memprof::{Counts, Profile, Size, Table};
 
 use super::NOTHING_MEASURED;
+use crate::quantity::grouped;
 use crate::report::escape::html;
-use crate::report::grouped;
 
 const SUMMARY_ROWS: usize = 10;
 const HEAD: &str = concat!(

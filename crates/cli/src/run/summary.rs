@@ -6,8 +6,8 @@ use std::time::Duration;
 use jitkit_cache::journal::{Fate, Line};
 use serde::Serialize;
 
-use crate::quantity::duration;
-use crate::report::{Cell, Column, Report, grouped};
+use crate::quantity::{duration, grouped};
+use crate::report::{Cell, Column, Report};
 
 const FIRST_ROWS: usize = 20;
 
@@ -23,7 +23,7 @@ pub(super) struct Summary {
 
 #[derive(Serialize)]
 struct NotLoaded {
-    function: String,
+    overload: String,
     outcome: &'static str,
     reason: String,
 }
@@ -48,8 +48,8 @@ impl Summary {
             Fate::Uncachable => (&mut self.uncachable, "uncachable"),
         };
         *count += 1;
-        let (function, reason) = (line.overload.into(), line.reason.into());
-        self.not_loaded.push(NotLoaded { function, outcome, reason });
+        let (overload, reason) = (line.overload.into(), line.reason.into());
+        self.not_loaded.push(NotLoaded { overload, outcome, reason });
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -68,7 +68,7 @@ impl Summary {
             let shown = rows.by_ref().take(if all { usize::MAX } else { FIRST_ROWS });
             report.table(
                 &[Column::Left(kind), Column::Left("why")],
-                shown.map(|it| vec![Cell::new(&it.function), Cell::new(&it.reason)]),
+                shown.map(|it| vec![Cell::new(&it.overload), Cell::new(&it.reason)]),
             );
             if let rest @ 1.. = rows.count() {
                 report.note(&format!("{} more; `--all` lists them.", grouped(rest as u64)));

@@ -10,8 +10,9 @@ use serde::Serialize;
 
 use super::{Options, input, wording};
 use crate::outcome::{Outcome, Status};
+use crate::quantity::grouped;
 use crate::report::Column::{Left, Right};
-use crate::report::{Cell, Column, Report, grouped};
+use crate::report::{Cell, Column, Report};
 
 /// In points. Without it, rounding would put a fall from 80% to 70% past a threshold of 10.
 const ROUNDING: f64 = 1e-9;

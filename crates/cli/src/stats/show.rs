@@ -10,8 +10,9 @@ use jitkit_stats::{Counter, FamilyStats, Snapshot};
 
 use super::{Options, input, wording};
 use crate::outcome::Outcome;
+use crate::quantity::grouped;
 use crate::report::Column::{Left, Right};
-use crate::report::{Cell, Report, grouped};
+use crate::report::{Cell, Report};
 
 const BAR_WIDTH: usize = 10;
 

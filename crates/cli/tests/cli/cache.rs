@@ -5,6 +5,7 @@ mod explain;
 #[cfg(unix)]
 mod foreign;
 mod gc;
+mod json;
 mod keygen;
 mod list;
 mod status;

@@ -34,7 +34,7 @@ fn json_can_go_to_a_file() {
     sandbox.stdout("run --json -o summary -- sh script");
     let summary: Value =
         serde_json::from_slice(&std::fs::read(sandbox.path("summary")).unwrap()).unwrap();
-    let row = json!({"function": "m.g()", "outcome": "compiled", "reason": "rate changed"});
+    let row = json!({"overload": "m.g()", "outcome": "compiled", "reason": "rate changed"});
     assert_eq!((&summary["saved_seconds"], &summary["not_loaded"]), (&json!(1.5), &json!([row])));
 }
 

@@ -10,7 +10,6 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 use jitkit_refnanny::{Action, Event, Host, Nanny, RefNannyApi, Report, TableHost};
-use pyo3::exceptions::PyValueError;
 use pyo3::ffi;
 use pyo3::prelude::*;
 
@@ -19,8 +18,6 @@ use crate::lock;
 
 pub(super) static NANNY: Nanny<CPython> = Nanny::new(CPython::new(true));
 pub(super) static TABLE: RefNannyApi = RefNannyApi::of::<CPython>();
-/// For `Context`, whose reports go to its caller alone.
-static QUIET_NANNY: Nanny<CPython> = Nanny::new(CPython::new(false));
 
 /// They hear of reports and of logged events. A second import of the module replaces them.
 static LISTENERS: Mutex<Option<Arc<Listeners>>> = Mutex::new(None);
@@ -34,7 +31,7 @@ pub(super) struct CPython {
 }
 
 impl CPython {
-    const fn new(reports: bool) -> Self {
+    pub(super) const fn new(reports: bool) -> Self {
         Self { reports }
     }
 
@@ -158,48 +155,4 @@ fn tell(call: impl FnOnce(Python<'_>, &Listeners) -> PyResult<Py<PyAny>>) -> boo
         }
     });
     told == Some(true)
-}
-
-/// A context that Python code drives. It keeps the account, and changes no real count.
-#[pyclass(frozen, module = "jitkit._native", name = "RefnannyContext")]
-pub(crate) struct Context(Mutex<Open>);
-
-struct Open(Option<jitkit_refnanny::Context<'static, CPython>>);
-
-// SAFETY: The only pointers in a context are to type names, which are immutable and never freed.
-unsafe impl Send for Open {}
-
-#[pymethods]
-impl Context {
-    #[new]
-    fn new(function: &str, file: &str, line: u32) -> Self {
-        Self(Mutex::new(Open(Some(QUIET_NANNY.context(function, file, line)))))
-    }
-
-    fn regref(&self, object: &Bound<'_, PyAny>, line: u32, is_null: bool) -> PyResult<()> {
-        self.with(|context| context.regref(reference(object, is_null), line))
-    }
-
-    fn delref(&self, object: &Bound<'_, PyAny>, line: u32, is_null: bool) -> PyResult<bool> {
-        self.with(|context| context.delref(reference(object, is_null), line))
-    }
-
-    fn end(&self) -> Option<String> {
-        let context = lock(&self.0).0.take();
-        Some(context?.end()?.to_json())
-    }
-}
-
-impl Context {
-    fn with<T>(
-        &self,
-        act: impl FnOnce(&jitkit_refnanny::Context<'_, CPython>) -> T,
-    ) -> PyResult<T> {
-        let open = lock(&self.0);
-        open.0.as_ref().map(act).ok_or_else(|| PyValueError::new_err("the context has ended"))
-    }
-}
-
-fn reference(object: &Bound<'_, PyAny>, is_null: bool) -> Option<NonNull<c_void>> {
-    NonNull::new(object.as_ptr().cast()).filter(|_| !is_null)
 }

@@ -1,5 +1,6 @@
 //! The reference-count checker, as Cython's generated code finds it. Reports cross as JSON.
 
+mod context;
 mod host;
 mod source_map;
 mod type_names;
@@ -7,7 +8,8 @@ mod watcher;
 
 use std::path::PathBuf;
 
-pub(crate) use host::{Context, refnanny_after_fork};
+pub(crate) use context::Context;
+pub(crate) use host::refnanny_after_fork;
 use host::{NANNY, TABLE};
 use jitkit_refnanny::Report;
 use pyo3::exceptions::PyValueError;

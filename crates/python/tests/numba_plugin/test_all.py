@@ -218,7 +218,7 @@ def test_jitkit_run_sums_up_a_program_and_its_workers(project):
 
     status, cold = run("--fail-on-compile", "--allow-uncachable")
     assert (status, cold["loaded"], cold["compiled"], cold["uncachable"]) == (1, 0, 1, 1)
-    assert [(it["function"], it["reason"][:23]) for it in cold["not_loaded"]] == [
+    assert [(it["overload"], it["reason"][:23]) for it in cold["not_loaded"]] == [
         ("m.holds_an_address()", "it uses dynamic globals"),
         ("m.f(int64)", "first time"),
     ]

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use jitkit_cache::{Backend, Endpoint, ErrorKind, Keyring, Settings, conformance};
-use jitkit_cache_redis::{MAX_VALUE_LEN, RedisBackend};
+use jitkit_cache_redis::RedisBackend;
 use jitkit_test_servers::Redis;
 use redis::FromRedisValue;
 
@@ -125,7 +125,7 @@ fn a_full_server_and_a_replica_refuse_writes_and_still_serve() {
 fn a_record_over_a_limit_is_too_large() {
     let Some(server) = Redis::start_with("--proto-max-bulk-len 1mb") else { return };
     let backend = open(&server.url());
-    assert_fails(put(&backend, &vec![0; MAX_VALUE_LEN + 1]), ErrorKind::TooLarge, "512 MiB");
+    assert_fails(put(&backend, &vec![0; (512 << 20) + 1]), ErrorKind::TooLarge, "512 MiB");
     assert_fails(put(&backend, &large(16 << 20)), ErrorKind::TooLarge, "proto-max-bulk-len");
     assert_round_trip(&backend, b"record");
 }

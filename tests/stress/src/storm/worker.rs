@@ -91,7 +91,7 @@ fn observe(event: &Event) {
         EventKind::Miss(Miss::Evicted) => [Fact::Miss, Fact::Evicted].into_iter().for_each(note),
         EventKind::Miss(_) => note(Fact::Miss),
         EventKind::Saved { .. } => note(Fact::Save),
-        EventKind::Damaged(_) => note(Fact::DamageMet),
+        EventKind::Damaged { .. } => note(Fact::DamageMet),
         EventKind::Waited { .. } => note(Fact::Wait),
         EventKind::Failed(error) if error.to_string().contains("No space") => note(Fact::NoSpace),
         _ => {}

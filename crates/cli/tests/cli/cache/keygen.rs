@@ -8,10 +8,11 @@ use crate::sandbox::as_people_save;
 #[test]
 fn each_key_is_new_and_is_read_however_it_was_saved() {
     let sandbox = machine();
-    let [id, other] = ["a", "b"].map(|it| sandbox.json(&format!("cache keygen {it}"))["id"].take());
+    let [id, other] =
+        ["a", "b"].map(|it| sandbox.json(&format!("cache keygen {it}"))["key_id"].take());
     assert_ne!(id, other);
     for saved in as_people_save(&fs::read_to_string(sandbox.path("a")).unwrap()) {
-        assert_eq!(machine().with("key", saved).json("cache status")["settings"]["keys"][0], id);
+        assert_eq!(machine().with("key", saved).json("cache status")["settings"]["key_ids"][0], id);
     }
 }
 

@@ -17,7 +17,7 @@ fn damage_is_reported_with_its_cause_and_removed_only_on_request() {
     let repaired = sandbox.json("cache verify --repair");
     let expected = [("checksum", "removed"), ("cut off", "renamed"), ("another key", "removed")];
     for (index, (cause, repair)) in expected.into_iter().enumerate() {
-        assert!(found["damaged"][index]["cause"].as_str().unwrap().contains(cause), "{found}");
+        assert!(found["damaged"][index]["reason"].as_str().unwrap().contains(cause), "{found}");
         assert_eq!(repaired["damaged"][index]["repair"], repair);
     }
     assert_eq!(sandbox.stdout("cache verify"), "1 record intact, 0 damaged.\n");
