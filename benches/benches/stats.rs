@@ -61,11 +61,12 @@ fn main() {
 
 fn increment(criterion: &mut Criterion) {
     let atomic = AtomicU64::new(0);
+    let plain_add = || atomic.store(atomic.load(Relaxed) + 1, Relaxed);
     let sides = [
         Side::new("atomic", || black_box(&atomic).fetch_add(1, Relaxed)),
         Side::new("jitkit", Probe::hit),
-        // Two threads may share a core, so the floor has a busy neighbour too.
-        Side::custom("beside-other-work", |count| count_beside(count, || black_box(()))),
+        // Two threads may share a core, so the floor's neighbour does the same kind of work.
+        Side::custom("beside-plain-adds", |count| count_beside(count, plain_add)),
         Side::custom("beside-counting", |count| count_beside(count, Probe::hit)),
     ];
     compare(criterion, "increment", &sides);
