@@ -4,6 +4,7 @@ mod counters;
 mod header;
 mod interface;
 mod readme;
+mod variables;
 
 use anyhow::{Context, Result, ensure};
 
@@ -25,8 +26,8 @@ struct Generated {
 
 pub(crate) fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     let sh = &workspace.sh;
-    let mut files =
-        counters::generate(sh)?.into_iter().chain([header::generate(sh)?]).collect::<Vec<_>>();
+    let mut files = vec![header::generate(sh)?, variables::generate(sh)?];
+    files.extend(counters::generate(sh)?);
     for name in workspace.libraries()? {
         files.extend([readme::generate(sh, &name)?, interface::generate(sh, &name)?]);
     }

@@ -1,9 +1,13 @@
-"""The public names of the wheel. `JITKIT_TEST_BLESS=1` writes the listing anew."""
+"""The public names and options of the wheel. `JITKIT_TEST_BLESS=1` writes the listing anew."""
 
 import importlib
 import inspect
 import os
 from pathlib import Path
+from unittest.mock import Mock
+
+from jitkit import _pytest_plugin
+from jitkit.memprof import __main__ as memprof_script
 
 LISTING = Path(__file__).parents[3] / "interface/python.txt"
 HEAD = "# Written by test_interface.py. Once released, a line here may not go."
@@ -31,8 +35,17 @@ def lines(name, value):
                     yield from lines(f"{name}.{member}", getattr(it, "__func__", it))
 
 
+def options():
+    for action in memprof_script._parser()._actions:
+        yield from (f"python -m jitkit.memprof {flag}" for flag in action.option_strings)
+    parser = Mock()
+    _pytest_plugin.pytest_addoption(parser)
+    yield from (f"pytest {call.args[0]}" for call in parser.addoption.mock_calls)
+    yield from (f"pytest -o {call.args[0]}" for call in parser.addini.mock_calls)
+
+
 def test_the_interface_is_as_listed():
-    found = set()
+    found = set(options())
     for module in map(importlib.import_module, [*MODULES, "refnanny"]):
         for name in module.__all__:
             found.update(lines(f"{module.__name__}.{name}", getattr(module, name)))
