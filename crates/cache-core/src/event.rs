@@ -102,7 +102,6 @@ pub enum EventKind {
 
 impl Event {
     /// The unit and the signature, such as `m.f(int64)`.
-    #[doc(hidden)]
     pub fn overload(&self) -> String {
         match &self.signature {
             Some(signature) if signature.starts_with('(') => format!("{}{signature}", self.unit),

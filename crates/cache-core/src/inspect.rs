@@ -1,5 +1,4 @@
-//! Looking at stored records without loading them, for the `jitkit` command and `jitkit-cache-fs`.
-//! This is no interface: any release may change it.
+//! Looking at stored records without loading them, for tools that list, check or copy them.
 //!
 //! Memory follows a record's metadata, which is bounded, and never its payload. Signatures are not
 //! looked at: pass only records from a trusted place.

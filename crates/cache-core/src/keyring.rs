@@ -21,7 +21,7 @@ struct Secret {
 
 /// The public name of a signing key. It displays as 16 hexadecimal digits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct KeyId(#[doc(hidden)] pub [u8; 8]);
+pub struct KeyId(pub [u8; 8]);
 
 impl Keyring {
     /// One key. `secret` must come from the system's source of randomness.
@@ -79,7 +79,6 @@ impl Keyring {
 
     /// A key for keyed BLAKE3 that follows from the key `id`, if that is accepted. Each kind of
     /// thing that is signed has its own `purpose`, so that one can never pass for another.
-    #[doc(hidden)]
     pub fn derive(&self, id: KeyId, purpose: &str) -> Option<[u8; 32]> {
         let secret = self.0.iter().find(|secret| secret.id == id)?;
         Some(blake3::derive_key(purpose, &secret.bytes))

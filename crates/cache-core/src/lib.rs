@@ -25,26 +25,22 @@
 mod backend;
 mod cache;
 mod driver;
-mod duration;
 mod error;
 mod event;
 mod format;
-#[doc(hidden)]
 pub mod inspect;
 mod key;
 mod keyring;
 mod locator;
 mod miss;
-mod process;
-mod remote;
 mod store;
 
-pub use backend::{Access, Address, Backend, Lock, MemoryBackend, conformance};
+pub use backend::{
+    Access, Address, Backend, Lock, MemoryBackend, RemoteLayer, Upload, conformance,
+};
 pub use cache::{
     Cache, CacheImpl, CompileGuard, FunctionCache, NullCache, Origin, Overload, RawBytes, Saved,
 };
-#[doc(hidden)]
-pub use duration::parse_duration;
 pub use error::{BoxError, Error, ErrorKind};
 pub use event::{Event, EventKind, LOG_TARGET};
 pub use format::{Blob, MAX_RECORD_LEN, Payload};
@@ -52,8 +48,5 @@ pub use key::{Dependencies, Fingerprint, Fingerprinter, Inputs, Key, Unit, UnitI
 pub use keyring::{KeyId, Keyring};
 pub use locator::{Locator, Root, Source};
 pub use miss::{Change, Miss};
-#[doc(hidden)]
-pub use process::PerProcess;
-pub use remote::{Endpoint, Remote, Scheme, finish_uploads};
 pub use store::{Store, StoreBuilder};
 pub use tracing::Level;

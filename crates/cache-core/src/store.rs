@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 use std::time::Duration;
 
-use crate::{Backend, Event, Fingerprint, Keyring, Remote, Unit};
+use crate::{Backend, Event, Fingerprint, Keyring, RemoteLayer, Unit};
 
 /// How many distinct warnings a store gives. A program with more has been told enough.
 const MAX_WARNINGS: usize = 1_000;
@@ -38,12 +38,12 @@ pub(crate) struct Layer {
 pub(crate) enum Role {
     Local,
     ReadOnly,
-    Remote { is_writable: bool },
+    Remote,
 }
 
 impl Layer {
     pub(crate) fn is_remote(&self) -> bool {
-        matches!(self.role, Role::Remote { .. })
+        self.role == Role::Remote
     }
 }
 
@@ -59,6 +59,7 @@ impl Store {
             enabled: true,
             verify: false,
             layers: Vec::new(),
+            uploader: None,
             observers: Vec::new(),
             lock_timeout: Duration::from_secs(600),
         }
@@ -75,6 +76,11 @@ impl Store {
 
     pub(crate) fn local(&self) -> Option<&Layer> {
         self.layers().first().filter(|layer| layer.role == Role::Local)
+    }
+
+    /// The remote and its queue of uploads, if there is one that is written to.
+    pub(crate) fn writable_remote(&self) -> Option<(&Layer, &dyn RemoteLayer)> {
+        self.layers().last().zip(self.0.config.uploader.as_deref())
     }
 
     pub(crate) fn path(&self, unit: &Unit) -> Option<PathBuf> {
@@ -130,6 +136,8 @@ pub struct StoreBuilder {
     enabled: bool,
     verify: bool,
     layers: Vec<Layer>,
+    /// The remote, if it is written to.
+    uploader: Option<Box<dyn RemoteLayer>>,
     observers: Vec<Observer>,
     lock_timeout: Duration,
 }
@@ -152,11 +160,12 @@ impl StoreBuilder {
     }
 
     /// Sets the remote. Saves go to it in the background, so call
-    /// [`finish_uploads`](crate::finish_uploads) before the process exits.
-    pub fn remote(mut self, remote: Remote) -> Self {
+    /// `jitkit_cache_remote::finish_uploads` before the process exits.
+    pub fn remote(mut self, remote: impl RemoteLayer + 'static) -> Self {
         self.layers.retain(|layer| !layer.is_remote());
-        let role = Role::Remote { is_writable: !remote.endpoint().is_read_only() };
-        self.layer(role, remote.link, Some(remote.keyring))
+        let (backend, keyring) = (remote.backend(), remote.keyring());
+        self.uploader = (!remote.is_read_only()).then(|| Box::new(remote) as _);
+        self.layer(Role::Remote, backend, Some(keyring))
     }
 
     /// With `true`, compiles on a hit as well, and reports whether the result is the same. The

@@ -13,10 +13,6 @@
 
 mod dir;
 mod locator;
-mod network;
 
-#[doc(hidden)]
-pub use dir::{Collected, Draft, Gc, Listed, Maintenance, Usage};
-pub use dir::{DirBackend, DirOptions};
+pub use dir::{Collected, DirBackend, DirOptions, Draft, Gc, Listed, Maintenance, Usage};
 pub use locator::{Chain, InTree, Interactive, Located, UserProvided, UserWide};
-pub use network::schemes;

@@ -1,6 +1,7 @@
 //! Says how long the Redis remote at the given URL takes to answer.
 
-use jitkit_cache_core::{BoxError, Endpoint, Keyring, Remote};
+use jitkit_cache_core::{BoxError, Keyring};
+use jitkit_cache_remote::{Endpoint, Remote};
 
 fn main() -> Result<(), BoxError> {
     let endpoint = Endpoint::new(std::env::args().nth(1).ok_or("usage: ping_redis redis://HOST")?);

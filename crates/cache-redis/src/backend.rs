@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::time::Instant;
 
-use jitkit_cache_core::{Address, Backend, Blob, Endpoint, Error, ErrorKind, Key, UnitId};
+use jitkit_cache_core::{Address, Backend, Blob, Error, ErrorKind, Key, UnitId};
+use jitkit_cache_remote::Endpoint;
 use redis::{FromRedisValue, Pipeline};
 
 use crate::MAX_VALUE_LEN;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use jitkit_cache_core::parse_duration;
+use jitkit_cache_remote::parse_duration;
 use percent_encoding::percent_decode_str;
 use url::{Host, Url};
 

@@ -2,7 +2,8 @@
 
 use std::io;
 
-use jitkit_cache_core::{Endpoint, Error, ErrorKind};
+use jitkit_cache_core::{Error, ErrorKind};
+use jitkit_cache_remote::Endpoint;
 use redis::ServerError;
 
 pub(crate) enum Failure {

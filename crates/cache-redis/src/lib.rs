@@ -12,7 +12,7 @@
 //! | `ca_file` | a PEM file of the certificates to trust, instead of the system's |
 //!
 //! ```
-//! use jitkit_cache_core::Endpoint;
+//! use jitkit_cache_remote::Endpoint;
 //! use jitkit_cache_redis::RedisBackend;
 //!
 //! assert!(RedisBackend::open(&Endpoint::new("redis://localhost/2?ttl=30d")).is_ok());
@@ -30,7 +30,7 @@ mod socket;
 mod tls;
 
 pub use backend::RedisBackend;
-use jitkit_cache_core::Scheme;
+use jitkit_cache_remote::Scheme;
 
 /// The most that is read or written as one record: 512 MiB, which is Redis's limit for a value.
 const MAX_VALUE_LEN: usize = 512 << 20;

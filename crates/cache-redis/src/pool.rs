@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
-use jitkit_cache_core::Endpoint;
+use jitkit_cache_remote::Endpoint;
 use redis::{Pipeline, Value};
 use rustls::pki_types::ServerName;
 use rustls::{ClientConfig, ClientConnection};

@@ -6,7 +6,7 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use jitkit_cache_core::Endpoint;
+use jitkit_cache_remote::Endpoint;
 
 /// So much of a request may still be in the system's buffers when its last write returns.
 const IN_FLIGHT: u64 = 4 << 20;

@@ -4,9 +4,8 @@ use std::sync::OnceLock;
 use std::{env, fmt};
 
 use futures_util::TryStreamExt;
-use jitkit_cache_core::{
-    Address, Backend, Blob, Endpoint, Error, ErrorKind, Key, MAX_RECORD_LEN, UnitId,
-};
+use jitkit_cache_core::{Address, Backend, Blob, Error, ErrorKind, Key, MAX_RECORD_LEN, UnitId};
+use jitkit_cache_remote::Endpoint;
 use object_store::aws::AmazonS3;
 use object_store::multipart::MultipartStore;
 use object_store::path::Path;

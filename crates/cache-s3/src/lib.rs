@@ -9,7 +9,7 @@
 //! The calls block, and may be made from any thread, even one of a tokio runtime.
 //!
 //! ```
-//! use jitkit_cache_core::Endpoint;
+//! use jitkit_cache_remote::Endpoint;
 //! use jitkit_cache_s3::S3Backend;
 //!
 //! let endpoint = Endpoint::new("s3://builds/jitkit?endpoint=http://localhost:9000");
@@ -27,7 +27,7 @@ mod pace;
 mod worker;
 
 pub use backend::S3Backend;
-use jitkit_cache_core::Scheme;
+use jitkit_cache_remote::Scheme;
 
 /// The scheme `s3`.
 pub fn schemes() -> impl IntoIterator<Item = Scheme> {

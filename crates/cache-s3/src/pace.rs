@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use jitkit_cache_core::Endpoint;
+use jitkit_cache_remote::Endpoint;
 
 use crate::failure::Failure;
 

@@ -6,7 +6,7 @@ use std::ffi::c_int;
 use std::sync::{Mutex, Once};
 use std::time::{Duration, Instant};
 
-use jitkit_cache_core::finish_uploads;
+use jitkit_cache_remote::finish_uploads;
 use tracing::Level;
 
 use crate::log::Log;

@@ -19,6 +19,7 @@ mod exit;
 #[doc(hidden)]
 pub mod journal;
 mod log;
+mod network_folder;
 mod settings;
 mod source_caches;
 mod usage;
@@ -26,6 +27,9 @@ mod usage;
 pub use exit::finish;
 pub use jitkit_cache_core::*;
 pub use jitkit_cache_fs::{DirBackend, DirOptions, InTree, Interactive, UserProvided, UserWide};
+pub use jitkit_cache_remote::{
+    self as remote, Endpoint, Remote, Scheme, finish_uploads, parse_duration,
+};
 #[doc(hidden)]
 pub use settings::InForce;
 pub use settings::{Mode, Settings, SettingsError};

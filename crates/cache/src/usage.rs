@@ -8,8 +8,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::Instant;
 
-use jitkit_cache_core::{Event, EventKind, Miss, PerProcess};
+use jitkit_cache_core::{Event, EventKind, Miss};
 use jitkit_cache_fs::{DirBackend, Usage};
+use jitkit_cache_remote::PerProcess;
 
 static ALL: PerProcess<Mutex<Vec<Weak<Counts>>>> = PerProcess::new();
 

@@ -65,7 +65,7 @@ fn empty(backend: &Arc<dyn Backend>, unit: &Unit) -> Outcome {
 
 fn absent(backend: &Arc<dyn Backend>, unit: &Unit) -> Outcome {
     let address = address(unit, 0);
-    assert!(backend.get(address)?.is_none());
+    assert!(backend.get(address)?.is_none() && backend.get_tail(address, 1)?.is_none());
     backend.remove(address)?;
     backend.put(address, b"record")?;
     backend.remove(address)?;
@@ -83,6 +83,8 @@ fn round_trip(backend: &Arc<dyn Backend>, unit: &Unit) -> Outcome {
             let read = backend.get_for(address, access)?;
             assert!(read.as_deref() == Some(&record), "{access:?} of {len} bytes");
         }
+        let tail = (record[len.saturating_sub(4096)..].to_vec(), len as u64);
+        assert!(backend.get_tail(address, 4096)? == Some(tail), "the tail of {len} bytes");
     }
     Ok(())
 }

@@ -2,12 +2,14 @@
 
 pub mod conformance;
 mod memory;
+mod remote;
 
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use memory::MemoryBackend;
+pub use remote::{RemoteLayer, Upload};
 
 use crate::{Blob, Error, Key, UnitId};
 
@@ -48,6 +50,16 @@ pub trait Backend: fmt::Debug + Send + Sync {
     fn get_for(&self, address: Address<'_>, access: Access) -> Result<Option<Blob>, Error> {
         let _ = access;
         self.get(address)
+    }
+
+    /// Reads the last `len` bytes of a record, or all of a shorter one, and gives its whole length.
+    /// This is no use of the record.
+    ///
+    /// A miss is explained from the ends of its unit's records. A local backend that can read part
+    /// of one should, so that a miss costs the same beside large entries.
+    fn get_tail(&self, address: Address<'_>, len: usize) -> Result<Option<(Vec<u8>, u64)>, Error> {
+        let record = self.get_for(address, Access::Inspect)?;
+        Ok(record.map(|all| (all[all.len().saturating_sub(len)..].to_vec(), all.len() as u64)))
     }
 
     /// Tries, without waiting, to become the only one who compiles for `address`.
@@ -108,6 +120,10 @@ impl<B: Backend + ?Sized> Backend for Arc<B> {
 
     fn get_for(&self, address: Address<'_>, access: Access) -> Result<Option<Blob>, Error> {
         (**self).get_for(address, access)
+    }
+
+    fn get_tail(&self, address: Address<'_>, len: usize) -> Result<Option<(Vec<u8>, u64)>, Error> {
+        (**self).get_tail(address, len)
     }
 
     fn try_lock(&self, address: Address<'_>) -> Lock {

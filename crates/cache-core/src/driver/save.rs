@@ -5,9 +5,8 @@ use std::borrow::Cow;
 use super::{Fault, Reporter, Request};
 use crate::format::{Entry, Head, Kind, Manifest, Subject, seal, sign};
 use crate::key::DependencySet;
-use crate::remote::upload;
-use crate::store::{Layer, Role};
-use crate::{Access, CacheImpl, Error, Overload, RawBytes, Saved};
+use crate::store::Layer;
+use crate::{Access, CacheImpl, Error, Overload, RawBytes, RemoteLayer, Saved, Upload};
 
 impl<I: CacheImpl> Request<'_, I> {
     pub(crate) fn save(&self, overload: &Overload<I::Artifact>) -> Saved {
@@ -24,7 +23,7 @@ impl<I: CacheImpl> Request<'_, I> {
             return Saved::Uncachable(format!("{lookup} cannot be looked up again: {cause}"));
         }
         let store = self.report.store;
-        let remote = store.layers().iter().find(|it| it.role == Role::Remote { is_writable: true });
+        let remote = store.writable_remote();
         if store.local().is_none() && remote.is_none() && !self.is_verifying() {
             return Saved::Skipped;
         }
@@ -64,10 +63,16 @@ impl<I: CacheImpl> Request<'_, I> {
     }
 
     /// Signs and publishes in the background. Only what this process has compiled comes here.
-    fn send(&self, remote: &Layer, mut entry: Vec<u8>, set: &DependencySet) -> Result<(), Error> {
+    fn send(
+        &self,
+        (remote, queue): (&Layer, &dyn RemoteLayer),
+        mut entry: Vec<u8>,
+        set: &DependencySet,
+    ) -> Result<(), Error> {
         let (store, unit) = (self.report.store.clone(), self.report.unit.clone());
         let (remote, inputs, set) = (remote.clone(), self.inputs.as_ref().clone(), set.clone());
-        let queued = upload(self.base_key, entry.len(), move || {
+        let bytes = entry.len();
+        let write = Box::new(move || {
             let report =
                 Reporter { store: &store, unit: &unit, signature: inputs.signature_text() };
             let request = Request::new(report, Cow::Borrowed(&inputs), &RawBytes);
@@ -77,7 +82,9 @@ impl<I: CacheImpl> Request<'_, I> {
             // A failure is reported there.
             let _ = request.publish(&remote, &entry, &set);
         });
-        queued.inspect_err(|error| self.report.remote_failed(error))
+        queue
+            .enqueue(Upload { base_key: self.base_key, bytes, write })
+            .inspect_err(|error| self.report.remote_failed(error))
     }
 
     /// Puts a sealed entry in a layer, then lists it in that layer's manifest. Reports a failure.

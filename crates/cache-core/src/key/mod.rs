@@ -32,7 +32,6 @@ impl Key {
     }
 
     /// The key of the entry that was compiled against `dependencies`. With none, it is the base key.
-    #[doc(hidden)]
     pub fn with_dependencies(&self, dependencies: &Dependencies) -> Self {
         self.with_set(dependencies.set())
     }
@@ -49,7 +48,8 @@ impl Key {
         Self(key.finish())
     }
 
-    pub(crate) fn as_bytes(&self) -> &[u8; 32] {
+    /// The hash.
+    pub fn as_bytes(&self) -> &[u8; 32] {
         self.0.as_bytes()
     }
 

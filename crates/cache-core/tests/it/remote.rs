@@ -7,6 +7,7 @@ use std::thread;
 use std::time::Duration;
 
 use jitkit_cache_core::*;
+use jitkit_cache_remote::{Endpoint, Remote, Scheme, finish_uploads};
 use twox_hash::XxHash3_128;
 
 use crate::toy::{Events, Toy, base_address, reason, unit};

@@ -10,12 +10,11 @@ use std::{fs, io};
 
 use jitkit_cache_core::{Key, LOG_TARGET, Lock};
 
+use super::age::age;
 use super::folder::{self, Folder, Listed};
-use super::lock::FileLock;
+use super::lock::{EVICTION, FileLock};
 use super::sweep::sweep;
 use super::tally::{self, Tally};
-
-pub(super) const LOCK_NAME: &str = "evict";
 
 /// How often one writer evicts for others, before it gets back to its own compile.
 const MAX_ROUNDS: usize = 8;
@@ -35,7 +34,7 @@ pub(super) fn keep_within(folder: &Folder, max_size: u64, added: u64, newest: Ke
 
     for _ in 0..MAX_ROUNDS {
         // Two evictors at once, where there are no locks, remove more than they need to.
-        let lock = FileLock::try_acquire(folder, LOCK_NAME);
+        let lock = FileLock::try_acquire(folder, EVICTION);
         if matches!(lock, Lock::Busy) {
             return;
         }
@@ -181,11 +180,6 @@ impl Cut {
             self.quota = self.quota.saturating_sub(blocks);
         }
     }
-}
-
-/// How far `time` is from `now`. After a clock is set back, entries from the future must still age.
-pub(super) fn age(time: SystemTime, now: SystemTime) -> Duration {
-    now.duration_since(time).unwrap_or_else(|ahead| ahead.duration())
 }
 
 /// An age in milliseconds, to eight significant bits: within 1%, and some thousand values in all.

@@ -16,7 +16,8 @@ use std::time::SystemTime;
 
 use jitkit_cache_core::{Address, Error, Key, Root, UnitId};
 
-use super::DirOptions;
+use super::file_size::check_file_size_limit;
+use super::options::DirOptions;
 use super::trust::Policy;
 
 const NAME: &str = "jitkit-cache";
@@ -98,7 +99,7 @@ impl Folder {
                 // The cache works without them.
                 let marker = self.policy.open_for_writing(&self.path.join(name), false);
                 let _ = marker.and_then(|mut marker| {
-                    super::write::check_file_size_limit(text.len() as u64)?;
+                    check_file_size_limit(text.len() as u64)?;
                     marker.write_all(text.as_bytes())
                 });
             }

@@ -27,13 +27,11 @@ impl DirOptions {
     }
 
     /// The size limit, in bytes.
-    #[doc(hidden)]
     pub const fn size_limit(&self) -> u64 {
         self.max_size
     }
 
     /// Whether the folder's group may write to it.
-    #[doc(hidden)]
     pub const fn is_shared_with_group(&self) -> bool {
         self.shared_with_group
     }

@@ -7,8 +7,9 @@ use std::time::{Duration, SystemTime};
 
 use jitkit_cache_core::{Access, Address, Blob, Error, ErrorKind};
 
+use super::age::age;
 use super::folder::{Folder, is_absent};
-use super::{evict, map, retry};
+use super::{map, retry};
 
 /// A record's mtime is its last use, to this precision. Writing it on each hit would slow hits.
 const TOUCH_INTERVAL: Duration = Duration::from_secs(3600);
@@ -33,6 +34,18 @@ pub(super) fn read(
 pub(super) fn open(folder: &Folder, address: Address<'_>) -> Result<Option<File>, Error> {
     let path = folder.record(address);
     classify(&path, open_trusted(folder, &path).map(|(file, _)| file))
+}
+
+/// The last `len` bytes of a record, and its whole length.
+pub(super) fn tail(
+    folder: &Folder,
+    address: Address<'_>,
+    len: usize,
+) -> Result<Option<(Vec<u8>, u64)>, Error> {
+    let path = folder.record(address);
+    let read =
+        |(file, found): (File, Metadata)| Ok((copy_tail(&file, found.len(), len)?, found.len()));
+    classify(&path, open_trusted(folder, &path).and_then(read))
 }
 
 fn classify<T>(path: &Path, result: io::Result<T>) -> Result<Option<T>, Error> {
@@ -91,11 +104,14 @@ fn can_be_spared(_: &File) -> bool {
 }
 
 fn peek(mut file: &File, len: u64) -> io::Result<()> {
-    let mut tail = [0; 128];
-    file.seek(SeekFrom::Start(len - tail.len() as u64))?;
-    file.read_exact(&mut tail)?;
+    let tail = copy_tail(file, len, 128)?;
     Blob::check_tail(&tail, len).map_err(|why| io::Error::new(io::ErrorKind::InvalidData, why))?;
     file.rewind()
+}
+
+fn copy_tail(mut file: &File, file_len: u64, len: usize) -> io::Result<Vec<u8>> {
+    let start = file.seek(SeekFrom::Start(file_len.saturating_sub(len as u64)))?;
+    copy(file, file_len - start)
 }
 
 fn copy(file: &File, len: u64) -> io::Result<Vec<u8>> {
@@ -112,7 +128,7 @@ fn copy(file: &File, len: u64) -> io::Result<Vec<u8>> {
 }
 
 fn is_due(found: &Metadata) -> bool {
-    found.modified().is_ok_and(|used| evict::age(used, SystemTime::now()) > TOUCH_INTERVAL)
+    found.modified().is_ok_and(|used| age(used, SystemTime::now()) > TOUCH_INTERVAL)
 }
 
 #[cfg(unix)]

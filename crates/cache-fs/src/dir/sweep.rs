@@ -7,9 +7,9 @@ use std::time::{Duration, SystemTime};
 use fs2::FileExt;
 use jitkit_cache_core::Key;
 
-use super::evict;
+use super::age::age;
 use super::folder::{Folder, is_real_dir};
-use super::lock::FileLock;
+use super::lock::{EVICTION, FileLock};
 use super::write::TEMPORARY_PREFIX;
 
 /// Where there are no locks to ask, a temporary file this old is taken to have no writer.
@@ -23,7 +23,7 @@ pub(super) fn sweep(folder: &Folder) {
     }
     for (name, entry) in files(&folder.locks()) {
         let is_empty = entry.metadata().is_ok_and(|found| found.len() == 0);
-        if is_empty && (name == evict::LOCK_NAME || Key::from_hex(&name).is_some()) {
+        if is_empty && (name == EVICTION || Key::from_hex(&name).is_some()) {
             // Releasing a lock removes its file.
             drop(FileLock::try_acquire(folder, &name));
         }
@@ -41,8 +41,7 @@ fn remove_if_abandoned(temporary: &DirEntry) {
     let written = temporary.metadata().and_then(|found| found.modified());
     // Held until the file is gone, so that a writer who gets the lock later can tell.
     let lock = File::open(temporary.path()).ok().filter(|it| FileExt::try_lock_shared(it).is_ok());
-    if lock.is_some() || written.is_ok_and(|it| evict::age(it, SystemTime::now()) > ABANDONED_AFTER)
-    {
+    if lock.is_some() || written.is_ok_and(|it| age(it, SystemTime::now()) > ABANDONED_AFTER) {
         let _ = fs::remove_file(temporary.path());
     }
 }

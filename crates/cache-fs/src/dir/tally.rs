@@ -7,8 +7,8 @@
 use std::fs::File;
 use std::io::{self, Write};
 
+use super::file_size::check_file_size_limit;
 use super::folder::{Folder, set_aside};
-use super::write::check_file_size_limit;
 
 pub(super) const BLOCK_LEN: u64 = 4096;
 

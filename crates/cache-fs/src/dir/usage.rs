@@ -9,9 +9,9 @@ use std::time::Duration;
 
 use fs2::FileExt;
 
+use super::file_size::check_file_size_limit;
 use super::folder::{Folder, is_absent};
 use super::lock::is_contended;
-use super::write::check_file_size_limit;
 
 const MAX_LEN: u64 = 4096;
 /// Another writer needs microseconds. One that was stopped must not stop this process too.

@@ -11,6 +11,7 @@ use fs2::FileExt;
 use jitkit_cache_core::{Address, Error, ErrorKind};
 use tempfile::NamedTempFile;
 
+use super::file_size::check_file_size_limit;
 use super::folder::{Folder, is_absent, is_real_dir, set_aside};
 use super::lock::is_contended;
 use super::retry::patiently;
@@ -111,16 +112,4 @@ pub(super) fn check_fits(folder: &Folder, len: u64, limit: u64) -> Result<(), Er
     let folder = folder.path().display();
     let why = format!("{len} bytes exceed the size limit of {folder}, {limit} bytes");
     Err(Error::new(ErrorKind::TooLarge, why))
-}
-
-/// Refuses a file larger than `ulimit -f`, for which the kernel would kill the process.
-pub(super) fn check_file_size_limit(len: u64) -> io::Result<()> {
-    #[cfg(unix)]
-    let limit = rustix::process::getrlimit(rustix::process::Resource::Fsize).current;
-    #[cfg(not(unix))]
-    let limit = None::<u64>;
-    match limit {
-        Some(limit) if len > limit => Err(io::ErrorKind::FileTooLarge.into()),
-        _ => Ok(()),
-    }
 }

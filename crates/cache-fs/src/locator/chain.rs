@@ -55,7 +55,6 @@ impl Chain {
     }
 
     /// Each locator's root for `source`. Sources that agree in this are located alike.
-    #[doc(hidden)]
     pub fn roots(&self, source: &Source) -> Vec<Option<Root>> {
         self.0.iter().map(|locator| locator.root(source)).collect()
     }

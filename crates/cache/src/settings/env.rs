@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use bytesize::ByteSize;
-use jitkit_cache_core::{LOG_TARGET, parse_duration};
+use jitkit_cache_core::LOG_TARGET;
+use jitkit_cache_remote::parse_duration;
 use tracing::level_filters::LevelFilter;
 
 use super::sharing::{KEY_FILE, REMOTE};

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use jitkit_cache_core::{Keyring, Remote, Root, Source};
+use jitkit_cache_core::{Keyring, Root, Source};
 use jitkit_cache_fs::DirOptions;
+use jitkit_cache_remote::Remote;
 
 use super::{Mode, Settings, SettingsError};
 

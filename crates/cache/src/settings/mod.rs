@@ -14,8 +14,9 @@ use std::time::Duration;
 
 pub use error::SettingsError;
 pub use in_force::InForce;
-use jitkit_cache_core::{Endpoint, Event, Keyring, Locator, Scheme};
+use jitkit_cache_core::{Event, Keyring, Locator};
 use jitkit_cache_fs::{Chain, DirOptions};
+use jitkit_cache_remote::{Endpoint, Scheme};
 pub(crate) use sharing::Sharing;
 
 use crate::log::Log;
@@ -91,7 +92,6 @@ impl Settings {
     }
 
     /// Sets the folder to keep the cache in, unless one has been chosen.
-    #[doc(hidden)]
     pub fn default_dir(self, folder: impl Into<PathBuf>) -> Self {
         Self { dir: self.dir.or_else(|| Some(folder.into())), ..self }
     }

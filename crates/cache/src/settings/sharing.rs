@@ -5,7 +5,8 @@ use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use jitkit_cache_core::{Endpoint, Keyring, Remote, Scheme};
+use jitkit_cache_core::Keyring;
+use jitkit_cache_remote::{Endpoint, Remote, Scheme};
 
 use super::SettingsError;
 
@@ -70,7 +71,7 @@ impl Choices {
 }
 
 fn built_in() -> impl Iterator<Item = Scheme> {
-    let schemes = jitkit_cache_fs::schemes().into_iter();
+    let schemes = [crate::network_folder::scheme()].into_iter();
     #[cfg(feature = "redis")]
     let schemes = schemes.chain(jitkit_cache_redis::schemes());
     #[cfg(feature = "s3")]

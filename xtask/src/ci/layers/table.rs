@@ -6,8 +6,9 @@
 pub(super) const TABLE: &[Row] = &[
     Row { name: "cache-core", uses: &[], bans: &[PYTHON, FILES, NETWORK] },
     Row { name: "cache-fs", uses: &[CORE], bans: &[PYTHON] },
-    Row { name: "cache-redis", uses: &[CORE], bans: &[PYTHON] },
-    Row { name: "cache-s3", uses: &[CORE], bans: &[PYTHON] },
+    Row { name: "cache-remote", uses: &[CORE], bans: &[PYTHON] },
+    Row { name: "cache-redis", uses: &[CORE, REMOTE], bans: &[PYTHON] },
+    Row { name: "cache-s3", uses: &[CORE, REMOTE], bans: &[PYTHON] },
     Row { name: "cache", uses: &[CORE, BACKENDS], bans: &[PYTHON] },
     Row { name: "cache-codelib", uses: &[CORE], bans: &[PYTHON] },
     Row { name: "cache-cranelift", uses: &[CORE, CODELIB], bans: &[PYTHON] },
@@ -20,7 +21,8 @@ pub(super) const TABLE: &[Row] = &[
 ];
 
 const CORE: &[&str] = &["cache-core"];
-const BACKENDS: &[&str] = &["cache-fs", "cache-redis", "cache-s3"];
+const REMOTE: &[&str] = &["cache-remote"];
+const BACKENDS: &[&str] = &["cache-fs", "cache-remote", "cache-redis", "cache-s3"];
 const CODELIB: &[&str] = &["cache-codelib"];
 const TOOLS: &[&str] = &["cache", "refnanny", "stats", "memprof"];
 const CLI: &[&str] = &["cli"];

@@ -6,9 +6,10 @@ use std::path::Path;
 use jitkit_cache_core::{Address, Error};
 use tempfile::NamedTempFile;
 
-use super::{Maintenance, is_ours};
+use super::records::{Maintenance, is_ours};
+use crate::dir::file_size::check_file_size_limit;
 use crate::dir::folder::{is_absent, set_aside};
-use crate::dir::write::{self, RESTARTS, check_file_size_limit};
+use crate::dir::write::{self, RESTARTS};
 use crate::dir::{evict, tally};
 
 /// A temporary file in the cache. No reader sees it until it is published, and dropping removes it.

@@ -6,10 +6,10 @@ use std::{fs, io, thread};
 
 use jitkit_cache_core::{Error, Lock};
 
-use super::{Maintenance, is_ours};
+use super::records::{Maintenance, is_ours};
 use crate::dir::evict::{self, Goal, Remover};
 use crate::dir::folder::{Folder, Listed, is_absent, is_real_dir};
-use crate::dir::lock::FileLock;
+use crate::dir::lock::{EVICTION, FileLock};
 use crate::dir::retry::patiently;
 use crate::dir::sweep::sweep;
 use crate::dir::tally::{self, Tally};
@@ -93,12 +93,12 @@ impl Maintenance {
 
 fn wait_for_evictor(folder: &Folder) -> Lock {
     // Releasing a lock removes its file, which must then be one of ours: they are empty.
-    let found = fs::symlink_metadata(folder.locks().join(evict::LOCK_NAME));
+    let found = fs::symlink_metadata(folder.locks().join(EVICTION));
     if !is_real_dir(&folder.locks()) || found.is_ok_and(|it| it.len() > 0) {
         return Lock::Unavailable;
     }
     for pause in LOCK_PAUSES {
-        match FileLock::try_acquire(folder, evict::LOCK_NAME) {
+        match FileLock::try_acquire(folder, EVICTION) {
             Lock::Busy => thread::sleep(pause),
             lock => return lock,
         }

@@ -13,7 +13,7 @@ const LONGEST_PAUSE: u64 = 600_000;
 
 /// Times are those since any one start.
 #[derive(Debug, Default)]
-pub(super) struct Breaker {
+pub(crate) struct Breaker {
     paused_until: AtomicU64,
     /// Zero if the last attempt went well.
     last_pause: AtomicU64,
@@ -22,12 +22,12 @@ pub(super) struct Breaker {
 }
 
 impl Breaker {
-    pub(super) fn is_paused(&self, now: Duration) -> bool {
+    pub(crate) fn is_paused(&self, now: Duration) -> bool {
         now.as_millis() < self.paused_until.load(Relaxed).into()
     }
 
     /// Returns the pause.
-    pub(super) fn fail(&self, now: Duration) -> Duration {
+    pub(crate) fn fail(&self, now: Duration) -> Duration {
         // Requests that were under way together are one failure.
         if !self.is_paused(now) {
             let pause = (2 * self.last_pause.load(Relaxed)).clamp(FIRST_PAUSE, LONGEST_PAUSE);
@@ -39,12 +39,12 @@ impl Breaker {
     }
 
     /// How late the recent answers have been in all.
-    pub(super) fn lateness(&self) -> Duration {
+    pub(crate) fn lateness(&self) -> Duration {
         Duration::from_micros(self.lateness.load(Relaxed))
     }
 
     /// Notes an answer. One that comes sooner than is `fair` makes up for late ones.
-    pub(super) fn answered(&self, took: Duration, fair: Duration) {
+    pub(crate) fn answered(&self, took: Duration, fair: Duration) {
         let lateness = (self.lateness() + took).saturating_sub(fair);
         self.lateness.store(lateness.as_micros() as u64, Relaxed);
         if lateness.is_zero() {

@@ -1,31 +1,24 @@
 //! A backend that is shared between machines, and so may be forged, slow or gone.
 
-mod breaker;
-mod endpoint;
-mod scheme;
-mod uploads;
-
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use breaker::Breaker;
-pub use endpoint::Endpoint;
-pub use scheme::Scheme;
-pub use uploads::finish_uploads;
-pub(crate) use uploads::upload;
-
-use crate::{
-    Address, Backend, Blob, Error, ErrorKind, Inputs, Key, Keyring, PerProcess, Unit, UnitId,
+use jitkit_cache_core::{
+    Address, Backend, Blob, Error, ErrorKind, Inputs, Key, Keyring, RemoteLayer, Unit, UnitId,
+    Upload,
 };
 
-/// The last layer of a [`Store`](crate::Store). Clones share the connection.
+use crate::breaker::Breaker;
+use crate::{Endpoint, PerProcess, Scheme, uploads};
+
+/// The last layer of a [`Store`](jitkit_cache_core::Store). Clones share the connection.
 ///
 /// What is saved to it is signed, and what is read from it must be. Its hits are kept in the local
 /// layer. After a failure it is left alone for half a minute, and longer if that goes on.
 #[derive(Clone, Debug)]
 pub struct Remote {
-    pub(crate) link: Arc<Link>,
-    pub(crate) keyring: Keyring,
+    link: Arc<Link>,
+    keyring: Keyring,
 }
 
 impl Remote {
@@ -60,9 +53,27 @@ impl Remote {
     }
 }
 
+impl RemoteLayer for Remote {
+    fn backend(&self) -> Arc<dyn Backend> {
+        self.link.clone()
+    }
+
+    fn keyring(&self) -> Keyring {
+        self.keyring.clone()
+    }
+
+    fn is_read_only(&self) -> bool {
+        self.endpoint().is_read_only()
+    }
+
+    fn enqueue(&self, upload: Upload) -> Result<(), Error> {
+        uploads::enqueue(upload)
+    }
+}
+
 /// The backend, behind its breakers.
 #[derive(Debug)]
-pub(crate) struct Link {
+struct Link {
     scheme: Scheme,
     endpoint: Endpoint,
     backend: PerProcess<Result<Box<dyn Backend>, Error>>,

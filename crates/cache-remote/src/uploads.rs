@@ -6,7 +6,9 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Duration;
 
-use crate::{Error, ErrorKind, Key, PerProcess};
+use jitkit_cache_core::{Error, ErrorKind, Upload};
+
+use crate::PerProcess;
 
 /// The uploads of one overload share a lane, so that they do not race for its manifest.
 const LANES: usize = 8;
@@ -22,23 +24,15 @@ struct Uploads {
 #[derive(Default)]
 struct State {
     /// `Some` while a thread works on it.
-    lanes: [Option<VecDeque<Job>>; LANES],
+    lanes: [Option<VecDeque<Upload>>; LANES],
     unfinished: usize,
     bytes: usize,
 }
 
-struct Job {
-    bytes: usize,
-    run: Box<dyn FnOnce() + Send>,
-}
-
-/// Has `run`, which holds `bytes`, called on another thread.
-pub(crate) fn upload(
-    base_key: Key,
-    bytes: usize,
-    run: impl FnOnce() + Send + 'static,
-) -> Result<(), Error> {
-    let (uploads, lane) = (Uploads::of_this_process(), usize::from(base_key.as_bytes()[0]) % LANES);
+/// Has `upload` run on another thread.
+pub(crate) fn enqueue(upload: Upload) -> Result<(), Error> {
+    let uploads = Uploads::of_this_process();
+    let lane = usize::from(upload.base_key().as_bytes()[0]) % LANES;
     let mut state = uploads.state();
     if state.bytes > MAX_WAITING {
         let why = "an entry is not uploaded, since 256 MiB of others are waiting";
@@ -50,9 +44,9 @@ pub(crate) fn upload(
             Error::new(ErrorKind::Io, format_args!("cannot start a thread to upload: {cause}"))
         })?;
     }
-    state.lanes[lane].get_or_insert_default().push_back(Job { bytes, run: Box::new(run) });
     state.unfinished += 1;
-    state.bytes += bytes;
+    state.bytes += upload.bytes();
+    state.lanes[lane].get_or_insert_default().push_back(upload);
     Ok(())
 }
 
@@ -77,12 +71,11 @@ impl Uploads {
 
     fn work(&self, lane: usize) {
         let mut state = self.state();
-        while let Some(Job { bytes, run }) =
-            state.lanes[lane].as_mut().and_then(VecDeque::pop_front)
-        {
+        while let Some(upload) = state.lanes[lane].as_mut().and_then(VecDeque::pop_front) {
             drop(state);
+            let bytes = upload.bytes();
             // A backend that panics must not leave the process waiting for it at exit.
-            drop(catch_unwind(AssertUnwindSafe(run)));
+            drop(catch_unwind(AssertUnwindSafe(|| upload.run())));
             state = self.state();
             state.unfinished -= 1;
             state.bytes -= bytes;

@@ -2,22 +2,20 @@
 
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock, mpsc};
+use std::thread;
 use std::time::Duration;
-use std::{fs, thread};
 
 use bytesize::ByteSize;
-use jitkit_cache_core::{
-    Address, Backend, Blob, Endpoint, Error, ErrorKind, Key, Root, Scheme, UnitId,
-};
-
-use crate::{DirBackend, DirOptions};
+use jitkit_cache_core::{Address, Backend, Blob, Error, ErrorKind, Key, Root, UnitId};
+use jitkit_cache_fs::{DirBackend, DirOptions};
+use jitkit_cache_remote::{Endpoint, Scheme};
 
 /// The scheme `file`, for a folder on a network file system.
 ///
 /// A URL is `file://` and an absolute path, and may end in `?max_size=20G`. Whoever can write to
 /// the folder may use it, since only signed records are loaded from a remote.
-pub fn schemes() -> impl IntoIterator<Item = Scheme> {
-    [Scheme::new("file", NetworkFolder::open)]
+pub(crate) fn scheme() -> Scheme {
+    Scheme::new("file", NetworkFolder::open)
 }
 
 /// A lost server makes a call hang, with no way to time it out. So each runs on its own thread,
@@ -42,7 +40,7 @@ impl NetworkFolder {
         let (path, options) =
             parse(endpoint.url()).map_err(|it| Error::new(ErrorKind::Invalid, it))?;
         let root = Root::new(path);
-        let reader = DirBackend::open_untrusted(&root)?;
+        let reader = DirBackend::open_untrusted(&root)?.marking_use(!endpoint.is_read_only());
         let place = Place { reader, root, options, writer: OnceLock::new() };
         Ok(Self { endpoint: endpoint.clone(), place: Arc::new(place) })
     }
@@ -82,13 +80,14 @@ impl Place {
 
 impl Backend for NetworkFolder {
     fn get(&self, Address { unit, key }: Address<'_>) -> Result<Option<Blob>, Error> {
-        let (unit, read_only) = (unit.clone(), self.endpoint.is_read_only());
-        let path = self.place.reader.record_path(Address { unit: &unit, key });
+        let [measured, unit] = [unit.clone(), unit.clone()];
         let len = self.within(self.endpoint.timeout(), move |place| {
-            let len = fs::symlink_metadata(path).map(|found| found.len());
-            len.or_else(|_| place.require_root().map(|()| 0))
+            match place.reader.get_tail(Address { unit: &measured, key }, 0)? {
+                Some((_, len)) => Ok(len),
+                None => place.require_root().map(|()| 0),
+            }
         })?;
-        let get = move |place: &Place| place.reader.read(Address { unit: &unit, key }, !read_only);
+        let get = move |place: &Place| place.reader.get(Address { unit: &unit, key });
         self.within(self.endpoint.timeout_for(len), get)
     }
 

@@ -71,7 +71,7 @@ impl Endpoint {
     }
 
     /// `message` without the password, which a server may have echoed.
-    pub(super) fn scrub(&self, message: &str) -> String {
+    pub(crate) fn scrub(&self, message: &str) -> String {
         let credentials = self.split().1.rsplit_once('@').unwrap_or_default().0;
         let password = credentials.split_once(':').map_or(credentials, |(_, password)| password);
         let decoded = percent_encoding::percent_decode_str(password).decode_utf8_lossy();

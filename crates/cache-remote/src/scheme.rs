@@ -3,7 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::{Backend, Endpoint, Error};
+use jitkit_cache_core::{Backend, Error};
+
+use crate::Endpoint;
 
 type Open = dyn Fn(&Endpoint) -> Result<Box<dyn Backend>, Error> + Send + Sync;
 
@@ -32,7 +34,7 @@ impl Scheme {
         &self.name
     }
 
-    pub(super) fn open(&self, endpoint: &Endpoint) -> Result<Box<dyn Backend>, Error> {
+    pub(crate) fn open(&self, endpoint: &Endpoint) -> Result<Box<dyn Backend>, Error> {
         (self.open)(endpoint)
     }
 }
