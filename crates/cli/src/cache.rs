@@ -1,6 +1,6 @@
-//! `jitkit cache`: its subcommands.
+//! `jitkit cache`: its subcommands. Each parses its arguments, calls `jitkit-cache-admin`, and
+//! describes the result.
 
-mod bundle;
 mod entry;
 mod error;
 mod explain;
@@ -14,7 +14,6 @@ mod place;
 mod progress;
 mod status;
 mod verify;
-mod walk;
 
 use crate::outcome::Outcome;
 

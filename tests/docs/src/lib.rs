@@ -9,6 +9,10 @@ mod readme {}
 mod guide {}
 
 #[cfg(doctest)]
+#[doc = include_str!("../../../docs/cache-command.md")]
+mod cache_command {}
+
+#[cfg(doctest)]
 #[doc = include_str!("../../../docs/cranelift.md")]
 mod cranelift {}
 

@@ -1,51 +1,56 @@
 //! Why a subcommand stopped, and the exit status that goes with it.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use jitkit_cache::SettingsError;
+use jitkit_cache_admin::{self as admin, BundleError};
 
 use crate::outcome::Status;
+use crate::quantity::size;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Error {
-    #[error(transparent)]
-    Settings(#[from] SettingsError),
-    #[error(transparent)]
-    Cache(#[from] jitkit_cache::Error),
-    #[error("cannot {verb} {path}: {cause}")]
-    File { verb: &'static str, path: PathBuf, cause: io::Error },
-    #[error("this user has no cache folder; name one with --dir or JITKIT_CACHE_DIR")]
-    NoRoot,
-    #[error(
-        "a bundle needs a signing key: make one with `jitkit cache keygen FILE`, and name it in \
-         JITKIT_CACHE_KEY_FILE on every machine"
-    )]
-    NoKey,
-    #[error("no unit has \"{0}\" in its name; `jitkit cache list` shows the names")]
-    NoUnit(String),
-    #[error("\"{0}\" fits several units; give more of the name, or an id: {1}")]
-    SeveralUnits(String, String),
+    #[error("{}", with_flags(.0))]
+    Admin(#[from] admin::Error),
+    #[error("cannot write {0}: {1}")]
+    Unwritable(PathBuf, io::Error),
     #[error("{0} {1}; name another file")]
     InTheWay(PathBuf, &'static str),
 }
 
-impl Error {
-    /// For `map_err`: "cannot `verb` `path`".
-    pub(super) fn file(verb: &'static str, path: &Path) -> impl Fn(io::Error) -> Self + Copy {
-        move |cause| Self::File { verb, path: path.into(), cause }
+/// The library's message, or one that names the flag to use.
+fn with_flags(error: &admin::Error) -> String {
+    match error {
+        admin::Error::NoRoot => {
+            "this user has no cache folder; name one with --dir or JITKIT_CACHE_DIR".into()
+        }
+        admin::Error::BundleRefused { path, cause: BundleError::TooLarge(limit) } => format!(
+            "cannot import {}: it expands to more than {}; --limit raises that",
+            path.display(),
+            size(*limit)
+        ),
+        other => other.to_string(),
     }
+}
 
+impl Error {
     pub(super) fn status(&self) -> Status {
+        use admin::Error::{
+            Import, KeyFileExists, Keygen, NoKey, NoRoot, NoUnit, Settings, SeveralUnits,
+        };
         match self {
-            Self::Cache(_) => Status::Problem,
-            Self::File { cause, .. } => cause.into(),
-            Self::Settings(_)
-            | Self::NoRoot
-            | Self::NoKey
-            | Self::NoUnit(_)
-            | Self::SeveralUnits(..)
+            Self::Admin(Import { cause, .. } | Keygen { cause, .. })
+            | Self::Unwritable(_, cause) => cause.into(),
+            Self::Admin(
+                Settings(_)
+                | NoRoot
+                | NoKey
+                | NoUnit { .. }
+                | SeveralUnits { .. }
+                | KeyFileExists { .. },
+            )
             | Self::InTheWay(..) => Status::WrongUse,
+            Self::Admin(_) => Status::Problem,
         }
     }
 }

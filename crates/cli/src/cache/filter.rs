@@ -2,15 +2,13 @@
 
 use std::time::Duration;
 
-use jitkit_cache::Unit;
-use jitkit_cache_fs::Listed;
+use jitkit_cache_admin::Filter;
 
-use crate::quantity::{age, parse_age, parse_size};
-use crate::report::printable;
+use crate::quantity::{parse_age, parse_size};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Filters")]
-pub(super) struct Filter {
+pub(super) struct FilterArgs {
     /// Only units with this text in their name, in any case
     #[arg(long, value_name = "TEXT")]
     unit: Option<String>,
@@ -31,23 +29,13 @@ pub(super) struct Filter {
     smaller_than: Option<u64>,
 }
 
-impl Filter {
-    pub(super) fn admits(&self, unit: &Unit, listed: &Listed) -> bool {
-        self.unit.as_ref().is_none_or(|text| is_part_of_name(text, unit))
-            && self.compiler.as_ref().is_none_or(|it| it.eq_ignore_ascii_case(unit.compiler()))
-            && self.older_than.is_none_or(|it| age(listed.used) > it)
-            && self.newer_than.is_none_or(|it| age(listed.used) <= it)
-            && self.larger_than.is_none_or(|it| listed.len > it)
-            && self.smaller_than.is_none_or(|it| listed.len < it)
+impl FilterArgs {
+    pub(super) fn to_filter(&self) -> Filter {
+        let filter = self.unit.iter().fold(Filter::new(), Filter::unit);
+        let filter = self.compiler.iter().fold(filter, Filter::compiler);
+        let filter = self.older_than.into_iter().fold(filter, Filter::older_than);
+        let filter = self.newer_than.into_iter().fold(filter, Filter::newer_than);
+        let filter = self.larger_than.into_iter().fold(filter, Filter::larger_than);
+        self.smaller_than.into_iter().fold(filter, Filter::smaller_than)
     }
-}
-
-/// Names are compared as they are printed, so that one can be pasted back.
-pub(super) fn is_name(text: &str, unit: &Unit) -> bool {
-    text == unit.id().as_str() || printable(text) == printable(&unit.to_string())
-}
-
-pub(super) fn is_part_of_name(text: &str, unit: &Unit) -> bool {
-    let plain = |text: &str| printable(text).to_lowercase();
-    text == unit.id().as_str() || plain(&unit.to_string()).contains(&plain(text))
 }

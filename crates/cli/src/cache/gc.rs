@@ -2,13 +2,10 @@
 
 use std::time::Duration;
 
-use jitkit_cache::InForce;
-use jitkit_cache_fs::{Collected, Maintenance};
-use serde::Serialize;
+use jitkit_cache_admin::{GcOptions, Removal};
 
 use super::error::Error;
-use super::place::{self, Place};
-use super::progress;
+use super::place::Place;
 use crate::outcome::Outcome;
 use crate::quantity::{count, parse_age, parse_size, size};
 use crate::report::{Format, Report};
@@ -38,70 +35,35 @@ pub(crate) struct Clear {
     format: Format,
 }
 
-#[derive(Serialize)]
-struct Removal {
-    dry_run: bool,
-    removed: u64,
-    removed_bytes: u64,
-    kept: u64,
-    kept_bytes: u64,
-    unrecognized: u64,
-}
-
 impl Gc {
     pub(super) fn run(&self) -> Result<Outcome, Error> {
-        let Self { max_size, max_age, dry_run, .. } = *self;
-        let settings = self.place.local_settings()?;
-        // The programs may have a higher limit than this shell, so an age alone must not apply it.
-        let limit = max_age.is_none().then(|| settings.dir_options.size_limit());
-        let gc = jitkit_cache_fs::Gc { max_size: max_size.or(limit), max_age, dry_run };
-        let collected = collect(&settings, |cache, progress| cache.gc(gc, progress))?;
-        Ok(Removal::new(collected, dry_run).outcome(&self.format))
+        let options = GcOptions::new().dry_run(self.dry_run);
+        let options = self.max_size.into_iter().fold(options, GcOptions::max_size);
+        let options = self.max_age.into_iter().fold(options, GcOptions::max_age);
+        let removal = self.place.local()?.gc(options)?;
+        Ok(Outcome::fine(self.format.render(&removal, |report| describe(&removal, report))))
     }
 }
 
 impl Clear {
     pub(super) fn run(&self) -> Result<Outcome, Error> {
-        let collected = collect(&self.place.local_settings()?, |cache, it| cache.clear(it))?;
-        Ok(Removal::new(collected, false).outcome(&self.format))
+        let removal = self.place.local()?.clear()?;
+        Ok(Outcome::fine(self.format.render(&removal, |report| describe(&removal, report))))
     }
 }
 
-fn collect(
-    settings: &InForce,
-    remove: impl FnOnce(&Maintenance, &dyn Fn(u64, u64)) -> Result<Collected, jitkit_cache::Error>,
-) -> Result<Collected, Error> {
-    let Some(cache) = place::open(settings)? else { return Ok(Collected::default()) };
-    let bar = progress::of_records("removing");
-    Ok(remove(&cache, &|removed, found| {
-        bar.set_length(found);
-        bar.set_position(removed);
-    })?)
-}
-
-impl Removal {
-    fn new(collected: Collected, dry_run: bool) -> Self {
-        let Collected { removed, removed_bytes, kept, kept_bytes, unrecognized, .. } = collected;
-        Self { dry_run, removed, removed_bytes, kept, kept_bytes, unrecognized }
-    }
-
-    fn outcome(&self, format: &Format) -> Outcome {
-        Outcome::fine(format.render(self, |report| self.describe(report)))
-    }
-
-    fn describe(&self, report: &mut Report) {
-        let records = |number, bytes| format!("{} ({})", count(number, "record"), size(bytes));
-        let removed = records(self.removed, self.removed_bytes);
-        let kept = records(self.kept, self.kept_bytes);
-        report.note(&match self.dry_run {
-            true => format!("Would remove {removed}, and keep {kept}."),
-            false => format!("Removed {removed}, and kept {kept}."),
-        });
-        if self.unrecognized > 0 {
-            report.note(&format!(
-                "Left {} with a record's name but not its form; `jitkit cache verify` lists them.",
-                count(self.unrecognized, "file")
-            ));
-        }
+fn describe(removal: &Removal, report: &mut Report) {
+    let records = |number, bytes| format!("{} ({})", count(number, "record"), size(bytes));
+    let removed = records(removal.removed, removal.removed_bytes);
+    let kept = records(removal.kept, removal.kept_bytes);
+    report.note(&match removal.dry_run {
+        true => format!("Would remove {removed}, and keep {kept}."),
+        false => format!("Removed {removed}, and kept {kept}."),
+    });
+    if removal.unrecognized > 0 {
+        report.note(&format!(
+            "Left {} with a record's name but not its form; `jitkit cache verify` lists them.",
+            count(removal.unrecognized, "file")
+        ));
     }
 }

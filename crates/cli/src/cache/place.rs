@@ -1,12 +1,13 @@
 //! Which cache to act on: the one that a program with the same environment would use first.
 
 use std::env;
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
-use jitkit_cache::{InForce, Keyring, Root, Settings};
-use jitkit_cache_fs::Maintenance;
+use jitkit_cache::Settings;
+use jitkit_cache_admin::{Admin, Error};
 
-use super::error::Error;
+use super::progress;
 
 const REMOTE: &str = "JITKIT_CACHE_REMOTE";
 const KEY_FILE: &str = "JITKIT_CACHE_KEY_FILE";
@@ -19,32 +20,23 @@ pub(super) struct Place {
 }
 
 impl Place {
-    pub(super) fn settings(&self) -> Result<InForce, Error> {
-        self.settings_without(&[])
+    pub(super) fn with_remote(&self) -> Result<Admin, Error> {
+        self.ignoring(&[])
+    }
+
+    /// A wrong remote does not stand in the way of a bundle.
+    pub(super) fn with_keys(&self) -> Result<Admin, Error> {
+        self.ignoring(&[REMOTE])
     }
 
     /// A wrong key or remote does not stand in the way of work that needs neither.
-    pub(super) fn local_settings(&self) -> Result<InForce, Error> {
-        self.settings_without(&[REMOTE, KEY_FILE])
+    pub(super) fn local(&self) -> Result<Admin, Error> {
+        self.ignoring(&[REMOTE, KEY_FILE])
     }
 
-    pub(super) fn settings_and_keys(&self) -> Result<(InForce, Keyring), Error> {
-        let settings = self.settings_without(&[REMOTE])?;
-        let keyring = settings.keyring.clone().ok_or(Error::NoKey)?;
-        Ok((settings, keyring))
+    fn ignoring(&self, variables: &[&str]) -> Result<Admin, Error> {
+        let var = |name: &str| env::var_os(name).filter(|_| !variables.contains(&name));
+        let admin = Admin::new(&self.dir.iter().fold(Settings::from_vars(var)?, Settings::dir))?;
+        Ok(if io::stderr().is_terminal() { admin.on_progress(progress::bars()) } else { admin })
     }
-
-    fn settings_without(&self, ignored: &[&str]) -> Result<InForce, Error> {
-        let var = |name: &str| env::var_os(name).filter(|_| !ignored.contains(&name));
-        Ok(self.dir.iter().fold(Settings::from_vars(var)?, Settings::dir).in_force()?)
-    }
-}
-
-pub(super) fn root(settings: &InForce) -> Result<&Root, Error> {
-    settings.root.as_ref().ok_or(Error::NoRoot)
-}
-
-/// The cache, if there is one. Looking does not make it.
-pub(super) fn open(settings: &InForce) -> Result<Option<Maintenance>, Error> {
-    Ok(Maintenance::open(root(settings)?, settings.dir_options)?)
 }

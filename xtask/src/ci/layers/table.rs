@@ -10,6 +10,7 @@ pub(super) const TABLE: &[Row] = &[
     Row { name: "cache-redis", uses: &[CORE, REMOTE], bans: &[PYTHON] },
     Row { name: "cache-s3", uses: &[CORE, REMOTE], bans: &[PYTHON] },
     Row { name: "cache", uses: &[CORE, BACKENDS], bans: &[PYTHON] },
+    Row { name: "cache-admin", uses: &[CORE, BACKENDS, &["cache"]], bans: &[PYTHON] },
     Row { name: "cache-codelib", uses: &[CORE], bans: &[PYTHON] },
     Row { name: "cache-cranelift", uses: &[CORE, CODELIB], bans: &[PYTHON] },
     Row { name: "cache-wasmtime", uses: &[CORE, CODELIB], bans: &[PYTHON] },
@@ -24,7 +25,7 @@ const CORE: &[&str] = &["cache-core"];
 const REMOTE: &[&str] = &["cache-remote"];
 const BACKENDS: &[&str] = &["cache-fs", "cache-remote", "cache-redis", "cache-s3"];
 const CODELIB: &[&str] = &["cache-codelib"];
-const TOOLS: &[&str] = &["cache", "refnanny", "stats", "memprof"];
+const TOOLS: &[&str] = &["cache", "cache-admin", "refnanny", "stats", "memprof"];
 const CLI: &[&str] = &["cli"];
 
 const PYTHON: Ban = Ban { rule: "must know nothing of Python", families: &["pyo3"] };

@@ -3,58 +3,67 @@
 use std::fs::File;
 use std::io;
 
-use jitkit_cache::inspect::{self, Description, Fault};
+use jitkit_cache::inspect::{self, Content, Description, Fault};
 use jitkit_cache::{Address, ErrorKind, UnitId};
 use jitkit_cache_fs::{Listed, Maintenance};
 
-use super::error::Error;
-use super::progress;
+use crate::error::Error;
+use crate::progress::{Reporter, Step};
 
 /// How much of a record is read.
 #[derive(Clone, Copy)]
-pub(super) enum Depth {
+pub(crate) enum Depth {
     Metadata,
     EveryByte,
 }
 
 /// A record that has passed the checks of its [`Depth`], and the handle that was checked.
-pub(super) struct Opened {
-    pub(super) description: Description,
-    pub(super) file: File,
+pub(crate) struct Opened {
+    pub(crate) description: Description,
+    pub(crate) file: File,
 }
 
-/// Calls `visit` with each record, unit by unit, under a progress bar.
-pub(super) fn each_record(
+/// Whether a record only notes that its overload proved uncachable here. Such a note is a manifest
+/// with no dependency sets. It leads to no code, and says nothing about another machine.
+pub(crate) fn is_uncachable_note(description: &Description) -> bool {
+    matches!(&description.content, Content::Manifest { sets, .. } if sets.is_empty())
+}
+
+/// Calls `visit` with each record, unit by unit.
+pub(crate) fn each_record(
     cache: &Maintenance,
-    doing: &'static str,
+    progress: &Reporter,
+    step: Step,
     mut visit: impl FnMut(Address<'_>, Listed) -> Result<(), Error>,
 ) -> Result<(), Error> {
-    let (bar, units) = (progress::of_records(doing), cache.units()?);
-    if !bar.is_hidden() {
-        bar.set_length(units.iter().flat_map(|it| cache.records(it)).flatten().count() as u64);
-    }
+    progress.report(step, 0, None);
+    let units = cache.units()?;
+    let count = || units.iter().flat_map(|unit| cache.records(unit)).flatten().count() as u64;
+    let (mut done, total) = (0, progress.is_wanted().then(count));
+    progress.report(step, done, total);
     for unit in &units {
         for listed in cache.records(unit)? {
             visit(Address { unit, key: listed.key }, listed)?;
-            bar.inc(1);
+            done += 1;
+            progress.report(step, done, total);
         }
     }
     Ok(())
 }
 
-/// The records of `unit` whose metadata can be read.
-pub(super) fn described<'a>(
+/// The entries of `unit`, and the manifests that lead to them, whose metadata can be read.
+pub(crate) fn described<'a>(
     cache: &'a Maintenance,
     unit: &'a UnitId,
 ) -> Result<impl Iterator<Item = (Listed, Description)> + 'a, Error> {
     Ok(cache.records(unit)?.into_iter().filter_map(|listed| {
         let opened = open(cache, Address { unit, key: listed.key }, Depth::Metadata)?.ok()?;
-        Some((listed, opened.description))
+        (!is_uncachable_note(&opened.description)).then_some((listed, opened.description))
     }))
 }
 
 /// `None` if nothing is at `address`.
-pub(super) fn open(
+pub(crate) fn open(
     cache: &Maintenance,
     address: Address<'_>,
     depth: Depth,

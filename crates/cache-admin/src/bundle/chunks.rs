@@ -9,11 +9,11 @@
 //!
 //! The index ties a chunk to its place, and the salt ties it to its bundle.
 
-use std::io::{self, Cursor, Read, Write};
+use std::io::{self, Cursor, ErrorKind, Read, Write};
 
 use jitkit_cache::{KeyId, Keyring};
 
-use super::{Refusal, fill};
+use crate::error::BundleError;
 
 const MAGIC: &[u8] = b"JITKITBN";
 const VERSION: u16 = 1;
@@ -28,8 +28,8 @@ struct Macs {
 }
 
 impl Macs {
-    fn new(keyring: &Keyring, id: KeyId, salt: [u8; 16]) -> Result<Self, Refusal> {
-        let secret = keyring.derive(id, PURPOSE).ok_or(Refusal::ForeignKey(id))?;
+    fn new(keyring: &Keyring, id: KeyId, salt: [u8; 16]) -> Result<Self, BundleError> {
+        let secret = keyring.derive(id, PURPOSE).ok_or(BundleError::ForeignKey(id))?;
         let header = [MAGIC, &VERSION.to_le_bytes(), &id.0, &salt].concat();
         Ok(Self { secret, header, index: 0 })
     }
@@ -63,8 +63,11 @@ impl<W: Write> Signer<W> {
         Ok(Self { file, macs, data: Vec::with_capacity(FULL_LEN) })
     }
 
-    pub(super) fn finish(mut self) -> io::Result<()> {
-        self.write_chunk()
+    /// Returns the length of the stream.
+    pub(super) fn finish(mut self) -> io::Result<u64> {
+        let len = self.macs.offset() + (4 + self.data.len() + blake3::OUT_LEN) as u64;
+        self.write_chunk()?;
+        self.file.flush().map(|()| len)
     }
 
     fn write_chunk(&mut self) -> io::Result<()> {
@@ -102,32 +105,32 @@ pub(super) struct Checker<R> {
 impl<R: Read> Checker<R> {
     pub(super) fn new(mut file: R, keyring: &Keyring) -> io::Result<Self> {
         let mut magic = [0; MAGIC.len()];
-        fill(&mut file, &mut magic, Refusal::NotABundle)?;
+        fill(&mut file, &mut magic, BundleError::NotABundle)?;
         if magic != MAGIC {
-            return Err(Refusal::NotABundle.into());
+            return Err(BundleError::NotABundle.into());
         }
         let version = u16::from_le_bytes(field(&mut file)?);
         if version != VERSION {
-            return Err(Refusal::OtherVersion(version).into());
+            return Err(BundleError::OtherVersion(version).into());
         }
         let macs = Macs::new(keyring, KeyId(field(&mut file)?), field(&mut file)?)?;
         Ok(Self { file, macs, checked: Cursor::default(), is_last: false })
     }
 
     fn read_chunk(&mut self) -> io::Result<Vec<u8>> {
-        let altered = Refusal::Altered(self.macs.offset());
+        let altered = BundleError::Altered(self.macs.offset());
         let len = u32::from_le_bytes(field(&mut self.file)?) as usize;
         if len > FULL_LEN {
             return Err(altered.into());
         }
         let mut data = vec![0; len];
-        fill(&mut self.file, &mut data, Refusal::CutOff)?;
+        fill(&mut self.file, &mut data, BundleError::CutOff)?;
         // A `Hash` compares in constant time.
         if self.macs.of_next(&data) != field::<32>(&mut self.file)? {
             return Err(altered.into());
         }
         if len < FULL_LEN && self.file.read(&mut [0])? > 0 {
-            return Err(Refusal::Extended.into());
+            return Err(BundleError::Extended.into());
         }
         self.is_last = len < FULL_LEN;
         Ok(data)
@@ -145,5 +148,17 @@ impl<R: Read> Read for Checker<R> {
 
 fn field<const N: usize>(file: &mut impl Read) -> io::Result<[u8; N]> {
     let mut field = [0; N];
-    fill(file, &mut field, Refusal::CutOff).map(|()| field)
+    fill(file, &mut field, BundleError::CutOff).map(|()| field)
+}
+
+/// `read_exact`, with a better word for an early end.
+pub(super) fn fill(
+    reader: &mut impl Read,
+    buffer: &mut [u8],
+    if_short: BundleError,
+) -> io::Result<()> {
+    reader.read_exact(buffer).map_err(|cause| match cause.kind() {
+        ErrorKind::UnexpectedEof => if_short.into(),
+        _ => cause,
+    })
 }

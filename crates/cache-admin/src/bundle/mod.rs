@@ -7,51 +7,24 @@
 
 mod chunks;
 
-use std::io::{self, BufReader, ErrorKind, Read, Take, Write};
+use std::io::{self, BufReader, Read, Take, Write};
 
 use jitkit_cache::{Address, Key, Keyring, MAX_RECORD_LEN, UnitId};
 
-use self::chunks::{Checker, Signer};
-use crate::quantity::size;
+use self::chunks::{Checker, Signer, fill};
+use crate::error::BundleError;
 
 /// The most that a reader must remember of what it has decompressed: 8 MiB.
 const MAX_WINDOW_LOG: u32 = 23;
 
-/// Why a bundle is not imported. It travels through the decompressor inside an `io::Error`.
-#[derive(Debug, thiserror::Error)]
-enum Refusal {
-    #[error("it is not a bundle; `jitkit cache export` makes one")]
-    NotABundle,
-    #[error("it is a bundle of version {0}, which this release cannot read; upgrade jitkit")]
-    OtherVersion(u16),
-    #[error("it was signed by the key {0}, which is not in JITKIT_CACHE_KEY_FILE")]
-    ForeignKey(jitkit_cache::KeyId),
-    #[error("it is cut off; copy or export it again")]
-    CutOff,
-    #[error("it is damaged or was altered, in the chunk at byte {0}; copy or export it again")]
-    Altered(u64),
-    #[error("something was added after its end; copy or export it again")]
-    Extended,
-    #[error("it is signed, but its content is malformed; export it again")]
-    Malformed,
-    #[error("it expands to more than {}; --limit raises that", size(*.0))]
-    TooLarge(u64),
-}
-
-impl From<Refusal> for io::Error {
-    fn from(refusal: Refusal) -> Self {
-        Self::new(ErrorKind::InvalidData, refusal)
-    }
-}
-
-pub(super) struct Writer<W: Write>(zstd::Encoder<'static, Signer<W>>);
+pub(crate) struct Writer<W: Write>(zstd::Encoder<'static, Signer<W>>);
 
 impl<W: Write> Writer<W> {
-    pub(super) fn new(file: W, keyring: &Keyring) -> io::Result<Self> {
+    pub(crate) fn new(file: W, keyring: &Keyring) -> io::Result<Self> {
         zstd::Encoder::new(Signer::new(file, keyring)?, zstd::DEFAULT_COMPRESSION_LEVEL).map(Self)
     }
 
-    pub(super) fn add(
+    pub(crate) fn add(
         &mut self,
         address: Address<'_>,
         len: u64,
@@ -66,13 +39,14 @@ impl<W: Write> Writer<W> {
         }
     }
 
-    pub(super) fn finish(mut self) -> io::Result<()> {
+    /// Returns the length of the bundle.
+    pub(crate) fn finish(mut self) -> io::Result<u64> {
         self.0.write_all(&[0])?;
         self.0.finish()?.finish()
     }
 }
 
-pub(super) struct Reader<R: Read> {
+pub(crate) struct Reader<R: Read> {
     /// Limited to the rest of the current record.
     content: Take<zstd::Decoder<'static, BufReader<Checker<R>>>>,
     expanded: u64,
@@ -81,7 +55,7 @@ pub(super) struct Reader<R: Read> {
 
 impl<R: Read> Reader<R> {
     /// Refuses to expand past `limit` bytes.
-    pub(super) fn new(file: R, keyring: &Keyring, limit: u64) -> io::Result<Self> {
+    pub(crate) fn new(file: R, keyring: &Keyring, limit: u64) -> io::Result<Self> {
         let mut decoder = zstd::Decoder::new(Checker::new(file, keyring)?)?;
         decoder.window_log_max(MAX_WINDOW_LOG)?;
         Ok(Self { content: decoder.take(0), expanded: 0, limit })
@@ -89,7 +63,7 @@ impl<R: Read> Reader<R> {
 
     /// Moves to the next record, which `self` then reads as. `None` means that the whole bundle,
     /// to its last byte, was in order.
-    pub(super) fn next_record(&mut self) -> io::Result<Option<(UnitId, Key)>> {
+    pub(crate) fn next_record(&mut self) -> io::Result<Option<(UnitId, Key)>> {
         io::copy(&mut self.content, &mut io::sink())?;
         let content = self.content.get_mut();
         let [address_len] = field(content)?;
@@ -97,18 +71,18 @@ impl<R: Read> Reader<R> {
             return if content.read(&mut [0])? == 0 {
                 Ok(None)
             } else {
-                Err(Refusal::Malformed.into())
+                Err(BundleError::Malformed.into())
             };
         }
         let mut address = vec![0; address_len.into()];
-        fill(content, &mut address, Refusal::Malformed)?;
+        fill(content, &mut address, BundleError::Malformed)?;
         let len = u64::from_le_bytes(field(content)?);
         let address =
-            parse(&address).filter(|_| len <= MAX_RECORD_LEN).ok_or(Refusal::Malformed)?;
+            parse(&address).filter(|_| len <= MAX_RECORD_LEN).ok_or(BundleError::Malformed)?;
 
         self.expanded = self.expanded.saturating_add(1 + u64::from(address_len) + 8 + len);
         if self.expanded > self.limit {
-            return Err(Refusal::TooLarge(self.limit).into());
+            return Err(BundleError::TooLarge(self.limit).into());
         }
         self.content.set_limit(len);
         Ok(Some(address))
@@ -129,13 +103,5 @@ fn parse(address: &[u8]) -> Option<(UnitId, Key)> {
 
 fn field<const N: usize>(content: &mut impl Read) -> io::Result<[u8; N]> {
     let mut field = [0; N];
-    fill(content, &mut field, Refusal::Malformed).map(|()| field)
-}
-
-/// `read_exact`, with a better word for an early end.
-fn fill(reader: &mut impl Read, buffer: &mut [u8], if_short: Refusal) -> io::Result<()> {
-    reader.read_exact(buffer).map_err(|cause| match cause.kind() {
-        ErrorKind::UnexpectedEof => if_short.into(),
-        _ => cause,
-    })
+    fill(content, &mut field, BundleError::Malformed).map(|()| field)
 }
