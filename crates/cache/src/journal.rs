@@ -1,12 +1,20 @@
-//! How the processes under `jitkit run` tell it what they loaded and compiled.
+//! How processes tell the program that started them what they loaded and compiled.
 //!
-//! The command names a file in [`VARIABLE`], and each process appends a line for each overload:
+//! A launcher such as `jitkit run` makes an empty file and names it in [`VARIABLE`]. Each process
+//! that takes its settings from the environment then appends a line for each overload:
 //!
 //! ```text
 //! line = ("loaded" | "compiled" | "uncachable") TAB microseconds TAB overload TAB reason LF
 //! ```
 //!
-//! This is no interface: the file lasts for one run, and a reader skips what it does not know.
+//! The processes may be of another release, so a reader skips the lines that it cannot parse.
+//!
+//! ```
+//! use jitkit_cache::journal::{Line, Outcome};
+//!
+//! let line = Line::parse("compiled\t1500\tgeometry.area(f64)\tfirst time").unwrap();
+//! assert_eq!((line.outcome, line.reason), (Outcome::Compiled, "first time"));
+//! ```
 
 use std::fs::File;
 use std::io::Write;
@@ -15,12 +23,12 @@ use std::time::Duration;
 
 use jitkit_cache_core::{Event, EventKind};
 
-/// The variable that names the file.
+/// The environment variable that names the file.
 pub const VARIABLE: &str = "JITKIT_RUN_JOURNAL";
 
-/// What became of an overload.
+/// Whether an overload was loaded or compiled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fate {
+pub enum Outcome {
     /// It came from the cache.
     Loaded,
     /// It was compiled, and may be loaded next time.
@@ -31,27 +39,31 @@ pub enum Fate {
 
 /// One line of the file.
 #[derive(Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Line<'a> {
-    /// What became of the overload.
-    pub fate: Fate,
+    /// Whether the overload was loaded or compiled.
+    pub outcome: Outcome,
     /// How long its compile takes; zero if it is uncachable.
     pub compile_time: Duration,
     /// Its name and signature.
     pub overload: &'a str,
-    /// Why it was not loaded.
+    /// Why it was not loaded; empty if it was.
     pub reason: &'a str,
 }
 
-const FATES: [(Fate, &str); 3] =
-    [(Fate::Loaded, "loaded"), (Fate::Compiled, "compiled"), (Fate::Uncachable, "uncachable")];
+const WORDS: [(Outcome, &str); 3] = [
+    (Outcome::Loaded, "loaded"),
+    (Outcome::Compiled, "compiled"),
+    (Outcome::Uncachable, "uncachable"),
+];
 
 impl<'a> Line<'a> {
-    /// Reads a line, without its end.
+    /// Reads a line, without its end. It is `None` if the line is cut off or of an unknown kind.
     pub fn parse(text: &'a str) -> Option<Self> {
         let mut fields = text.split('\t');
         let word = fields.next()?;
         Some(Self {
-            fate: FATES.iter().find(|it| it.1 == word)?.0,
+            outcome: WORDS.iter().find(|(_, known)| *known == word)?.0,
             compile_time: Duration::from_micros(fields.next()?.parse().ok()?),
             overload: fields.next()?,
             reason: fields.next()?,
@@ -62,17 +74,23 @@ impl<'a> Line<'a> {
 /// Appends `event` at once, and in one write, so that a killed process loses nothing and the lines
 /// of several do not mix.
 pub(crate) fn record(path: &Path, event: &Event) {
-    let (fate, time, reason) = match &event.kind {
-        EventKind::Hit { compile_time, .. } => (Fate::Loaded, *compile_time, String::new()),
+    let (outcome, time, reason) = match &event.kind {
+        EventKind::Hit { compile_time, .. } => (Outcome::Loaded, *compile_time, String::new()),
         EventKind::Compiled { compile_time, miss, .. } => {
-            (Fate::Compiled, *compile_time, miss.to_string())
+            (Outcome::Compiled, *compile_time, miss.to_string())
         }
-        EventKind::Uncachable { reason, .. } => (Fate::Uncachable, Duration::ZERO, reason.clone()),
+        EventKind::Uncachable { reason, .. } => {
+            (Outcome::Uncachable, Duration::ZERO, reason.clone())
+        }
         _ => return,
     };
-    let [overload, reason] = [event.overload(), reason].map(|it| it.replace(char::is_control, " "));
-    let line = format!("{}\t{}\t{overload}\t{reason}\n", FATES[fate as usize].1, time.as_micros());
-    // It is never made here: once the command has ended, a daemon that it started writes nothing.
-    let _ =
-        File::options().append(true).open(path).and_then(|mut it| it.write_all(line.as_bytes()));
+    let [overload, reason] =
+        [event.overload(), reason].map(|text| text.replace(char::is_control, " "));
+    let line =
+        format!("{}\t{}\t{overload}\t{reason}\n", WORDS[outcome as usize].1, time.as_micros());
+    // It is never made here: once the launcher has ended, a daemon that it started writes nothing.
+    let _ = File::options()
+        .append(true)
+        .open(path)
+        .and_then(|mut file| file.write_all(line.as_bytes()));
 }

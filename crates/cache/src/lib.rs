@@ -16,7 +16,6 @@
 //! compiler needs this crate alone.
 
 mod exit;
-#[doc(hidden)]
 pub mod journal;
 mod log;
 mod network_folder;
@@ -30,9 +29,7 @@ pub use jitkit_cache_fs::{DirBackend, DirOptions, InTree, Interactive, UserProvi
 pub use jitkit_cache_remote::{
     self as remote, Endpoint, Remote, Scheme, finish_uploads, parse_duration,
 };
-#[doc(hidden)]
-pub use settings::InForce;
-pub use settings::{Mode, Settings, SettingsError};
+pub use settings::{InForce, Mode, Settings, SettingsError};
 pub use source_caches::SourceCaches;
 
 /// Opens the cache that the environment describes.

@@ -47,8 +47,11 @@ enum Command {
 /// Runs the command line `args`, whose first item is the program's name.
 ///
 /// Returns the exit status: 0 for fine, 1 for a problem found, 2 for wrong use. It never exits the
-/// process.
-#[doc(hidden)]
+/// process. It writes to the process's standard output and standard error.
+///
+/// ```
+/// assert_eq!(jitkit_cli::run(["jitkit", "--version"].map(Into::into)), 0);
+/// ```
 pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
     match Command::try_parse_from(args) {
         Ok(Command::Cache(command)) => command.run(),

@@ -36,7 +36,5 @@ pub use code_map::{CodeId, CodeMap};
 pub use file::ReadError;
 pub use function::Function;
 pub use profile::{Counts, Profile, Table};
-pub use report::Report;
-#[doc(hidden)]
-pub use report::Size;
+pub use report::{Report, Size};
 pub use stack::{Stack, Suspended};

@@ -57,9 +57,8 @@ impl Table {
         self.lines_through(self.function.last_line)
     }
 
-    /// What a listing shows: [`lines`](Self::lines) and every line whose text is known, each with
-    /// that text.
-    #[doc(hidden)]
+    /// The rows of annotated source, in order: each line's number, its counts, and its text if that
+    /// is known. It has all of [`lines`](Self::lines), and every other line whose text is known.
     pub fn listing(&self) -> impl Iterator<Item = (u32, Counts, Option<&str>)> {
         let Function { first_line, last_line, source, .. } = &self.function;
         let last_text = u32::try_from(source.len()).ok().and_then(|lines| lines.checked_sub(1));
@@ -102,7 +101,9 @@ impl Profile {
     }
 
     /// Asks `find` for the text of each function that came without it, from its first line on.
-    #[doc(hidden)]
+    ///
+    /// The functions come in order of file, so `find` need keep only one file at a time. It returns
+    /// no lines for a function whose text it does not have.
     pub fn add_missing_source(&mut self, mut find: impl FnMut(&Table) -> Vec<String>) {
         for table in self.tables.iter_mut().filter(|it| it.function.source.is_empty()) {
             table.function = table.function.clone().with_source(find(table));

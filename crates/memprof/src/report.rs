@@ -87,15 +87,14 @@ impl fmt::Display for Report<'_> {
     }
 }
 
-/// A number of bytes, printed in the unit that suits it. It takes `{:+}`, and a precision of up
-/// to 12 digits, which is 1 by default.
+/// A number of bytes, printed as a [`Report`] prints it, for a host that lays out a report of its
+/// own. It takes `{:+}`, and a precision of up to 12 digits, which is 1 by default.
 ///
 /// ```
 /// # use jitkit_memprof::Size;
 /// assert_eq!(format!("{} {:+.2} {:+}", Size(1057), Size(64 << 20), Size(0)), "1.0 KiB +64.00 MiB 0");
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[doc(hidden)]
 pub struct Size(pub i128);
 
 impl fmt::Display for Size {

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use jitkit_cache::journal::{self, Fate, Line};
+use jitkit_cache::journal::{self, Line, Outcome};
 use jitkit_tests::Report;
 
 use crate::sandbox;
@@ -26,11 +26,11 @@ fn the_journal_of_a_run_has_a_line_for_each_overload_even_if_nothing_is_saved() 
         );
     }
     let text = fs::read_to_string(sandbox.path("journal")).unwrap();
-    let lines = text.lines().filter_map(Line::parse).map(|it| (it.fate, it.overload, it.reason));
+    let lines = text.lines().filter_map(Line::parse).map(|it| (it.outcome, it.overload, it.reason));
     let expected = [
-        (Fate::Compiled, "m.a b", "first time"),
-        (Fate::Loaded, "m.a b", ""),
-        (Fate::Compiled, "m.a b", "the cache is off"),
+        (Outcome::Compiled, "m.a b", "first time"),
+        (Outcome::Loaded, "m.a b", ""),
+        (Outcome::Compiled, "m.a b", "the cache is off"),
     ];
     assert_eq!(lines.collect::<Vec<_>>(), expected);
 }

@@ -1,4 +1,4 @@
-//! What settings come to, for the `jitkit` command. It is no interface.
+//! What settings come to, once the defaults are applied and the keys are read.
 
 use std::path::PathBuf;
 
@@ -8,7 +8,10 @@ use jitkit_cache_remote::Remote;
 
 use super::{Mode, Settings, SettingsError};
 
-/// The result of [`Settings::in_force`].
+/// The settings that a cache would be opened with, from [`Settings::in_force`].
+///
+/// It is for a tool that shows the settings, or works on the cache from outside, as
+/// `jitkit-cache-admin` does. A compiler needs only [`Settings::open`].
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct InForce {
@@ -20,19 +23,24 @@ pub struct InForce {
     pub dir_options: DirOptions,
     /// The folders that are only read.
     pub read_only: Vec<PathBuf>,
-    /// The signing keys.
+    /// The signing keys, from every key file.
     pub keyring: Option<Keyring>,
-    /// The remote.
+    /// The remote, which connects at its first request.
     pub remote: Option<Remote>,
 }
 
 impl Settings {
     /// Checks the settings and reads the keys, but makes no folder and no connection.
     ///
+    /// ```
+    /// let in_force = jitkit_cache::Settings::new().dir("/var/cache/toy").in_force()?;
+    /// assert!(in_force.root.is_some_and(|root| root.path().ends_with("toy")));
+    /// # Ok::<_, jitkit_cache::SettingsError>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// As for [`open`](Self::open), even if the cache is off.
-    #[doc(hidden)]
     pub fn in_force(&self) -> Result<InForce, SettingsError> {
         let sharing = self.sharing.open()?;
         Ok(InForce {

@@ -3,7 +3,7 @@
 use std::io::BufRead;
 use std::time::Duration;
 
-use jitkit_cache::journal::{Fate, Line};
+use jitkit_cache::journal::{Line, Outcome};
 use serde::Serialize;
 
 use crate::quantity::{duration, grouped};
@@ -38,14 +38,14 @@ impl Summary {
     }
 
     fn add(&mut self, line: Line<'_>) {
-        let (count, outcome) = match line.fate {
-            Fate::Loaded => {
+        let (count, outcome) = match line.outcome {
+            Outcome::Loaded => {
                 self.loaded += 1;
                 self.saved_seconds += line.compile_time.as_secs_f64();
                 return;
             }
-            Fate::Compiled => (&mut self.compiled, "compiled"),
-            Fate::Uncachable => (&mut self.uncachable, "uncachable"),
+            Outcome::Compiled => (&mut self.compiled, "compiled"),
+            Outcome::Uncachable => (&mut self.uncachable, "uncachable"),
         };
         *count += 1;
         let (overload, reason) = (line.overload.into(), line.reason.into());
