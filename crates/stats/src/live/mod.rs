@@ -2,16 +2,20 @@
 //!
 //! Each thread counts a declared family in a *slab* of its own, without a lock or an atomic
 //! read-modify-write. What is rare, or has no fixed shape, goes into one table under one lock.
+//!
+//! Each module imports only those before it: `slab`, `registry`, `thread`, `process`, `table`,
+//! `count`.
 
+mod count;
 mod process;
 mod registry;
 mod slab;
 mod table;
 mod thread;
 
-pub use process::dump;
-pub use registry::snapshot;
+pub(crate) use count::{add, fail};
+pub use process::{dump, snapshot};
+pub use slab::Slot;
 pub(crate) use table::{add_slowly, fail_slowly, note};
 pub use table::{set_detail_limit, set_details};
-pub use thread::Slot;
-pub(crate) use thread::{add, fail, thread_delta};
+pub(crate) use thread::thread_delta;

@@ -1,22 +1,34 @@
-//! What happens when the process forks or exits.
+//! The counts of the whole process, and what happens to them when it forks or exits.
 
 #![expect(unsafe_code, reason = "only the C library has handlers for `fork` and `exit`")]
 
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
 use std::path::{self, Path, PathBuf};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, MutexGuard, Once};
 use std::time::SystemTime;
 use std::{env, fs, process};
 
-use super::registry;
+use super::registry::{self, Registry};
+use crate::Snapshot;
 
 /// Made absolute early, since the program may change its working directory.
 static FOLDER: LazyLock<Option<PathBuf>> =
     LazyLock::new(|| path::absolute(env::var_os("JITKIT_STATS_DIR")?).ok());
 
-/// Runs once, before the first count.
-pub(super) fn set_up() {
+/// Locks the registry. The first call, which comes before the first count, installs the handlers.
+pub(super) fn registry() -> MutexGuard<'static, Registry> {
+    static HANDLERS: Once = Once::new();
+    HANDLERS.call_once(install_handlers);
+    registry::lock()
+}
+
+/// What all threads have counted so far, those that have ended included.
+pub fn snapshot() -> Snapshot {
+    registry().snapshot()
+}
+
+fn install_handlers() {
     if FOLDER.is_some() {
         // SAFETY: The handler lives as long as the process, and does not unwind.
         unsafe { libc::atexit(dump_at_exit) };
@@ -43,7 +55,7 @@ extern "C" fn dump_at_exit() {
 pub fn dump() -> io::Result<Option<PathBuf>> {
     let Some(folder) = &*FOLDER else { return Ok(None) };
     // Held to the end, so that an older dump cannot replace a newer one.
-    let mut registry = registry::lock();
+    let mut registry = registry();
     let snapshot = registry.snapshot() - &Default::default();
     if snapshot.families.is_empty() {
         return Ok(None);
@@ -76,7 +88,7 @@ mod fork {
     use std::cell::Cell;
     use std::sync::MutexGuard;
 
-    use super::registry::{self, Registry};
+    use crate::live::registry::{self, Registry};
     use crate::live::thread;
 
     thread_local! {

@@ -1,13 +1,12 @@
 //! All that threads share, under the one lock.
 
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::process;
 use super::slab::Slab;
 use crate::Snapshot;
 use crate::family::Declaration;
 
-#[derive(Default)]
 pub(super) struct Registry {
     slabs: Vec<&'static Slab>,
     /// Those whose threads have ended.
@@ -18,19 +17,18 @@ pub(super) struct Registry {
     pub(super) dump_name: Option<String>,
 }
 
-static REGISTRY: LazyLock<Mutex<Registry>> = LazyLock::new(|| {
-    process::set_up();
-    Mutex::default()
+static REGISTRY: Mutex<Registry> = Mutex::new(Registry {
+    slabs: Vec::new(),
+    idle: Vec::new(),
+    table: Snapshot { families: BTreeMap::new() },
+    dump_name: None,
 });
 
+/// Only for a caller that knows the handlers of `fork` to be installed, since a child could
+/// otherwise inherit the lock held. Any other calls `process::registry`.
 pub(super) fn lock() -> MutexGuard<'static, Registry> {
     // No user's code runs under it, and no update leaves it unusable.
     REGISTRY.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// What all threads have counted so far, those that have ended included.
-pub fn snapshot() -> Snapshot {
-    lock().snapshot()
 }
 
 impl Registry {

@@ -1,5 +1,6 @@
-//! One thread's counters for one family.
+//! One thread's counters for one family, and the slot where the thread finds them.
 
+use std::cell::Cell;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -52,6 +53,26 @@ impl Slab {
     #[cfg(unix)]
     pub(super) fn clear(&self) {
         self.counters.iter().chain(&self.failures).for_each(|counter| counter.store(0, Relaxed));
+    }
+}
+
+/// Where a thread finds its slab of one family. It has no destructor, so reading it is one load.
+#[derive(Debug, Default)]
+pub struct Slot(Cell<Option<&'static Slab>>);
+
+impl Slot {
+    /// An empty slot.
+    pub const fn new() -> Self {
+        Self(Cell::new(None))
+    }
+
+    #[inline(always)]
+    pub(super) fn get(&self) -> Option<&'static Slab> {
+        self.0.get()
+    }
+
+    pub(super) fn set(&self, slab: Option<&'static Slab>) {
+        self.0.set(slab);
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicUsize};
 
-use super::{registry, thread};
+use super::{process, thread};
 use crate::detail::shorten;
 use crate::{Counter, Detail, Details, FamilyStats};
 
@@ -48,7 +48,7 @@ pub(crate) fn add_slowly(family: &str, counter: Counter, count: u64) {
     let add = |stats: &mut FamilyStats| {
         stats.counts[counter] = stats.counts[counter].saturating_add(count);
     };
-    add(registry::lock().table.family_mut(family));
+    add(process::registry().table.family_mut(family));
     thread::mirror(family, add);
 }
 
@@ -57,7 +57,7 @@ pub(crate) fn fail_slowly(family: &str, reason: &str) {
         stats.counts.specialization_failure = stats.counts.specialization_failure.saturating_add(1);
         *stats.failure_kinds.entry(reason.into()).or_default() += 1;
     };
-    let mut registry = registry::lock();
+    let mut registry = process::registry();
     let stats = registry.table.family_mut(family);
     let reason = within_limit(&stats.failure_kinds, shorten(reason).into(), || OTHER.into());
     add(stats, &reason);
@@ -77,7 +77,7 @@ pub(crate) fn note(family: &str, reason: &str, detail: impl FnOnce() -> Detail) 
 fn add_row(family: &str, reason: &str, detail: Detail) {
     let other = || (Detail::new(OTHER, OTHER), OTHER.into());
     let row = (detail, shorten(reason).into());
-    let mut registry = registry::lock();
+    let mut registry = process::registry();
     let table = &mut registry.table.family_mut(family).detailed;
     let row = within_limit(table, row, other);
     match table.get_mut(&row) {

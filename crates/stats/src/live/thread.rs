@@ -1,55 +1,22 @@
-//! The fast path, and what a thread keeps for it.
+//! What each thread keeps: the slabs that it has borrowed, and its own share of the counts.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 
+use super::registry;
 use super::slab::Slab;
-use super::{registry, table};
 use crate::family::Declaration;
-use crate::{Counter, FamilyStats, Snapshot};
+use crate::{FamilyStats, Snapshot};
 
-/// Where a thread finds its slab of one family. It has no destructor, so reading it is one load.
-#[derive(Debug, Default)]
-pub struct Slot(Cell<Option<&'static Slab>>);
-
-impl Slot {
-    /// An empty slot.
-    pub const fn new() -> Self {
-        Self(Cell::new(None))
-    }
-}
-
-#[inline(always)]
-pub(crate) fn add(family: &'static Declaration, counter: Counter, count: u64) {
-    match family.slot.with(|slot| slot.0.get()) {
-        Some(slab) => slab.add(counter, count),
-        None => add_first(family, counter, count),
-    }
-}
-
-#[inline(always)]
-pub(crate) fn fail(family: &'static Declaration, reason: usize) {
-    match family.slot.with(|slot| slot.0.get()).or_else(|| borrow_slab(family)) {
-        Some(slab) => slab.fail(reason),
-        None => table::fail_slowly(family.name, family.reasons[reason]),
-    }
-}
-
-#[cold]
-#[inline(never)]
-fn add_first(family: &'static Declaration, counter: Counter, count: u64) {
-    match borrow_slab(family) {
-        Some(slab) => slab.add(counter, count),
-        None => table::add_slowly(family.name, counter, count),
-    }
-}
-
-/// There is none for a thread that counts in a destructor, after it has given its slabs back.
-#[cold]
-fn borrow_slab(family: &'static Declaration) -> Option<&'static Slab> {
+/// Keeps the slab that `lend` gives until this thread ends. There is none for a thread that counts
+/// in a destructor, after it has given its slabs back.
+pub(super) fn borrow_slab(
+    family: &'static Declaration,
+    lend: impl FnOnce() -> &'static Slab,
+) -> Option<&'static Slab> {
     let borrow = |thread: &RefCell<Thread>| {
-        let slab = registry::lock().lend(family);
+        let slab = lend();
         thread.borrow_mut().loans.push(Loan { family, slab, inherited: slab.read() });
-        family.slot.with(|slot| slot.0.set(Some(slab)));
+        family.slot.with(|slot| slot.set(Some(slab)));
         slab
     };
     THREAD.try_with(borrow).ok()
@@ -90,7 +57,7 @@ impl Thread {
 impl Drop for Thread {
     fn drop(&mut self) {
         for Loan { family, slab, .. } in self.loans.drain(..) {
-            let _ = family.slot.try_with(|slot| slot.0.set(None));
+            let _ = family.slot.try_with(|slot| slot.set(None));
             registry::lock().take_back(slab);
         }
     }
