@@ -65,10 +65,10 @@ fn profiles_in(folder: &Path) -> Result<Vec<PathBuf>, Error> {
 
 fn read_file(path: &Path, buffer: &mut Vec<u8>) -> Result<Profile, Error> {
     input::read(path, LIMIT, buffer)?;
-    let text = encoding::normalize(buffer);
-    if text.trim_ascii().is_empty() {
+    let decoded = encoding::decode(buffer);
+    if decoded.text.trim_ascii().is_empty() {
         return Err(Error::Empty(path.into()));
     }
-    let text = encoding::decode(&text).map_err(|cause| Error::Encoding(path.into(), cause))?;
-    Profile::from_json(&text).map_err(|cause| Error::Malformed(path.into(), cause))
+    decoded.check(&decoded.text).map_err(|cause| Error::Encoding(path.into(), cause))?;
+    Profile::from_json(&decoded.text).map_err(|cause| Error::Malformed(path.into(), cause))
 }

@@ -40,8 +40,8 @@ fn numbered_lines(path: &Path) -> Option<Vec<String>> {
     fs::metadata(path).ok().filter(|it| it.is_file() && it.len() > 0)?;
     let mut bytes = Vec::new();
     input::read(path, LIMIT, &mut bytes).ok()?;
-    let text = encoding::normalize(&bytes);
-    Some([""].into_iter().chain(String::from_utf8_lossy(&text).lines()).map(String::from).collect())
+    let text = encoding::decode(&bytes).text;
+    Some([""].into_iter().chain(text.lines()).map(String::from).collect())
 }
 
 fn excerpt<'a>(table: &Table, lines: &'a [String]) -> Option<&'a [String]> {

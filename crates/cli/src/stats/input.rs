@@ -7,7 +7,7 @@ use std::{fs, panic, thread};
 use jitkit_stats::{DumpError, Snapshot};
 
 use super::cpython::{self, Release};
-use crate::input::encoding::{self, NotUnicode, newlines};
+use crate::input::encoding::{self, Decoded, NotUnicode, newlines};
 use crate::input::{self, Limit, ReadError};
 use crate::outcome::Status;
 
@@ -99,25 +99,27 @@ fn read_file(
     buffer: &mut Vec<u8>,
 ) -> Result<Snapshot, Error> {
     input::read(path, LIMIT, buffer)?;
-    parse(&encoding::normalize(buffer), python)
+    parse(&encoding::decode(buffer), python)
         .map_err(|(line, fault)| Error::Malformed(path.into(), line, fault))
 }
 
 /// Passes over a banner, to the first line that starts either format. An error has its line.
-fn parse(text: &[u8], python: Option<Release>) -> Result<Snapshot, (usize, Fault)> {
+fn parse(file: &Decoded<'_>, python: Option<Release>) -> Result<Snapshot, (usize, Fault)> {
+    let text = &*file.text;
     let mut rest = text.trim_ascii_start();
-    let line_of = |rest: &[u8]| 1 + newlines(&text[..text.len() - rest.len()]);
+    let line_of = |rest: &str| 1 + newlines(&text[..text.len() - rest.len()]);
     let first_line = line_of(rest);
     if rest.is_empty() {
         return Err((1, Fault::Empty));
     }
     loop {
-        let parsed = if cpython::starts_dump(rest) {
-            cpython::parse(rest, python).map_err(|(line, fault)| (line, Fault::CPython(fault)))
-        } else if starts_json_dump(rest) {
-            parse_json(rest)
+        let parsed = if cpython::starts_dump(rest.as_bytes()) {
+            cpython::parse(rest.as_bytes(), python)
+                .map_err(|(line, fault)| (line, Fault::CPython(fault)))
+        } else if starts_json_dump(rest.as_bytes()) {
+            parse_json(file, rest)
         } else {
-            let end = memchr::memchr(b'\n', rest).ok_or((first_line, Fault::Foreign))?;
+            let end = rest.find('\n').ok_or((first_line, Fault::Foreign))?;
             rest = rest[end..].trim_ascii_start();
             continue;
         };
@@ -136,7 +138,7 @@ fn starts_json_dump(text: &[u8]) -> bool {
     !is_other_object && keys.iter().any(|key| inside.starts_with(key) || key.starts_with(inside))
 }
 
-fn parse_json(text: &[u8]) -> Result<Snapshot, (usize, Fault)> {
-    let text = encoding::decode(text).map_err(|it| (it.line, Fault::Encoding(it)))?;
-    Snapshot::from_dump(&text).map_err(|it| (it.line(), Fault::Jitkit(it)))
+fn parse_json(file: &Decoded<'_>, text: &str) -> Result<Snapshot, (usize, Fault)> {
+    file.check(text).map_err(|cause| (cause.line, Fault::Encoding(cause)))?;
+    Snapshot::from_dump(text).map_err(|cause| (cause.line(), Fault::Jitkit(cause)))
 }

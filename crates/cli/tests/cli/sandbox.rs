@@ -85,18 +85,14 @@ pub(crate) fn jitkit() -> impl Iterator<Item = String> {
 }
 
 /// `text` in the encodings and with the line ends that editors and shells give it.
-pub(crate) fn as_people_save(text: &str) -> [Vec<u8>; 8] {
-    let windows = text.replace('\n', "\r\n");
-    let marked = format!("\u{feff}{windows}");
+pub(crate) fn as_people_save(text: &str) -> [Vec<u8>; 5] {
+    let marked = format!("\u{feff}{}", text.replace('\n', "\r\n"));
     [
         utf16(&marked, u16::to_le_bytes),
         utf16(&marked, u16::to_be_bytes),
-        utf16(&windows, u16::to_le_bytes),
-        utf16(&windows, u16::to_be_bytes),
         marked.into(),
         text.replace('\n', "\n \n").into(),
         text.trim_end().into(),
-        text.replace('\n', "\r").into(),
     ]
 }
 

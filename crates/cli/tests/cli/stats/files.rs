@@ -22,6 +22,12 @@ fn encodings_line_ends_and_banners_make_no_difference() {
 }
 
 #[test]
+fn a_name_in_another_code_page_is_an_error_with_its_line() {
+    let dump = b"banner\n{\"format\": \"jitkit-stats\",\n\"families\": {\"gr\xf6\xdfe\": {}}}";
+    Sandbox::new().with("dump", dump).assert_fails("stats show dump", 1, "dump:3: not UTF-8");
+}
+
+#[test]
 fn a_file_cut_in_mid_line_is_an_error_with_its_line() {
     for text in both_formats() {
         let cut = format!("banner\n{}", &text[..text.find("120").unwrap() + 2]);
