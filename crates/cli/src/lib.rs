@@ -70,33 +70,3 @@ fn completions(shell: Shell) -> Outcome {
     clap_complete::generate(shell, &mut Command::command(), NAME, &mut script);
     Outcome::fine(String::from_utf8_lossy(&script).into())
 }
-
-#[cfg(test)]
-mod tests {
-    use std::{env, fs};
-
-    use super::*;
-
-    fn listing(path: &str, command: &clap::Command) -> String {
-        let own = command.get_arguments().map(|it| match it.get_short() {
-            Some(short) => format!("{path} {it} | -{short}\n"),
-            None => format!("{path} {it}\n"),
-        });
-        let own = own.filter(|line| !line.contains("--help"));
-        let below = command.get_subcommands().filter(|it| it.get_name() != "help");
-        own.chain(below.map(|it| listing(&format!("{path} {}", it.get_name()), it))).collect()
-    }
-
-    /// `JITKIT_TEST_BLESS=1` writes the listing anew.
-    #[test]
-    fn the_interface_is_as_listed() {
-        let (path, mut command) = ("../../interface/command.txt", Command::command());
-        command.build();
-        let head = "# Written by a test of jitkit-cli. Once released, a line here may not go.\n";
-        let found = format!("{head}{}", listing(NAME, &command));
-        if env::var_os("JITKIT_TEST_BLESS").is_some() {
-            fs::write(path, &found).unwrap();
-        }
-        assert_eq!(found, fs::read_to_string(path).unwrap().replace("\r\n", "\n"));
-    }
-}

@@ -5,7 +5,6 @@ mod explain;
 #[cfg(unix)]
 mod foreign;
 mod gc;
-mod json;
 mod keygen;
 mod list;
 mod status;

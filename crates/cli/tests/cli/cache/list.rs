@@ -1,6 +1,9 @@
 //! `jitkit cache list`.
 
-use jitkit_cache::Unit;
+use std::fs;
+use std::time::SystemTime;
+
+use jitkit_cache::{Key, Unit};
 
 use super::{Function, function, listed, machine, set_days_unused};
 
@@ -22,6 +25,20 @@ fn each_filter_narrows_the_list() {
     ] {
         assert_eq!(listed(&sandbox, options).join(" "), expected, "{options}");
     }
+}
+
+#[test]
+fn the_json_of_an_entry_has_its_names_size_and_times() {
+    let (sandbox, area) = (machine(), function("area"));
+    let file = fs::metadata(area.compile(&sandbox)).unwrap();
+    let entry = sandbox.json("cache list")["entries"][0].take();
+    assert_eq!([&entry["compiler"], &entry["signature"]], ["toy", "(f64)"]);
+    assert_eq!(entry["unit_id"], area.unit.id().as_str());
+    assert_eq!(entry["key"], Key::new(&area.unit, &area.inputs).to_string());
+    assert_eq!(entry["bytes"], file.len());
+    let used = file.modified().unwrap().duration_since(SystemTime::UNIX_EPOCH).unwrap();
+    assert_eq!(entry["last_used"], used.as_secs());
+    assert!(entry["compile_seconds"].is_f64());
 }
 
 #[test]

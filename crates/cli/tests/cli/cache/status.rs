@@ -42,6 +42,7 @@ fn the_settings_in_force_are_shown_and_the_key_is_not() {
     let status = sandbox.json("cache status --dir elsewhere");
     assert!(status["root"].as_str().unwrap().ends_with("elsewhere"));
     assert_eq!(status["settings"]["max_size"], 2_000_000);
+    assert_eq!([&status["settings"]["mode"], &status["settings"]["sharing"]], ["on", "user"]);
     assert_eq!(status["settings"]["key_ids"].as_array().unwrap().len(), 1);
     assert!(!status.to_string().contains("02020202"));
 }
