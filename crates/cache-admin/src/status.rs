@@ -4,7 +4,8 @@ use std::path::{self, Path, PathBuf};
 use std::time::Duration;
 
 use jitkit_cache::inspect::{Content, Fault};
-use jitkit_cache::{InForce, KeyId, Keyring, Mode, Remote};
+use jitkit_cache::remote::Remote;
+use jitkit_cache::{InForce, KeyId, Keyring, Mode};
 use jitkit_cache_fs::Maintenance;
 use serde::Serialize;
 use serde::ser::{SerializeStruct, Serializer};

@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use bytesize::ByteSize;
-use jitkit_cache::parse_duration;
+use jitkit_cache::remote::parse_duration;
 
 pub(crate) fn parse_size(text: &str) -> Result<u64, &'static str> {
     let size = text.trim().parse::<ByteSize>();
