@@ -3,7 +3,6 @@
 use jitkit_cache_core::{BoxError, CacheImpl, FunctionCache, Payload, Store, Unit};
 
 use crate::library::CodeLibrary;
-use crate::payload;
 use crate::prefix::{self, PrefixError};
 
 /// The [`Cache`](jitkit_cache_core::Cache) of one unit's code libraries of one kind.
@@ -49,17 +48,10 @@ impl CacheImpl for LibraryCacheImpl {
     type Artifact = CodeLibrary;
 
     fn reduce(&self, library: &CodeLibrary) -> Result<Vec<u8>, BoxError> {
-        Ok(payload::encode(library))
+        library.to_payload()
     }
 
     fn rebuild(&self, payload: Payload) -> Result<CodeLibrary, BoxError> {
-        Ok(payload::decode(&payload)?)
-    }
-
-    fn check_cachable(&self, library: &CodeLibrary) -> Result<(), String> {
-        match library.dynamic_globals() {
-            [] => Ok(()),
-            names => Err(format!("it uses dynamic globals ({})", names.join(", "))),
-        }
+        CodeLibrary::from_payload(&payload)
     }
 }

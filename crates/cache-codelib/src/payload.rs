@@ -11,6 +11,8 @@
 //! Integers are little-endian, symbols are written in order of name, and nothing may follow the
 //! last relocation. A change takes a new version, and the old ones stay readable.
 
+use jitkit_cache_core::BoxError;
+
 use crate::library::{CodeLibrary, LibraryError, Relocation};
 
 const MAGIC: [u8; 4] = *b"JKCL";
@@ -18,7 +20,7 @@ const VERSION: u32 = 1;
 
 /// Why some bytes are not a code library.
 #[derive(Debug, PartialEq, thiserror::Error)]
-pub(crate) enum DecodeError {
+enum DecodeError {
     #[error("the payload is not a code library")]
     Foreign,
     #[error("the code library has version {0}, and this release reads version {VERSION}")]
@@ -33,7 +35,30 @@ pub(crate) enum DecodeError {
     Invalid(#[from] LibraryError),
 }
 
-pub(crate) fn encode(library: &CodeLibrary) -> Vec<u8> {
+impl CodeLibrary {
+    /// The library as the payload of an entry.
+    ///
+    /// # Errors
+    ///
+    /// If it has dynamic globals, and so would be wrong in another process.
+    pub fn to_payload(&self) -> Result<Vec<u8>, BoxError> {
+        match self.dynamic_globals() {
+            [] => Ok(encode(self)),
+            names => Err(format!("it uses dynamic globals ({})", names.join(", ")).into()),
+        }
+    }
+
+    /// The library in a payload.
+    ///
+    /// # Errors
+    ///
+    /// If the payload is no library, or breaks one of its rules.
+    pub fn from_payload(payload: &[u8]) -> Result<Self, BoxError> {
+        Ok(decode(payload)?)
+    }
+}
+
+fn encode(library: &CodeLibrary) -> Vec<u8> {
     let mut out = Writer(Vec::new());
     out.0.extend(MAGIC);
     out.0.extend(VERSION.to_le_bytes());
@@ -56,7 +81,7 @@ pub(crate) fn encode(library: &CodeLibrary) -> Vec<u8> {
     out.0
 }
 
-pub(crate) fn decode(payload: &[u8]) -> Result<CodeLibrary, DecodeError> {
+fn decode(payload: &[u8]) -> Result<CodeLibrary, DecodeError> {
     let mut input = Reader(payload.strip_prefix(&MAGIC).ok_or(DecodeError::Foreign)?);
     match u32::from_le_bytes(input.array("version")?) {
         VERSION => {}

@@ -62,7 +62,7 @@ fn a_library_with_dynamic_globals_is_refused_by_name() {
 
     let refusal = Origin::Uncachable("it uses dynamic globals (TABLE)".into());
     assert_eq!(get(&cache, dynamic).origin, refusal);
-    assert_eq!(cache.load_overload(&Inputs::new()).unwrap_err(), Miss::FirstTime);
+    assert_eq!(cache.load_overload(&Inputs::new()).unwrap_err(), Miss::Refused);
 }
 
 #[test]

@@ -37,7 +37,7 @@ pub enum Content {
     /// The way from a base key to the entries that have dependencies.
     #[non_exhaustive]
     Manifest {
-        /// The dependencies of each, newest first.
+        /// The dependencies of each, newest first. With none, the record only notes a refusal.
         sets: Vec<Dependencies>,
     },
 }
@@ -103,10 +103,10 @@ pub fn merge_manifests(newer: &Description, older: &Description) -> Option<Vec<u
     if newer.base_key() != key || added.iter().all(|set| sets.contains(set)) {
         return None;
     }
-    let mut manifest = Manifest {
-        subject: Subject::new(&older.unit, &older.inputs),
-        sets: sets.iter().map(|it| it.set().clone()).collect(),
-    };
+    let mut manifest = Manifest::new(
+        Subject::new(&older.unit, &older.inputs),
+        sets.iter().map(|it| it.set().clone()).collect(),
+    );
     added.iter().rev().for_each(|it| manifest.add(it.set()));
     seal(Kind::Manifest, Vec::new(), &Head { key, compile_nanos: 0 }, &manifest).ok()
 }
@@ -131,7 +131,7 @@ impl Description {
         }
     }
 
-    /// The inputs by name, each with its fingerprint and, if it was text, the start of that.
+    /// The inputs by name, each with its fingerprint and, if it is fit to show, the start of its text.
     pub fn inputs(&self) -> impl Iterator<Item = (&str, Fingerprint, Option<&str>)> {
         self.inputs.iter().map(|input| (&*input.name, input.fingerprint, input.text.as_deref()))
     }

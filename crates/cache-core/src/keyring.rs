@@ -35,9 +35,8 @@ impl Keyring {
     ///
     /// If it has no key, or any other line. The error never quotes the file.
     pub fn parse(file: &[u8]) -> Result<Self, Error> {
-        // A key is ASCII, so this undoes UTF-16 and byte-order marks, even in joined files.
-        let is_text = |byte: &u8| byte.is_ascii() && *byte != 0;
-        let text: String = file.iter().copied().filter(is_text).map(char::from).collect();
+        // Files that were joined have byte-order marks inside.
+        let text = encoding_rs::UTF_8.decode(file).0.replace(['\u{feff}', '\0'], "");
         let mut secrets = Vec::new();
         let text = text.to_ascii_lowercase().replace("\r\n", "\n");
         for (number, line) in (1..).zip(text.split(['\n', '\r'])) {

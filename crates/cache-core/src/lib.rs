@@ -4,7 +4,7 @@
 //! doubt, the cache misses. **Trouble in the cache never fails a compile:** it is reported as an
 //! [`Event`], and the compiler runs.
 //!
-//! This crate does no file or network I/O. Most compilers want `jitkit-cache`, which re-exports it
+//! This crate does no I/O and starts no thread. Most compilers want `jitkit-cache`, which re-exports it
 //! and makes a [`Store`] on disk from the user's settings.
 //!
 //! ```
@@ -24,7 +24,6 @@
 
 mod backend;
 mod cache;
-mod driver;
 mod error;
 mod event;
 mod format;
@@ -32,21 +31,23 @@ pub mod inspect;
 mod key;
 mod keyring;
 mod locator;
+mod lookup;
 mod miss;
+mod overload;
 mod store;
 
 pub use backend::{
     Access, Address, Backend, Lock, MemoryBackend, RemoteLayer, Upload, conformance,
 };
-pub use cache::{
-    Cache, CacheImpl, CompileGuard, FunctionCache, NullCache, Origin, Overload, RawBytes, Saved,
-};
+pub use cache::{Cache, CacheImpl, FunctionCache, NullCache, RawBytes};
 pub use error::{BoxError, Error, ErrorKind};
 pub use event::{Event, EventKind, LOG_TARGET};
 pub use format::{Blob, MAX_RECORD_LEN, Payload};
 pub use key::{Dependencies, Fingerprint, Fingerprinter, Inputs, Key, Unit, UnitId, Value};
 pub use keyring::{KeyId, Keyring};
 pub use locator::{Locator, Root, Source};
+pub use lookup::{Entry, Lookup, Pending, Question, Search, Step};
 pub use miss::{Change, Miss};
+pub use overload::{Origin, Overload, Saved};
 pub use store::{Store, StoreBuilder};
 pub use tracing::Level;

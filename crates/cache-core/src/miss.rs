@@ -15,12 +15,14 @@ pub enum Miss {
     FirstTime,
     /// These inputs differ from those of the most similar entry.
     InputsChanged(Vec<Change>),
-    /// These lookups give something else than when the overload was last compiled.
+    /// This is the first lookup that gives something else than when the overload was last compiled.
     DependenciesChanged(Vec<Change>),
     /// A lookup could not be repeated, for this reason.
     Unresolved(String),
     /// The overload was cached once, but its entry has been removed.
     Evicted,
+    /// The overload's last compile was uncachable.
+    Refused,
     /// The entry failed a check, for this reason.
     Damaged(String),
     /// The entry needs a signature, and has no valid one, for this reason.
@@ -29,7 +31,7 @@ pub enum Miss {
     Verifying,
     /// The entry has this format version, which this release does not read.
     OtherFormat(u16),
-    /// The entry is whole, but the compiler could not rebuild it, for this reason.
+    /// The entry is whole, but the compiler rejected it, for this reason.
     NotRebuilt(String),
     /// The storage failed, for this reason.
     Unavailable(String),
@@ -43,7 +45,7 @@ pub enum Miss {
 pub struct Change {
     /// The name of the input, or the description of the lookup.
     pub name: String,
-    /// The earlier and the present value, where both are text.
+    /// The earlier and the present value, where both are shown.
     pub values: Option<(String, String)>,
 }
 
@@ -51,7 +53,7 @@ impl Miss {
     /// Whether the overload is new to the cache, rather than one that it failed to serve.
     pub fn is_new(&self) -> bool {
         match self {
-            Self::FirstTime | Self::Disabled => true,
+            Self::FirstTime | Self::Refused | Self::Disabled => true,
             Self::InputsChanged(changes) => changes.iter().any(|change| change.name == SIGNATURE),
             _ => false,
         }
@@ -73,6 +75,7 @@ impl fmt::Display for Miss {
             }
             Self::Unresolved(why) => write!(f, "a dependency cannot be checked: {why}"),
             Self::Evicted => f.write_str("its entry was evicted"),
+            Self::Refused => f.write_str("it could not be cached before"),
             Self::Damaged(why) => write!(f, "its entry is damaged: {why}"),
             Self::Untrusted(why) => write!(f, "its entry is not trusted: {why}"),
             Self::Verifying => f.write_str("to verify its entry"),

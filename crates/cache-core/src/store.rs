@@ -83,7 +83,8 @@ impl Store {
         self.layers().last().zip(self.0.config.uploader.as_deref())
     }
 
-    pub(crate) fn path(&self, unit: &Unit) -> Option<PathBuf> {
+    /// The folder of a unit's entries, if they are files. It may not exist yet.
+    pub fn path(&self, unit: &Unit) -> Option<PathBuf> {
         self.layers().iter().find_map(|layer| layer.backend.path(unit.id()))
     }
 
@@ -112,7 +113,7 @@ impl Store {
     }
 
     /// Whether the trouble that `topic` stands for is new, and so worth a warning.
-    pub(crate) fn is_news(&self, topic: Fingerprint) -> bool {
+    pub(crate) fn is_first_warning(&self, topic: Fingerprint) -> bool {
         // Never waits: in a forked child, a thread that held this lock is gone for good. The price
         // is that two threads that meet here may both warn.
         self.0

@@ -42,7 +42,7 @@ pub(crate) fn inputs(
         .flags(flags(isa, context))
         .code(code(function))
         .with("references", references(function, declarations))
-        .with("adapter_revision", ADAPTER_REVISION)
+        .shown("adapter_revision", ADAPTER_REVISION)
         .with("revision", revision)
 }
 

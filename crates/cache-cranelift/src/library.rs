@@ -50,7 +50,7 @@ fn symbol<'a>(
 }
 
 /// For output that breaks a rule which Cranelift and `Module` promise to keep.
-fn invalid(error: impl ToString) -> ModuleError {
+pub(crate) fn invalid(error: impl ToString) -> ModuleError {
     CodegenError::Unsupported(error.to_string()).into()
 }
 

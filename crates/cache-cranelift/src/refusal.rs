@@ -3,6 +3,21 @@
 use cranelift_codegen::Context;
 use cranelift_codegen::ir::{Function, Inst};
 
+pub(crate) const UNWIND_INFO: &str = "its module may want unwind information, which only a \
+    compile gives; if it does not, call `CraneliftCache::without_unwind_info`";
+
+/// Whether `M` is `JITModule`, or a box of or reference to one. It takes no unwind information.
+///
+/// Only the name can tell, since `M` need not be `'static`. Were Rust to spell it otherwise, the
+/// function would be compiled.
+pub(crate) fn is_jit_module<M: ?Sized>() -> bool {
+    let mut name = std::any::type_name::<M>();
+    while let Some(inner) = name.strip_prefix("&mut ").or(name.strip_prefix("alloc::boxed::Box<")) {
+        name = inner;
+    }
+    name.trim_end_matches('>') == "cranelift_jit::backend::JITModule"
+}
+
 /// Why the function in `context` must be compiled every time, if it must.
 pub(crate) fn reason(context: &Context) -> Option<&'static str> {
     let function = &context.func;

@@ -18,7 +18,7 @@ pub(crate) fn inputs(engine: &Engine, wasm: &[u8]) -> Inputs {
         .compiler_version(wasmtime_environ::VERSION)
         // The target, its CPU features, and every setting of the engine that reaches the compiler.
         .with("engine_configuration", &configuration.0)
-        .with("adapter_revision", REVISION)
+        .shown("adapter_revision", REVISION)
 }
 
 /// Keeps the bytes that a `Hash` writes, since wasmtime offers its configuration in no other form.

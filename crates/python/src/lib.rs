@@ -17,7 +17,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
-    use crate::cache::{Store, UnitCache, check_settings};
+    use crate::cache::{Lookup, Store, check_settings, shown_inputs, workers::finish};
     #[pymodule_export]
     use crate::command::run_command;
     #[cfg(not(Py_3_12))]

@@ -65,7 +65,7 @@ def records(root):
 class TestHits:
     def test_a_second_process_hits_whatever_its_hash_seed(self):
         code = """
-            inputs = {"flags": set("abcdefgh"), "table": dict.fromkeys(set("abcdefgh"))}
+            inputs = {"flags": set("abcdefgh")}
             print(Cache().get_or_compile("unit", inputs, lambda: %r).decode())
         """
         for seed, result in [("1", b"first"), ("2", b"second")]:
@@ -107,6 +107,7 @@ class TestKeys:
             pytest.param([[1], (1,), {1}, frozenset({1}), {1: None}], id="containers"),
             pytest.param([[1, 2], [2, 1], [[1], 2], [[1, 2]], [1, [2]]], id="shapes"),
             pytest.param([{1: 2}, {2: 1}, {(1, 2)}, [(1, 2)]], id="pairs"),
+            pytest.param([{"x": 1, "y": 2}, {"y": 2, "x": 1}], id="orders"),
             pytest.param([["ab", "c"], ["a", "bc"], ["abc"]], id="boundaries"),
             pytest.param(["\udc80", "\udc81", "\\udc80", "?"], id="surrogates"),
             pytest.param(["x" * 5000 + "a", "x" * 5000 + "b"], id="long texts"),
@@ -159,9 +160,9 @@ class TestBadInput:
             Cache().get_or_compile("unit", {"loop": loop}, pytest.fail)
 
     def test_names_must_be_text(self):
-        with pytest.raises(TypeError, match="unit must be a str, not bytes"):
+        with pytest.raises(TypeError, match="unit must be a str or a Unit, not bytes"):
             Cache().get_or_compile(b"unit", {}, pytest.fail)
-        with pytest.raises(TypeError, match="name of an input must be a str, not 1"):
+        with pytest.raises(TypeError, match="name of each input must be a str, not 1"):
             Cache().get_or_compile("unit", {1: 1}, pytest.fail)
 
     @pytest.mark.parametrize("result", ["text", None, 3, [1, 2]], ids=repr)
@@ -278,6 +279,52 @@ class TestWaiting:
             Cache().get_or_compile("unit", {}, compile)
         assert output(*waiters) == "compiled\nthe waiter's"
 
+    def test_waiters_compile_side_by_side_once_the_overload_is_refused(self):
+        code = """
+            with Cache().lookup("unit", {}) as found:
+                print(found.miss, flush=True)
+                sys.stdin.read()
+        """
+        with contextlib.ExitStack() as stack:
+            with Cache().lookup("unit", {}) as found:
+                waiters = [stack.enter_context(child(code, JITKIT_LOG="debug")) for _ in range(2)]
+                for waiter in waiters:
+                    await_waiter(waiter)
+                found.refuse("it holds an address")
+            assert [it.stdout.readline() for it in waiters] == [
+                "it could not be cached before\n"
+            ] * 2
+
+    @pytest.mark.parametrize("place", ["compile", "resolve", "wait"])
+    def test_a_program_exits_cleanly_while_a_daemon_thread_is_in_the_cache(self, place):
+        code = f"""
+            import json, time
+            cache, is_in = Cache(), threading.Event()
+            def linger(*_):
+                is_in.set()
+                while True:
+                    time.sleep(0.001)
+            def wait():
+                is_in.set()
+                cache.lookup("held", {{}})
+            with cache.lookup("dependent", {{}}, resolve=str) as found:
+                found.save(b"", {{"name": 1}})
+            held = cache.lookup("held", {{}})
+            places = dict(
+                compile=lambda: cache.get_or_compile("unit", {{}}, linger),
+                resolve=lambda: cache.lookup("dependent", {{}}, resolve=linger),
+                wait=wait,
+            )
+            threading.Thread(target=places[{place!r}], daemon=True).start()
+            is_in.wait()
+            class SlowShutdown:
+                def __del__(self, sleep=time.sleep):
+                    sleep(0.1)
+            json.slow = SlowShutdown()
+        """
+        with child(code) as process:
+            assert output(process) == ""
+
     @pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")
     def test_ctrl_c_ends_a_wait_without_compiling(self, start_waiter):
         def compile():
@@ -300,6 +347,7 @@ class TestSettings:
 
     def test_off_compiles_every_time_and_writes_nothing(self, folder, monkeypatch):
         monkeypatch.setenv("JITKIT_CACHE", "off")
+        monkeypatch.setenv("JITKIT_CACHE_MAX_SIZE", "lots")
         assert [compiles({}), compiles({})] == [True, True]
         assert list(folder.iterdir()) == []
 

@@ -32,9 +32,7 @@ pub trait CacheImpl {
         lookup.into()
     }
 
-    /// Whether `rebuild` maps [the entry's file](Payload::take_file). If so, the entry is checked
-    /// through a mapping too, which is faster for large ones. As with any shared library, a program
-    /// that then truncates the file in place kills the process; the cache never does.
+    /// Whether `rebuild` maps the entry's file: see [`Search::maps_file`](crate::Search::maps_file).
     fn maps_file(&self) -> bool {
         false
     }
@@ -42,12 +40,6 @@ pub trait CacheImpl {
     /// Whether the same inputs always [`reduce`](Self::reduce) to the same bytes. If not, a store
     /// that [verifies](crate::StoreBuilder::verify) loads as usual.
     fn is_reproducible(&self) -> bool {
-        true
-    }
-
-    /// Asked now and then during a wait for someone else's compile; `false` ends the wait. This is
-    /// where an interpreter looks for Ctrl-C.
-    fn keep_waiting(&self) -> bool {
         true
     }
 }

@@ -1,12 +1,12 @@
 //! The cache of one function in a store.
 
-use std::borrow::Cow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use crate::driver::{Reporter, Request};
+use crate::lookup::Purpose;
 use crate::{
-    Address, Cache, CacheImpl, CompileGuard, Error, Fingerprint, Inputs, Locator, Miss, Origin,
-    Overload, Saved, Source, Store, Unit,
+    Cache, CacheImpl, Error, Fingerprint, Inputs, Locator, Lookup, Miss, Origin, Overload, Pending,
+    Saved, Search, Source, Step, Store, Unit,
 };
 
 /// The [`Cache`] of one unit in a [`Store`]. It does no I/O until it is asked for an overload, so
@@ -16,7 +16,7 @@ pub struct FunctionCache<I> {
     store: Store,
     unit: Unit,
     cache_impl: I,
-    location: Option<(PathBuf, u32)>,
+    location: Option<(Arc<Path>, u32)>,
     /// The source's stamp and disambiguator, or why it has none.
     source: Option<Result<(Fingerprint, String), Error>>,
     quiet: bool,
@@ -31,7 +31,7 @@ impl<I: CacheImpl> FunctionCache<I> {
     /// Says where the function is defined, for warnings. It is no part of any key.
     #[must_use]
     pub fn defined_at(self, file: impl Into<PathBuf>, line: u32) -> Self {
-        Self { location: Some((file.into(), line)), ..self }
+        Self { location: Some((file.into().into(), line)), ..self }
     }
 
     /// Adds `source_stamp` and `disambiguator` to every overload's inputs, for a compiler that cannot
@@ -40,7 +40,7 @@ impl<I: CacheImpl> FunctionCache<I> {
     pub fn with_source(mut self, locator: &dyn Locator, source: &Source) -> Self {
         match source {
             Source::File { path, line, .. } | Source::Frozen { path, line } => {
-                self.location = Some((path.clone(), *line));
+                self.location = Some((path.as_path().into(), *line));
             }
             Source::Text { .. } => {}
             Source::Unnamed => return self,
@@ -61,24 +61,67 @@ impl<I: CacheImpl> FunctionCache<I> {
         &self.unit
     }
 
-    fn reporter<'a>(&'a self, inputs: Option<&'a Inputs>) -> Reporter<'a> {
-        let signature = inputs.and_then(Inputs::signature_text);
-        Reporter { store: &self.store, unit: &self.unit, signature }
+    fn search(&self, inputs: &Inputs) -> Search {
+        let mut inputs = inputs.clone();
+        if let Some(Ok((stamp, disambiguator))) = &self.source {
+            inputs = inputs.with("source_stamp", *stamp).with("disambiguator", disambiguator);
+        }
+        let search = Search::new(&self.store, &self.unit, &inputs)
+            .quiet(self.quiet)
+            .maps_file(self.cache_impl.maps_file())
+            .reproducible(self.cache_impl.is_reproducible());
+        self.location
+            .iter()
+            .fold(search, |search, (file, line)| search.defined_at(file.clone(), *line))
     }
 
-    /// The request for an overload, or the reason why it cannot be served.
-    fn request<'a>(&'a self, inputs: &'a Inputs) -> Result<Request<'a, I>, Miss> {
-        if !self.store.is_enabled(&self.unit) {
-            return Err(Miss::Disabled);
+    /// Why the source has no stamp, if it has none.
+    fn unstamped(&self) -> Option<String> {
+        self.source.as_ref()?.as_ref().err().map(Error::to_string)
+    }
+
+    fn load(&self, inputs: &Inputs, purpose: Purpose) -> Result<Overload<I::Artifact>, Pending> {
+        let mut search = self.search(inputs).purpose(purpose);
+        if let Some(why) = self.unstamped() {
+            return Err(search.give_up(Miss::Unresolved(why)));
         }
-        let all_inputs = match &self.source {
-            None => Cow::Borrowed(inputs),
-            Some(Ok((stamp, disambiguator))) => Cow::Owned(
-                inputs.clone().with("source_stamp", *stamp).with("disambiguator", disambiguator),
-            ),
-            Some(Err(error)) => return Err(Miss::Unresolved(error.to_string())),
-        };
-        Ok(Request::new(self.reporter(Some(inputs)), all_inputs, &self.cache_impl))
+        loop {
+            search = match search.step() {
+                Step::Busy(search) => search,
+                Step::Ask(mut question) => {
+                    let found = self.cache_impl.resolve(question.dependency());
+                    if !found.as_ref().is_ok_and(|now| *now == question.recorded()) {
+                        let description = self.cache_impl.describe(question.dependency());
+                        question = question.described(description);
+                    }
+                    question.answer(found)
+                }
+                Step::Done(Lookup::Miss(pending)) => return Err(pending),
+                Step::Done(Lookup::Hit(payload, entry)) => match self.cache_impl.rebuild(payload) {
+                    Ok(artifact) => return Ok(entry.accept(artifact)),
+                    Err(cause) => entry.reject(cause.to_string()),
+                },
+            }
+        }
+    }
+
+    /// The bytes to save, or why the overload is uncachable.
+    fn payload(&self, overload: &Overload<I::Artifact>, wanted: bool) -> Result<Vec<u8>, String> {
+        let Overload { artifact, dependencies, .. } = overload;
+        if let Some(reason) = self.unstamped().or(dependencies.refusal().map(String::from)) {
+            return Err(reason);
+        }
+        self.cache_impl.check_cachable(artifact)?;
+        // One probe finds a compiler that records lookups but cannot repeat them, and so never hits.
+        if let Some((lookup, _)) = dependencies.iter().next()
+            && let Err(cause) = self.cache_impl.resolve(lookup)
+        {
+            return Err(format!("{lookup} cannot be looked up again: {cause}"));
+        }
+        match wanted {
+            true => self.cache_impl.reduce(artifact).map_err(|cause| cause.to_string()),
+            false => Ok(Vec::new()),
+        }
     }
 }
 
@@ -90,31 +133,27 @@ impl<I: CacheImpl> Cache for FunctionCache<I> {
     }
 
     fn load_overload(&self, inputs: &Inputs) -> Result<Overload<I::Artifact>, Miss> {
-        self.request(inputs).map_err(|miss| self.reporter(Some(inputs)).miss(miss))?.load()
-    }
-
-    fn load_or_lock(&self, inputs: &Inputs) -> Result<Overload<I::Artifact>, CompileGuard> {
-        match self.request(inputs) {
-            Ok(request) => request.load_or_lock(),
-            Err(miss) => Err(CompileGuard::new(self.reporter(Some(inputs)).miss(miss), None)),
-        }
+        self.load(inputs, Purpose::Load).map_err(|pending| pending.miss().clone())
     }
 
     fn save_overload(&self, inputs: &Inputs, overload: &Overload<I::Artifact>) -> Saved {
-        let saved = match self.request(inputs) {
-            Ok(request) => request.save(overload),
-            Err(Miss::Unresolved(reason)) => Saved::Uncachable(reason),
-            Err(_) => Saved::Skipped,
-        };
-        let report = self.reporter(Some(inputs));
-        match (&saved, &overload.origin) {
-            (Saved::Uncachable(reason), _) => {
-                report.uncachable(reason, self.location.clone(), self.quiet)
-            }
-            (_, Origin::Compiled(miss)) => report.compiled(miss, overload.compile_time),
-            _ => {}
+        let Err(pending) = self.load(inputs, Purpose::Save) else { return Saved::Skipped };
+        match &overload.origin {
+            Origin::Compiled(miss) => self.save_pending(pending.with_miss(miss.clone()), overload),
+            _ => self.save_pending(pending, overload),
         }
-        saved
+    }
+
+    fn load_or_lock(&self, inputs: &Inputs) -> Result<Overload<I::Artifact>, Pending> {
+        self.load(inputs, Purpose::Compile)
+    }
+
+    fn save_pending(&self, pending: Pending, overload: &Overload<I::Artifact>) -> Saved {
+        let pending = pending.took(overload.compile_time);
+        match self.payload(overload, pending.wants_payload()) {
+            Ok(payload) => pending.save(payload, &overload.dependencies),
+            Err(reason) => pending.refuse(reason),
+        }
     }
 
     fn enable(&self) {
@@ -126,13 +165,6 @@ impl<I: CacheImpl> Cache for FunctionCache<I> {
     }
 
     fn flush(&self) {
-        let Some(local) = self.store.local() else { return };
-        let unit = self.unit.id();
-        let flushed = local.backend.list(unit, usize::MAX).and_then(|keys| {
-            keys.into_iter().try_for_each(|key| local.backend.remove(Address { unit, key }))
-        });
-        if let Err(error) = flushed {
-            self.reporter(None).failed("flush", &error);
-        }
+        self.store.flush(&self.unit);
     }
 }

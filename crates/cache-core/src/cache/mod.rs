@@ -1,20 +1,16 @@
-//! The cache of one unit, as a compiler sees it.
+//! The cache of one unit, for a compiler that lets it call back: a few lines on a [`Search`](crate::Search).
 
 mod cache_impl;
 mod function;
-mod guard;
 mod null;
-mod overload;
 
 use std::path::PathBuf;
 
 pub use cache_impl::{CacheImpl, RawBytes};
 pub use function::FunctionCache;
-pub use guard::CompileGuard;
 pub use null::NullCache;
-pub use overload::{Origin, Overload, Saved};
 
-use crate::{Dependencies, Inputs, Miss};
+use crate::{Dependencies, Inputs, Miss, Origin, Overload, Pending, Saved};
 
 /// The cache of one unit's overloads. It hides whether there is a cache at all.
 ///
@@ -30,8 +26,15 @@ pub trait Cache {
     /// Loads an overload, or says why not. It takes no lock.
     fn load_overload(&self, inputs: &Inputs) -> Result<Overload<Self::Artifact>, Miss>;
 
-    /// Stores an overload, unless it is uncachable.
+    /// Stores an overload, unless it is uncachable. It needs no lookup before it.
     fn save_overload(&self, inputs: &Inputs, overload: &Overload<Self::Artifact>) -> Saved;
+
+    /// Loads an overload, first waiting for anyone who is compiling it. Failing that, it returns
+    /// the pending compile, which makes others wait.
+    fn load_or_lock(&self, inputs: &Inputs) -> Result<Overload<Self::Artifact>, Pending>;
+
+    /// Stores the result of a pending compile, unless it is uncachable.
+    fn save_pending(&self, pending: Pending, overload: &Overload<Self::Artifact>) -> Saved;
 
     /// Undoes [`disable`](Self::disable).
     fn enable(&self);
@@ -41,12 +44,6 @@ pub trait Cache {
 
     /// Removes this unit's entries from the writable local layer. Other layers belong to others too.
     fn flush(&self);
-
-    /// Loads an overload, first waiting for anyone who is compiling it. Failing that, it returns
-    /// the guard that makes others wait: keep it until the compile is saved or has failed.
-    fn load_or_lock(&self, inputs: &Inputs) -> Result<Overload<Self::Artifact>, CompileGuard> {
-        self.load_overload(inputs).map_err(|miss| CompileGuard::new(miss, None))
-    }
 
     /// Loads an overload, or else compiles and saves it, once among all who ask at the same time.
     ///
@@ -59,14 +56,14 @@ pub trait Cache {
     where
         Self: Sized,
     {
-        let guard = match self.load_or_lock(inputs) {
+        let pending = match self.load_or_lock(inputs) {
             Ok(loaded) => return Ok(loaded),
-            Err(guard) => guard,
+            Err(pending) => pending,
         };
         let mut dependencies = Dependencies::new();
         let artifact = compile(&mut dependencies)?;
-        let mut overload = guard.overload(artifact, dependencies);
-        if let Saved::Uncachable(reason) = self.save_overload(inputs, &overload) {
+        let mut overload = pending.overload(artifact, dependencies);
+        if let Saved::Uncachable(reason) = self.save_pending(pending, &overload) {
             overload.origin = Origin::Uncachable(reason);
         }
         Ok(overload)
@@ -88,6 +85,14 @@ impl<C: Cache + ?Sized> Cache for Box<C> {
         (**self).save_overload(inputs, overload)
     }
 
+    fn load_or_lock(&self, inputs: &Inputs) -> Result<Overload<Self::Artifact>, Pending> {
+        (**self).load_or_lock(inputs)
+    }
+
+    fn save_pending(&self, pending: Pending, overload: &Overload<Self::Artifact>) -> Saved {
+        (**self).save_pending(pending, overload)
+    }
+
     fn enable(&self) {
         (**self).enable();
     }
@@ -98,9 +103,5 @@ impl<C: Cache + ?Sized> Cache for Box<C> {
 
     fn flush(&self) {
         (**self).flush();
-    }
-
-    fn load_or_lock(&self, inputs: &Inputs) -> Result<Overload<Self::Artifact>, CompileGuard> {
-        (**self).load_or_lock(inputs)
     }
 }

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::path::PathBuf;
 
-use crate::{Cache, Inputs, Miss, Overload, Saved};
+use crate::{Cache, Inputs, Miss, Overload, Pending, Saved, Search, Store, Unit};
 
 /// A [`Cache`] that never hits and keeps nothing.
 #[derive(Debug)]
@@ -34,6 +34,15 @@ impl<A> Cache for NullCache<A> {
     }
 
     fn save_overload(&self, _: &Inputs, _: &Overload<A>) -> Saved {
+        Saved::Skipped
+    }
+
+    fn load_or_lock(&self, inputs: &Inputs) -> Result<Overload<A>, Pending> {
+        let (store, unit) = (Store::builder().build(), Unit::new("", "", ""));
+        Err(Search::new(&store, &unit, inputs).skip(Miss::Disabled))
+    }
+
+    fn save_pending(&self, _: Pending, _: &Overload<A>) -> Saved {
         Saved::Skipped
     }
 

@@ -64,7 +64,7 @@ impl fmt::Debug for Blob {
     }
 }
 
-/// What [`CacheImpl::reduce`](crate::CacheImpl::reduce) once returned, checked and ready to rebuild.
+/// The bytes that a compile once saved, checked and ready to use.
 #[derive(Debug)]
 pub struct Payload {
     pub(super) blob: Blob,

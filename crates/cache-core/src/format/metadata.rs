@@ -63,9 +63,16 @@ pub(crate) struct Entry<'a> {
 pub(crate) struct Manifest<'a> {
     pub(crate) subject: Subject<'a>,
     pub(crate) sets: Vec<DependencySet>,
+    /// Whether the last compile was refused, so that the next is not worth waiting for.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) refused: bool,
 }
 
-impl Manifest<'_> {
+impl<'a> Manifest<'a> {
+    pub(crate) fn new(subject: Subject<'a>, sets: Vec<DependencySet>) -> Self {
+        Self { subject, sets, refused: false }
+    }
+
     /// Puts `set` first, and forgets the oldest sets beyond the bounds.
     pub(crate) fn add(&mut self, set: &DependencySet) {
         let mut len = 0;

@@ -5,6 +5,7 @@ mod metadata;
 mod record;
 mod signature;
 mod stream;
+mod tail;
 mod trailer;
 
 pub use blob::{Blob, Payload};
@@ -12,6 +13,7 @@ pub(crate) use metadata::{Entry, Head, Manifest, Subject};
 pub(crate) use record::{Kind, Record, Unreadable, seal};
 pub(crate) use signature::sign;
 pub(crate) use stream::{Stream, ends_in_magic};
+pub(crate) use tail::Tail;
 
 /// The version of the record format that this release writes.
 const FORMAT_VERSION: u16 = 1;

@@ -55,6 +55,8 @@ pub(crate) fn seal(
 pub(crate) struct Record {
     pub(crate) kind: Kind,
     pub(crate) compile_time: Duration,
+    /// Tells this record from another under the same key.
+    pub(crate) checksum: u128,
     blob: Blob,
     payload_len: usize,
     body: Range<usize>,
@@ -74,13 +76,13 @@ impl Record {
             blob.file = None;
         }
         found.check(&blob)?;
-        let Trailer { payload_len, kind, .. } = found;
+        let Trailer { payload_len, kind, checksum } = found;
         let end = blob.len() - trailer::LEN;
         let mut metadata = &blob[payload_len..end];
         let head = decode_head(&mut metadata, key)?;
         let (compile_time, body) =
             (Duration::from_nanos(head.compile_nanos), end - metadata.len()..end);
-        Ok(Self { kind, compile_time, blob, payload_len, body })
+        Ok(Self { kind, compile_time, checksum, blob, payload_len, body })
     }
 
     /// The fields of the metadata's body that `T` names.

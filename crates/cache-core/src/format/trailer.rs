@@ -26,7 +26,7 @@ pub(super) const MAGIC: &[u8; 6] = b"JITKIT";
 pub(super) struct Trailer {
     pub(super) payload_len: usize,
     pub(super) kind: Kind,
-    checksum: u128,
+    pub(super) checksum: u128,
 }
 
 impl Trailer {

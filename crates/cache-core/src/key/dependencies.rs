@@ -1,16 +1,17 @@
 //! What a compile turned out to depend on.
 
-use std::collections::BTreeMap;
+use indexmap::IndexMap;
 
 use super::Fingerprint;
 
-/// Each lookup, with the fingerprint of what it found, if it found anything.
-pub(crate) type DependencySet = BTreeMap<String, Option<Fingerprint>>;
+/// Each lookup, with the fingerprint of what it found, if it found anything, in the order recorded.
+pub(crate) type DependencySet = IndexMap<String, Option<Fingerprint>>;
 
 /// The lookups that a compile made: callees, globals, headers.
 ///
-/// A lookup is text that [`CacheImpl::resolve`](crate::CacheImpl::resolve) can repeat in another
-/// process. An entry is a hit only while every one of them gives what it gave then.
+/// A lookup is text that the compiler can repeat in another process. An entry is a hit only while
+/// every one of them gives what it gave then. They are checked in the order recorded, up to the
+/// first change.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Dependencies {
     set: DependencySet,
@@ -65,7 +66,7 @@ impl Dependencies {
         self.refusal.as_deref()
     }
 
-    /// The lookups in order, each with what it found.
+    /// The lookups in the order recorded, each with what it found.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, Option<Fingerprint>)> {
         self.set.iter().map(|(lookup, found)| (lookup.as_str(), *found))
     }

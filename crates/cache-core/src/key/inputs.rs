@@ -1,6 +1,7 @@
 //! The named inputs of one compilation.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -9,16 +10,19 @@ use super::Fingerprint;
 /// The input that tells one overload of a unit from another in messages.
 pub(crate) const SIGNATURE: &str = "signature";
 
-/// How many characters of a text input an entry keeps, to explain a later miss.
+/// How many characters of a shown input an entry keeps, to explain a later miss.
 const SHOWN_CHARS: usize = 200;
 
 /// All that shapes an overload's code and is known before compiling.
 ///
 /// Inputs have names so that a miss can say which one changed. The order of different names does
 /// not matter. A name that is given twice keeps both values: an input is never dropped.
+///
+/// An input may be a secret, so only its fingerprint is stored or logged. The text is kept too for
+/// the signature, target, compiler version and flags, and for what is added as [`shown`](Self::shown).
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[must_use]
-pub struct Inputs(Vec<Input>);
+pub struct Inputs(Arc<Vec<Input>>);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Input {
@@ -28,6 +32,10 @@ pub(crate) struct Input {
 }
 
 impl Inputs {
+    /// The names of the inputs whose text is always fit to show.
+    pub const ALWAYS_SHOWN: [&str; 5] =
+        [SIGNATURE, "target", "compiler_version", "version", "flags"];
+
     /// No inputs yet.
     pub fn new() -> Self {
         Self::default()
@@ -35,10 +43,17 @@ impl Inputs {
 
     /// Adds an input under a name of the compiler's choice.
     pub fn with(mut self, name: impl Into<Cow<'static, str>>, value: impl Into<Value>) -> Self {
-        let (name, Value { fingerprint, text }) = (name.into(), value.into());
+        let (name, Value { fingerprint, text, is_shown }) = (name.into(), value.into());
+        let text = text.filter(|_| is_shown || Self::ALWAYS_SHOWN.contains(&&*name));
         let position = self.0.partition_point(|input| input.name <= name);
-        self.0.insert(position, Input { name, fingerprint, text });
+        Arc::make_mut(&mut self.0).insert(position, Input { name, fingerprint, text });
         self
+    }
+
+    /// Like [`with`](Self::with), for an input that is fit to show: the first 200 characters of its
+    /// text are stored with the entry, and logged when they change. The key is the same.
+    pub fn shown(self, name: impl Into<Cow<'static, str>>, value: impl Into<Value>) -> Self {
+        self.with(name, Value { is_shown: true, ..value.into() })
     }
 
     /// Adds the argument and result types. As text, it also names the overload in messages.
@@ -82,35 +97,33 @@ impl Inputs {
 }
 
 /// The value of an input: text, bytes, or a [`Fingerprint`] that stands for it.
-///
-/// The first 200 characters of *text* are stored with the entry, and shown when they change. Pass
-/// bytes for what should not be readable there.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Value {
     fingerprint: Fingerprint,
     text: Option<String>,
+    is_shown: bool,
 }
 
 impl Value {
-    /// A value that is keyed by `fingerprint` alone, and shown as `text`.
+    /// A value that is keyed by `fingerprint` alone, and [shown](Inputs::shown) as `text`.
     pub fn labelled(fingerprint: Fingerprint, text: &str) -> Self {
         let text = match text.char_indices().nth(SHOWN_CHARS) {
             Some((end, _)) => format!("{}…", &text[..end]),
             None => text.into(),
         };
-        Self { fingerprint, text: Some(text) }
+        Self { fingerprint, text: Some(text), is_shown: true }
     }
 }
 
 impl From<Fingerprint> for Value {
     fn from(fingerprint: Fingerprint) -> Self {
-        Self { fingerprint, text: None }
+        Self { fingerprint, text: None, is_shown: false }
     }
 }
 
 impl From<&str> for Value {
     fn from(text: &str) -> Self {
-        Self::labelled(Fingerprint::of(text), text)
+        Self { is_shown: false, ..Self::labelled(Fingerprint::of(text), text) }
     }
 }
 

@@ -42,7 +42,9 @@ impl Key {
         }
         let mut key = Fingerprinter::new("jitkit entry");
         key.fingerprint(self.0).number(set.len() as u64);
-        for (lookup, found) in set {
+        let mut sorted = Vec::from_iter(set);
+        sorted.sort_unstable();
+        for (lookup, found) in sorted {
             key.text(lookup).bytes(found.as_ref().map_or(&[], |found| found.as_bytes()));
         }
         Self(key.finish())

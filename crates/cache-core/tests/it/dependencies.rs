@@ -40,7 +40,7 @@ fn two_values_for_one_lookup_make_the_overload_and_its_callers_uncachable() {
     });
     let why = "it was built from two different values of n";
     assert_eq!(caller.origin, Origin::Uncachable(why.into()));
-    assert_eq!(cache.load_overload(&Inputs::new()).unwrap_err(), Miss::FirstTime);
+    assert_eq!(cache.load_overload(&Inputs::new()).unwrap_err(), Miss::Refused);
 
     let mut outer = Dependencies::new();
     outer.inherit("f", Fingerprint::of("f"), &caller.dependencies, str::to_owned);
@@ -54,7 +54,7 @@ fn a_caller_inherits_its_callee_and_the_callees_lookups_as_seen_from_the_caller(
     callee.record("rate", Some(theirs));
     caller.record("rate", Some(ours));
     caller.inherit("lib.g", code, &callee, |lookup| format!("lib.{lookup}"));
-    let expected = [("lib.g", Some(code)), ("lib.rate", Some(theirs)), ("rate", Some(ours))];
+    let expected = [("rate", Some(ours)), ("lib.g", Some(code)), ("lib.rate", Some(theirs))];
     assert_eq!((caller.iter().collect::<Vec<_>>(), caller.refusal()), (expected.into(), None));
 }
 

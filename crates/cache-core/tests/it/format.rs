@@ -101,5 +101,5 @@ fn records_of_format_version_1_load() {
 
     let store = Store::builder().read_only(backend).build();
     assert_eq!(toy.run(&store, "x * rate + absent"), Origin::Loaded);
-    assert_eq!(reason(toy.run(&store, "y")), r#"code changed from "x * rate + absent" to "y""#);
+    assert_eq!(reason(toy.run(&store, "y")), "code changed");
 }

@@ -5,6 +5,7 @@ mod format;
 mod keys;
 mod layers;
 mod locking;
+mod lookups;
 mod misses;
 mod remote;
 mod toy;

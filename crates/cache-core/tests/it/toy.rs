@@ -86,6 +86,14 @@ pub(crate) fn get(cache: &impl Cache<Artifact = Vec<u8>>, inputs: &Inputs) -> Or
 }
 
 #[track_caller]
+pub(crate) fn pending(lookup: Lookup) -> Pending {
+    match lookup {
+        Lookup::Miss(pending) => pending,
+        Lookup::Hit(..) => panic!("expected a miss"),
+    }
+}
+
+#[track_caller]
 pub(crate) fn reason(origin: Origin) -> String {
     match origin {
         Origin::Compiled(miss) => miss.to_string(),

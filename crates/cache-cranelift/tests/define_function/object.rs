@@ -25,8 +25,11 @@ const REFERENCES: &str = "function %f(f32) -> i64 {
         return v8
     }";
 
-fn emit(isa: OwnedTargetIsa, cache: Option<&CraneliftCache>) -> (Vec<u8>, Option<Origin>) {
-    let builder = ObjectBuilder::new(isa, "test", default_libcall_names()).unwrap();
+fn builder(isa: OwnedTargetIsa) -> ObjectBuilder {
+    ObjectBuilder::new(isa, "test", default_libcall_names()).unwrap()
+}
+
+fn emit(builder: ObjectBuilder, cache: Option<&CraneliftCache>) -> (Vec<u8>, Option<Origin>) {
     let mut module = ObjectModule::new(builder);
     let (id, mut context) = declare(&mut module, REFERENCES);
     let origin = match cache {
@@ -38,12 +41,12 @@ fn emit(isa: OwnedTargetIsa, cache: Option<&CraneliftCache>) -> (Vec<u8>, Option
 
 #[track_caller]
 fn check(system: &str, settings: &[(&str, &str)]) {
-    let (isa, cache) = (cross(system, settings), cache());
-    let (expected, _) = emit(isa.clone(), None);
-    let (cold, origin) = emit(isa.clone(), Some(&cache));
+    let (isa, cache) = (cross(system, settings), cache().without_unwind_info());
+    let (expected, _) = emit(builder(isa.clone()), None);
+    let (cold, origin) = emit(builder(isa.clone()), Some(&cache));
     assert!(matches!(origin, Some(Origin::Compiled(_))));
     assert_eq!(cold, expected);
-    assert_eq!(emit(isa, Some(&cache)), (expected, Some(Origin::Loaded)));
+    assert_eq!(emit(builder(isa), Some(&cache)), (expected, Some(Origin::Loaded)));
 }
 
 #[test]
@@ -65,4 +68,18 @@ fn mach_o_is_unchanged() {
 #[cfg(target_arch = "x86_64")]
 fn coff_with_its_tls_index_is_unchanged() {
     check("pc-windows-msvc", &[("tls_model", "coff")]);
+}
+
+#[test]
+fn a_module_that_asked_for_unwind_information_gets_it_though_the_code_is_cached() {
+    let (isa, cache) = (cross("unknown-linux-gnu", &[("tls_model", "elf_gd")]), cache());
+    emit(builder(isa.clone()), Some(&cache.clone().without_unwind_info()));
+    let [(expected, _), (object, origin)] = [None, Some(&cache)].map(|cache| {
+        let mut builder = builder(isa.clone());
+        builder.unwind_info(true);
+        emit(builder, cache)
+    });
+    assert!(expected.windows(9).any(|name| name == b".eh_frame"));
+    assert_eq!(object, expected);
+    assert!(matches!(origin, Some(Origin::Uncachable(why)) if why.contains("without_unwind_info")));
 }

@@ -86,3 +86,11 @@ fn what_the_module_never_declared_is_an_error_and_no_panic() {
         assert!(matches!(result, Err(ModuleError::Undeclared(name)) if name == expected));
     }
 }
+
+#[test]
+fn a_program_may_register_the_adapters_prefix() {
+    jitkit_cache_codelib::make_library_cache("clif").unwrap();
+    let store = Store::new(jitkit_cache_core::MemoryBackend::new());
+    compiles_and_runs(store.clone());
+    assert_eq!(compiles_and_runs(store), Origin::Loaded);
+}

@@ -89,3 +89,26 @@ fn a_backend_that_was_opened_read_only_changes_nothing() {
     assert!(backend.put(address, b"").is_err() && backend.remove(address).is_err());
     assert!(backend.get(address).unwrap().is_some_and(|record| record.len() > 3000));
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_miss_reads_no_payload_of_its_neighbours() {
+    use jitkit_cache_core::{Dependencies, Inputs, Lookup, Store, Unit};
+    let bytes_read = || {
+        let counts = std::fs::read_to_string("/proc/thread-self/io").unwrap();
+        counts.split_whitespace().nth(1).unwrap().parse::<u64>().unwrap()
+    };
+    let root = tempfile::tempdir().unwrap();
+    let backend = DirBackend::open(&Root::new(root.path()), DirOptions::new()).unwrap();
+    let (store, unit) = (Store::new(backend), Unit::new("toy", "m", "f"));
+    // Enough inputs that the metadata needs a second read.
+    let inputs = (0..200).fold(Inputs::new(), |inputs, n| inputs.with(n.to_string(), "same"));
+    let miss = |flags| match store.lookup(&unit, &inputs.clone().flags(flags)) {
+        Lookup::Miss(pending) => pending,
+        Lookup::Hit(..) => panic!("{flags} was never saved"),
+    };
+    miss("-O1").save(vec![0; 8 << 20], &Dependencies::new());
+    let before = bytes_read();
+    assert_eq!(miss("-O2").miss().to_string(), r#"flags changed from "-O1" to "-O2""#);
+    assert!(bytes_read() - before < 64 << 10);
+}

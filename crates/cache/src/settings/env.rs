@@ -18,10 +18,19 @@ use crate::log::Log;
 type Vars<'a> = &'a dyn Fn(&str) -> Option<OsString>;
 
 pub(super) fn read(vars: Vars<'_>) -> Result<Settings, SettingsError> {
-    let mut settings = Settings::new();
-    if let Some(mode) = parse(vars, "JITKIT_CACHE", "`on`, `off` or `verify`", mode)? {
-        settings = settings.mode(mode);
+    let mode = parse(vars, "JITKIT_CACHE", "`on`, `off` or `verify`", mode)?.unwrap_or_default();
+    let mut settings = Settings::new().mode(mode);
+    if let Some(path) = value(vars, journal::VARIABLE) {
+        settings = settings.observe(move |event| journal::record(path.as_ref(), event));
     }
+    match read_rest(settings.clone(), vars) {
+        // Switching the cache off is also the way past a wrong setting.
+        Err(wrong) if mode == Mode::Off => Ok(Settings { wrong: Some(wrong), ..settings }),
+        read => read,
+    }
+}
+
+fn read_rest(mut settings: Settings, vars: Vars<'_>) -> Result<Settings, SettingsError> {
     if let Some(folder) = value(vars, "JITKIT_CACHE_DIR") {
         settings = settings.dir(expand_home(folder.as_ref()));
     }
@@ -46,9 +55,6 @@ pub(super) fn read(vars: Vars<'_>) -> Result<Settings, SettingsError> {
         settings = settings.remote_timeout(timeout);
     }
     settings = paths(vars, KEY_FILE).into_iter().fold(settings, Settings::key_file);
-    if let Some(path) = value(vars, journal::VARIABLE) {
-        settings = settings.observe(move |event| journal::record(path.as_ref(), event));
-    }
     let filters = "`off`, `error`, `warn`, `info`, `debug` or `trace`, or a list such as \
                    `warn,jitkit::cache=info`";
     settings.log = Log(parse(vars, "JITKIT_LOG", filters, filter)?.flatten());
@@ -182,6 +188,22 @@ mod tests {
             assert_eq!(error.variable(), variable);
             let message = error.to_string();
             assert!([variable, value, form].iter().all(|it| message.contains(it)), "{message}");
+        }
+    }
+
+    #[test]
+    fn a_cache_that_is_off_needs_no_other_setting_to_be_right() {
+        for wrong in
+            ["JITKIT_CACHE_MAX_SIZE", "JITKIT_CACHE_SHARING", "JITKIT_LOG", REMOTE, KEY_FILE]
+        {
+            let vars = |name: &str| match name {
+                "JITKIT_CACHE" => Some("off".into()),
+                _ => (name == wrong).then(|| "nonsense".into()),
+            };
+            let settings = read(&vars).unwrap();
+            assert!(!settings.open().unwrap().is_active());
+            assert_eq!(settings.in_force().unwrap_err().variable(), wrong);
+            assert_eq!(settings.mode(Mode::On).check().unwrap_err().variable(), wrong);
         }
     }
 

@@ -42,7 +42,7 @@ impl Settings {
     ///
     /// As for [`open`](Self::open), even if the cache is off.
     pub fn in_force(&self) -> Result<InForce, SettingsError> {
-        let sharing = self.sharing.open()?;
+        let sharing = self.check_all()?;
         Ok(InForce {
             mode: self.mode,
             root: self.chain().roots(&Source::Unnamed).into_iter().flatten().next(),

@@ -35,7 +35,11 @@ impl Settings {
 
     /// Switching the cache off is also the way past a wrong setting.
     pub(crate) fn open_sharing(&self) -> Result<Sharing, SettingsError> {
-        if self.mode == Mode::Off { Ok(Sharing::default()) } else { self.sharing.open() }
+        if self.mode == Mode::Off { Ok(Sharing::default()) } else { self.check_all() }
+    }
+
+    pub(super) fn check_all(&self) -> Result<Sharing, SettingsError> {
+        self.wrong.clone().map_or_else(|| self.sharing.open(), Err)
     }
 
     pub(crate) fn chain(&self) -> Chain {

@@ -50,6 +50,8 @@ pub struct Settings {
     lock_timeout: Option<Duration>,
     log: Log,
     observers: Vec<Observer>,
+    /// A variable that could not be read, which is no error while the cache is off.
+    wrong: Option<SettingsError>,
 }
 
 /// What a cache does when it is asked for an overload.

@@ -1,25 +1,35 @@
-//! The compile cache, for compilers that are written in Python.
+//! The compile cache, for `jitkit.cache`.
+//!
+//! Nothing here calls Python code. An interpreter that exits ends its daemon threads wherever they
+//! next ask for the GIL, and that must not be under a Rust frame.
 
-mod callbacks;
+mod lookup;
 pub(crate) mod workers;
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
-use callbacks::Callbacks;
-use jitkit_cache::{
-    Cache, CacheImpl, Fingerprint, FunctionCache, Inputs, Origin, Overload, RawBytes, Settings,
-    SettingsError, Unit, Value,
-};
+use jitkit_cache::{Fingerprint, Inputs, Search, Settings, SettingsError, Unit, Value};
+pub(crate) use lookup::Lookup;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-/// An input's name, its digest, and the text that shows it in messages.
+/// An input's name, its digest, and its text if that is fit to show.
 type Input = (String, [u8; 32], Option<String>);
+
+/// A unit's compiler, prefix, module and name.
+type UnitNames = (String, String, String, String);
 
 /// Raises `ValueError` for a bad setting.
 #[pyfunction]
 pub(crate) fn check_settings() -> PyResult<()> {
     settings()?.check().map_err(value_error)
+}
+
+/// The names of the inputs that are always fit to show.
+#[pyfunction]
+pub(crate) fn shown_inputs() -> Vec<&'static str> {
+    Inputs::ALWAYS_SHOWN.into()
 }
 
 fn settings() -> PyResult<Settings> {
@@ -37,15 +47,13 @@ pub(crate) struct Store(jitkit_cache::Store);
 #[pymethods]
 impl Store {
     #[new]
-    #[pyo3(signature = (directory=None, default_directory=None))]
     fn new(
         py: Python<'_>,
-        directory: Option<PathBuf>,
-        default_directory: Option<PathBuf>,
+        directory: Option<OsString>,
+        default_directory: Option<OsString>,
     ) -> PyResult<Self> {
         let settings = directory.into_iter().fold(settings()?, Settings::dir);
         let settings = default_directory.into_iter().fold(settings, Settings::default_dir);
-        workers::finish_when_a_worker_ends(py);
         py.detach(|| settings.open()).map(Self).map_err(value_error)
     }
 
@@ -53,76 +61,33 @@ impl Store {
     fn is_active(&self) -> bool {
         self.0.is_active()
     }
-}
 
-/// The cache of one unit. It gives no warning for an uncachable overload: its caller does, in the
-/// way that its users expect.
-#[pyclass(frozen, module = "jitkit._native")]
-pub(crate) struct UnitCache {
-    store: jitkit_cache::Store,
-    unit: Unit,
-}
-
-#[pymethods]
-impl UnitCache {
-    #[new]
-    fn new(store: &Store, compiler: &str, prefix: &str, module: &str, name: &str) -> Self {
-        Self { store: store.0.clone(), unit: Unit::new(compiler, module, name).with_prefix(prefix) }
+    fn path(&self, names: UnitNames) -> Option<OsString> {
+        self.0.path(&unit(names)).map(PathBuf::into_os_string)
     }
 
-    #[getter]
-    fn path(&self) -> Option<std::ffi::OsString> {
-        self.with(RawBytes).cache_path().map(PathBuf::into_os_string)
+    fn flush(&self, py: Python<'_>, names: UnitNames) {
+        py.detach(|| self.0.flush(&unit(names)));
     }
 
-    fn flush(&self, py: Python<'_>) {
-        py.detach(|| self.with(RawBytes).flush());
+    fn lookup(&self, names: UnitNames, inputs: Vec<Input>, reproducible: bool) -> Lookup {
+        Lookup::new(self.search(names, inputs).reproducible(reproducible))
     }
 
-    /// Reports an overload that has no key.
-    fn refuse(&self, signature: &str, reason: &str) {
-        let mut overload = Overload::new(Vec::new());
-        overload.dependencies.refuse(reason);
-        self.with(RawBytes).save_overload(&Inputs::new().signature(signature), &overload);
-    }
-
-    /// Returns the artifact; `loaded`, `compiled`, `recompiled` or `uncachable`; and the reason.
-    #[pyo3(signature = (inputs, compile, reduce, rebuild, *, reproducible))]
-    fn get_or_compile(
-        &self,
-        py: Python<'_>,
-        inputs: Vec<Input>,
-        compile: Py<PyAny>,
-        reduce: Py<PyAny>,
-        rebuild: Py<PyAny>,
-        reproducible: bool,
-    ) -> PyResult<(Py<PyAny>, &'static str, String)> {
-        let callbacks = Callbacks::new(reduce, rebuild, reproducible);
-        let overload = py.detach(|| {
-            self.with(&callbacks).get_or_compile(&named(inputs), |_| {
-                callbacks.take_interrupt()?;
-                Python::attach(|py| compile.call0(py))
-            })
-        })?;
-        if matches!(overload.origin, Origin::Compiled(_)) {
-            workers::give_uploads_a_moment_if_forked(py);
-        }
-        callbacks.take_interrupt()?;
-        let (origin, reason) = match overload.origin {
-            Origin::Loaded => ("loaded", String::new()),
-            Origin::Uncachable(reason) => ("uncachable", reason),
-            Origin::Compiled(miss) if miss.is_new() => ("compiled", miss.to_string()),
-            Origin::Compiled(miss) => ("recompiled", miss.to_string()),
-            _ => ("compiled", String::new()),
-        };
-        Ok((overload.artifact, origin, reason))
+    fn refuse(&self, py: Python<'_>, names: UnitNames, inputs: Vec<Input>, reason: &str) {
+        py.detach(|| self.search(names, inputs).refuse(reason));
     }
 }
 
-impl UnitCache {
-    fn with<I: CacheImpl>(&self, cache_impl: I) -> FunctionCache<I> {
-        FunctionCache::new(self.store.clone(), self.unit.clone(), cache_impl).quiet()
+impl Store {
+    /// A host warns of its own refusals, in the way that its users expect.
+    fn search(&self, names: UnitNames, inputs: Vec<Input>) -> Search {
+        Search::new(&self.0, &unit(names), &named(inputs)).quiet(true)
     }
+}
+
+fn unit((compiler, prefix, module, name): UnitNames) -> Unit {
+    Unit::new(&compiler, &module, &name).with_prefix(&prefix)
 }
 
 fn named(mut inputs: Vec<Input>) -> Inputs {

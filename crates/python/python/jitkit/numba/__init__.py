@@ -21,9 +21,9 @@ def install(all: bool = False) -> None:
     Call it before or after Numba is imported, but before anything is compiled. It sets
     `JITKIT_NUMBA`, so that worker processes do the same. A bad cache setting raises `ValueError`.
     """
-    from jitkit import _native
+    from jitkit.cache import check_settings
 
-    _native.check_settings()
+    check_settings()
     _install(all)
     os.environ[_VARIABLE] = "all" if _serve_all else "on"
 

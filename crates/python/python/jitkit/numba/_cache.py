@@ -9,8 +9,7 @@ from typing import Any
 from numba.core import config
 from numba.core.errors import NumbaWarning
 
-from jitkit import _native
-from jitkit._text import utf8
+from jitkit.cache import Cache, Unit
 from jitkit.numba._key.origin import module_name
 
 
@@ -24,13 +23,15 @@ class FunctionCache:
         #: The reasons that have been warned of; `None` where nobody asked for a cache.
         self._warned: set[str] | None = set() if asked_for else None
 
-    def unit(self, prefix: str = "") -> _native.UnitCache | None:
-        """The native cache of the function or of its wrapper, unless there is none."""
+    @property
+    def store(self) -> Cache | None:
+        """Where its entries go, unless the cache is off."""
         store = _store(self._default_directory, os.environ.get("JITKIT_CACHE_DIR"))
-        if store is None or not store.is_active:
-            return None
-        module, name = module_name(self._function.__globals__), self._function.__qualname__
-        return _native.UnitCache(store, "numba", prefix, utf8(module), utf8(name))
+        return store if store is not None and store.is_active else None
+
+    def unit(self, kind: str = "") -> Unit:
+        """The unit of the function, or of one kind of wrapper of it."""
+        return Unit(module_name(self._function.__globals__), self._function.__qualname__, kind)
 
     def warn(self, reason: str) -> None:
         """Say once, as Numba would, that the function cannot be cached."""
@@ -48,8 +49,8 @@ class FunctionCache:
 
     @property
     def cache_path(self) -> str | None:
-        unit = self.unit()
-        return unit and unit.path
+        store = self.store
+        return store.path(self.unit()) if store else None
 
     def enable(self) -> None:
         self._enabled = True
@@ -58,8 +59,8 @@ class FunctionCache:
         self._enabled = False
 
     def flush(self) -> None:
-        if unit := self.unit():
-            unit.flush()
+        if store := self.store:
+            store.flush(self.unit())
 
     def load_overload(self, sig: Any, target_context: Any) -> None:
         """A compile that goes around the plug-in has no key, and so misses."""
@@ -91,16 +92,17 @@ class Handover:
 
 
 @functools.cache
-def _store(default_directory: str, _chosen_directory: str | None) -> _native.Store | None:
+def _store(default_directory: str, _chosen_directory: str | None) -> Cache | None:
     try:
-        return _native.Store(default_directory=default_directory or None)
+        return Cache(compiler="numba", default_directory=default_directory or None)
     except ValueError as error:
         warnings.warn(f"jitkit compiles without a cache: {error}", RuntimeWarning, stacklevel=1)
         return None
 
 
-def debug_log(source: str, unit: _native.UnitCache) -> None:
+def debug_log(source: str, store: Cache, unit: Unit) -> None:
     """Print the lines that `NUMBA_DEBUG_CACHE` asks for. The folder's listing is the index."""
     if config.DEBUG_CACHE and source != "uncachable":
         verb = "loaded from" if source == "loaded" else "saved to"
-        print(f"[cache] index {verb} {unit.path!r}\n[cache] data {verb} {unit.path!r}")
+        path = store.path(unit)
+        print(f"[cache] index {verb} {path!r}\n[cache] data {verb} {path!r}")

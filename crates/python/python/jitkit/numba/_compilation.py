@@ -9,8 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from jitkit import _native
-from jitkit._text import utf8
+from jitkit.cache import Cache
 from jitkit.numba import _library, _payload, _refresh, _statistics, _wrappers
 from jitkit.numba._cache import FunctionCache, Handover, debug_log
 from jitkit.numba._key import drift, frozen, loops, origin
@@ -91,15 +90,15 @@ class Compilation:
                 self._remember(result, was_loaded=loaded is not None)
             return result
 
-        unit = cache.unit() if isinstance(cache, FunctionCache) and cache.is_enabled else None
+        store = cache.store if isinstance(cache, FunctionCache) and cache.is_enabled else None
         try:
-            if unit is None:
+            if store is None:
                 call()
                 _statistics.count_uncached(self.request)
             elif self.snapshot is None:
-                self._refuse(cache, unit, call())
+                self._refuse(cache, store, call())
             else:
-                self._get_or_compile(cache, unit, self.snapshot, call)
+                self._get_or_compile(cache, store, self.snapshot, call)
         except _OutdatedKey:
             return Compilation(self.request).serve(slot, stock)
         except Exception as error:
@@ -116,29 +115,24 @@ class Compilation:
             if final is None or final.inputs != self.snapshot.inputs:
                 raise _OutdatedKey
 
-    def _refuse(self, cache: FunctionCache, unit: _native.UnitCache, result: Any) -> None:
+    def _refuse(self, cache: FunctionCache, store: Cache, result: Any) -> None:
         reason = str(self.refusal)
         try:
             # Numba's own reasons come first: users know them.
             _payload.check_cachable(result)
         except Uncachable as refusal:
             reason = str(refusal)
-        unit.refuse(self.request.signature, utf8(reason))
+        store.refuse(cache.unit(), {"signature": self.request.signature}, reason)
         _statistics.count(self.request, "uncachable", reason)
         cache.warn(reason)
 
     def _get_or_compile(
         self,
         cache: FunctionCache,
-        unit: _native.UnitCache,
+        store: Cache,
         snapshot: Snapshot,
         call: Callable[..., Any],
     ) -> None:
-        def compile() -> Any:
-            if snapshot.forget_implied_drift():
-                raise _OutdatedKey
-            return call()
-
         def reduce(result: Any) -> bytes:
             with as_refusal():
                 _payload.check_cachable(result)
@@ -155,10 +149,14 @@ class Compilation:
                 drift.implied(owner).setdefault(asked, replace(state, serial=next(serials)))
             return result
 
-        result, source, reason = unit.get_or_compile(
-            snapshot.inputs, compile, reduce, rebuild, reproducible=False
-        )
-        debug_log(source, unit)
+        with store.lookup(cache.unit(), snapshot.inputs, reproducible=False) as found:
+            if (result := _payload.load(found, rebuild)) is None:
+                if snapshot.forget_implied_drift():
+                    raise _OutdatedKey
+                result = call()
+                _payload.save(found, reduce, result)
+        source, reason = found.origin, found.refusal or found.miss or ""
+        debug_log(source, store, cache.unit())
         _statistics.count(self.request, source, reason)
         if source == "loaded":
             call(result)

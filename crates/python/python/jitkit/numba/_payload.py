@@ -10,7 +10,7 @@ import importlib
 import io
 import pickle
 import weakref
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from numba.core import types
@@ -19,6 +19,7 @@ from numba.core.environment import Environment
 from numba.core.registry import cpu_target
 from numba.core.serialize import NumbaPickler
 
+from jitkit.cache import Lookup
 from jitkit.numba import _library, _symbols
 from jitkit.numba._key.parts import Uncachable
 
@@ -29,6 +30,24 @@ _LAYOUT = 1
 # Code in object mode finds its globals and its closure's objects in an environment, of which a
 # process has one for each entry. These are the ids of the objects in each.
 _holdings = weakref.WeakKeyDictionary[Any, list[int]]()
+
+
+def load(found: Lookup, rebuild: Callable[[bytes], Any]) -> Any:
+    """What `rebuild` makes of the first payload that it can use, or `None`."""
+    while found.payload is not None:
+        try:
+            return rebuild(found.payload)
+        except Exception as error:
+            found.reject(str(error))
+    return None
+
+
+def save(found: Lookup, reduce: Callable[[Any], bytes], compiled: Any) -> None:
+    """Save the payload that `reduce` gives, or else refuse with its reason."""
+    try:
+        found.save(reduce(compiled) if found.wants_data else b"")
+    except Uncachable as refusal:
+        found.refuse(str(refusal))
 
 
 def check_cachable(result: Any) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from numba.np.ufunc.wrappers import _wrapper_info
 
+from jitkit.cache import Fingerprint
 from jitkit.numba import _library, _payload
 from jitkit.numba._cache import FunctionCache, debug_log
 from jitkit.numba._key import environment, frozen
@@ -69,15 +70,15 @@ def _serve(
 ) -> Any:
     """Get the library that `build` gives: from the cache, if the kernel is in it."""
     cache, state = _kernels.get(kernel_library, (None, None))
-    unit = cache and cache.unit(kind)
-    if not (unit and state):
+    store = cache and cache.store
+    if not (cache and store and state):
         return build()
     inputs = [
         *environment.inputs(),
         environment.text_input("signature", signature_text(signature.args)),
         environment.text_input("layout", layout),
         # The kernel's symbol is unique to one compile of it, so the two can never be mismatched.
-        (*environment.text_input("kernel", name)[:2], None),
+        ("kernel", Fingerprint(environment.text_input("kernel", name)[1].digest)),
     ]
     handles = dict(state.handles)
 
@@ -88,8 +89,11 @@ def _serve(
     def rebuild(payload: bytes) -> Any:
         return _payload.rebuild_library(payload, handles)
 
-    library, source, _ = unit.get_or_compile(inputs, build, reduce, rebuild, reproducible=False)
+    with store.lookup(cache.unit(kind), inputs, reproducible=False) as found:
+        if (library := _payload.load(found, rebuild)) is None:
+            library = build()
+            _payload.save(found, reduce, library)
     # Those who read Numba's log count its lines, and stock caches no other kind of loop.
     if kind == _GUFUNC:
-        debug_log(source, unit)
+        debug_log(found.origin, store, cache.unit(kind))
     return library

@@ -10,6 +10,7 @@ import numpy as np
 from numba.core import config
 from numba.core.registry import cpu_target
 
+from jitkit.cache import Fingerprint
 from jitkit.numba import _refresh
 
 #: Raised when a fix to the plug-in makes its earlier entries suspect.
@@ -29,7 +30,7 @@ _HARMLESS = {
     *("CPU_FEATURES", "CPU_NAME"),
 }
 
-Input = tuple[str, bytes, str | None]
+Input = tuple[str, Fingerprint]
 
 # The other values that settings have had in this process.
 _history: dict[str, dict[str, None]] = {}
@@ -37,7 +38,7 @@ _history: dict[str, dict[str, None]] = {}
 
 def text_input(name: str, text: str) -> Input:
     """An input that a miss can show."""
-    return name, sha256(text.encode(errors="surrogatepass")).digest(), text
+    return name, Fingerprint(sha256(text.encode(errors="surrogatepass")).digest(), text)
 
 
 def inputs() -> list[Input]:

@@ -12,7 +12,7 @@ from typing import Any
 
 from numba.core import types
 
-from jitkit._text import utf8
+from jitkit.cache import Fingerprint
 from jitkit.numba import _refresh
 from jitkit.numba._key import drift, environment, inheritance, loops
 from jitkit.numba._key.bytecode import nested
@@ -49,7 +49,7 @@ class Request:
 
 def signature_text(arguments: tuple[Any, ...]) -> str:
     """Argument types, without the addresses that some of their names hold."""
-    return utf8(ADDRESS.sub("", f"({', '.join(map(str, arguments))})"))
+    return ADDRESS.sub("", f"({', '.join(map(str, arguments))})")
 
 
 class Content:
@@ -94,7 +94,7 @@ class Content:
         content = [
             (it.label, it.local + ascii([c.label for c in it.children]).encode()) for it in nodes
         ]
-        return {*content, *((name, digest) for name, digest, _ in self._settings)}
+        return {*content, *((name, it.digest) for name, it in self._settings)}
 
 
 class Snapshot(Content):
@@ -105,7 +105,7 @@ class Snapshot(Content):
         self.is_provisional = _refresh.put_off()
         super().__init__(request)
         self.horizon = horizon
-        digests = [digest for _, digest, _ in self._settings] + [self._graph.digest(self._ambient)]
+        digests = [it.digest for _, it in self._settings] + [self._graph.digest(self._ambient)]
         self._environment = sha256(b"".join(digests)).digest()
         #: The digest of the argument types.
         self.arguments = self._graph.digest(self._arguments)
@@ -177,9 +177,9 @@ class Snapshot(Content):
             links = ascii([self._names[it] for it in (node, *node.children)]).encode()
             digest = sha256(node.local + links).digest()
             if node is self._arguments:
-                inputs.append(("signature", digest, self.request.signature))
+                inputs.append(("signature", Fingerprint(digest, self.request.signature)))
             else:
-                inputs.append(("code" if node is self._code else utf8(node.label), digest, None))
+                inputs.append(("code" if node is self._code else node.label, Fingerprint(digest)))
         drifted = [
             *(
                 (at, "what was compiled earlier for {}", it.digest)
@@ -189,11 +189,11 @@ class Snapshot(Content):
         ]
         for (node, asked), name, value in drifted:
             digest = sha256(ascii((self._names[node], asked, value)).encode()).digest()
-            inputs.append((name.format(utf8(node.label)), digest, None))
+            inputs.append((name.format(node.label), Fingerprint(digest)))
         for node, signatures in self.loops.items():
             text = ascii([self._names[node], *(signature_text(it.args) for it in signatures)])
-            name = f"the list of {utf8(node.label)}'s loops"
-            inputs.append((name, sha256(text.encode()).digest(), None))
+            name = f"the list of {node.label}'s loops"
+            inputs.append((name, Fingerprint(sha256(text.encode()).digest())))
         return inputs
 
     @cached_property

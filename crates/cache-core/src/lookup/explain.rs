@@ -4,53 +4,62 @@ use std::collections::BTreeSet;
 
 use serde::Deserialize;
 
-use super::Request;
-use crate::format::Subject;
+use super::request::Request;
+use crate::format::{Subject, Tail};
 use crate::key::{Input, SIGNATURE};
-use crate::{Access, CacheImpl, Change, Miss};
+use crate::store::Layer;
+use crate::{Change, Key, Miss};
 
-/// An explanation reads at most this many records, and stops once it has read this many bytes.
+/// An explanation looks at this many records at most, and at this many bytes of their metadata.
 const MAX_RECORDS: usize = 32;
-const MAX_BYTES: usize = 64 << 20;
+const MAX_BYTES: usize = 2 << 20;
+
+/// The first read of a record's end, which most metadata fits in.
+const USUAL_TAIL_LEN: usize = 4096;
 
 #[derive(Deserialize)]
 struct About {
     subject: Subject<'static>,
 }
 
-impl<I: CacheImpl> Request<'_, I> {
-    /// Compares the inputs with those of the unit's most similar record. The remote is not
-    /// asked, and faults are left for the loads that need those records to report.
+impl Request {
+    /// Compares the inputs with those of the unit's most similar record. No payload is read, so
+    /// layers that need a signature checked are left out. Faults are left for the loads that need
+    /// those records to report.
     pub(super) fn explain(&self) -> Miss {
-        let near = self.report.store.layers().iter().filter(|layer| !layer.is_remote());
+        let near = self.store.layers().iter().filter(|layer| layer.keyring.is_none());
         let listed = near.flat_map(|layer| {
-            let keys = layer.backend.list(self.report.unit.id(), MAX_RECORDS).unwrap_or_default();
+            let keys = layer.backend.list(self.unit.id(), MAX_RECORDS).unwrap_or_default();
             keys.into_iter().map(move |key| (layer, key))
         });
-
-        let mut candidates = Vec::new();
-        let mut bytes = 0;
-        for (layer, key) in listed.take(MAX_RECORDS) {
-            let Ok(Some(record)) = self.read(layer, key, Access::Inspect) else { continue };
-            if let Ok(About { subject }) = record.body() {
-                candidates.push(changes(&subject.inputs, self.inputs.iter().as_slice()));
-            }
-            bytes += record.as_bytes().len();
-            if bytes >= MAX_BYTES {
-                break;
-            }
-        }
+        let mut budget = MAX_BYTES;
+        let candidates = listed.take(MAX_RECORDS).filter_map(|(layer, key)| {
+            let About { subject } = self.metadata(layer, key, &mut budget)?.body(&key)?;
+            Some(changes(&subject.inputs, self.inputs.iter().as_slice()))
+        });
 
         // An earlier build of this signature says more than any build of another.
         let distance = |changes: &Vec<Change>| {
             (changes.iter().any(|change| change.name == SIGNATURE), changes.len())
         };
-        match candidates.into_iter().min_by_key(distance) {
+        match candidates.min_by_key(distance) {
             None => Miss::FirstTime,
             // An entry of this very overload, whose manifest is gone.
             Some(changes) if changes.is_empty() => Miss::Evicted,
             Some(changes) => Miss::InputsChanged(changes),
         }
+    }
+
+    /// The end of a record, with all its metadata, if `budget` still has room for that.
+    fn metadata(&self, layer: &Layer, key: Key, budget: &mut usize) -> Option<Tail> {
+        let read = |len| {
+            let (bytes, record_len) = layer.backend.get_tail(self.address(key), len).ok()??;
+            Some(Tail { bytes, record_len })
+        };
+        let tail = read(USUAL_TAIL_LEN)?;
+        let needed = tail.needed_len()?;
+        *budget = budget.checked_sub(needed)?;
+        if needed <= tail.bytes.len() { Some(tail) } else { read(needed) }
     }
 }
 

@@ -43,7 +43,7 @@ pub enum Origin {
     Uncachable(String),
 }
 
-/// What [`Cache::save_overload`](crate::Cache::save_overload) did. It has been reported already.
+/// What became of a compile's result. It has been reported already.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Saved {

@@ -9,10 +9,10 @@ use crate::{Address, Error, ErrorKind, Event, EventKind, Fingerprinter, Miss, St
 
 /// Reports on one unit, or one overload of it.
 #[derive(Clone, Copy)]
-pub(crate) struct Reporter<'a> {
-    pub(crate) store: &'a Store,
-    pub(crate) unit: &'a Unit,
-    pub(crate) signature: Option<&'a str>,
+pub(super) struct Reporter<'a> {
+    pub(super) store: &'a Store,
+    pub(super) unit: &'a Unit,
+    pub(super) signature: Option<&'a str>,
 }
 
 impl Reporter<'_> {
@@ -20,12 +20,12 @@ impl Reporter<'_> {
         self.emit(Level::INFO, EventKind::Hit { compile_time, remote });
     }
 
-    pub(crate) fn miss(&self, miss: Miss) -> Miss {
+    pub(super) fn miss(&self, miss: Miss) -> Miss {
         self.emit(Level::INFO, EventKind::Miss(miss.clone()));
         miss
     }
 
-    pub(crate) fn compiled(&self, miss: &Miss, compile_time: Duration) {
+    pub(super) fn compiled(&self, miss: &Miss, compile_time: Duration) {
         self.emit(Level::DEBUG, EventKind::Compiled { miss: miss.clone(), compile_time });
     }
 
@@ -44,21 +44,21 @@ impl Reporter<'_> {
     }
 
     /// Warns once for each function and reason.
-    pub(crate) fn uncachable(&self, reason: &str, location: Option<(PathBuf, u32)>, quiet: bool) {
+    pub(super) fn uncachable(&self, reason: &str, location: Option<(PathBuf, u32)>, quiet: bool) {
         let topic = ["uncachable", self.unit.id().as_str(), reason];
-        let level = if !quiet && self.is_news(&topic) { Level::WARN } else { Level::INFO };
+        let level = if !quiet && self.is_first(&topic) { Level::WARN } else { Level::INFO };
         self.emit(level, EventKind::Uncachable { reason: reason.into(), location });
     }
 
     /// Warns once for each store: a power cut damages many entries, and all of them heal.
     pub(super) fn damaged(&self, address: Address<'_>, why: &str) {
-        let level = if self.is_news(&["damaged"]) { Level::WARN } else { Level::DEBUG };
+        let level = if self.is_first(&["damaged"]) { Level::WARN } else { Level::DEBUG };
         self.emit(level, EventKind::Damaged { reason: format!("{why} ({address})") });
     }
 
     /// Warns once for each store: a wrong key fails every record alike.
     pub(super) fn untrusted(&self, address: Address<'_>, why: &str) {
-        let level = if self.is_news(&["untrusted"]) { Level::WARN } else { Level::DEBUG };
+        let level = if self.is_first(&["untrusted"]) { Level::WARN } else { Level::DEBUG };
         self.emit(level, EventKind::Untrusted { reason: format!("{why} ({address})") });
     }
 
@@ -69,28 +69,28 @@ impl Reporter<'_> {
 
     /// Warns once of the remote's failing, and once of entries that are too much for it.
     pub(super) fn remote_failed(&self, error: &Error) {
-        let is_news = match error.kind() {
+        let is_first = match error.kind() {
             ErrorKind::Paused => false,
-            ErrorKind::TooLarge => self.is_news(&["remote", "too large"]),
-            _ => self.is_news(&["remote"]),
+            ErrorKind::TooLarge => self.is_first(&["remote", "too large"]),
+            _ => self.is_first(&["remote"]),
         };
-        let level = if is_news { Level::WARN } else { Level::DEBUG };
+        let level = if is_first { Level::WARN } else { Level::DEBUG };
         self.emit(level, EventKind::RemoteFailed(error.clone()));
     }
 
     /// Warns once for each operation and kind of error: a full disk fails every save alike.
-    pub(crate) fn failed(&self, operation: &str, error: &Error) {
+    pub(super) fn failed(&self, operation: &str, error: &Error) {
         let kind = format!("{:?}", error.kind());
-        let level = if self.is_news(&[operation, &kind]) { Level::WARN } else { Level::DEBUG };
+        let level = if self.is_first(&[operation, &kind]) { Level::WARN } else { Level::DEBUG };
         self.emit(level, EventKind::Failed(error.clone()));
     }
 
-    fn is_news(&self, topic: &[&str]) -> bool {
+    fn is_first(&self, topic: &[&str]) -> bool {
         let mut fingerprint = Fingerprinter::new("warning");
         for word in topic {
             fingerprint.text(word);
         }
-        self.store.is_news(fingerprint.finish())
+        self.store.is_first_warning(fingerprint.finish())
     }
 
     fn emit(&self, level: Level, kind: EventKind) {
