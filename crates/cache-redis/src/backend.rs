@@ -5,20 +5,22 @@ use std::fmt;
 use std::time::Instant;
 
 use jitkit_cache_core::{Address, Backend, Blob, Error, ErrorKind, Key, UnitId};
-use jitkit_cache_remote::Endpoint;
-use redis::{FromRedisValue, Pipeline};
+use jitkit_cache_remote::{Deadline, Endpoint};
+use redis::Pipeline;
 
 use crate::MAX_VALUE_LEN;
+use crate::client::Client;
 use crate::config::Config;
-use crate::failure::Failure;
-use crate::pool::Pool;
 
 /// How many keys the server looks at in one step of a listing, while its other clients wait.
 const SCAN_STEP: usize = 1_000;
+/// So much of a request may still be in the system's buffers when its last write returns.
+const MAX_IN_FLIGHT: u64 = 4 << 20;
 
 /// A database of a Redis server. Every request keeps to the endpoint's timeouts.
 pub struct RedisBackend {
-    pool: Pool,
+    endpoint: Endpoint,
+    client: Client,
 }
 
 impl RedisBackend {
@@ -30,29 +32,24 @@ impl RedisBackend {
     pub fn open(endpoint: &Endpoint) -> Result<Self, Error> {
         let config =
             Config::parse(endpoint.url()).map_err(|why| Error::new(ErrorKind::Invalid, why))?;
-        Ok(Self { pool: Pool::new(endpoint.clone(), config) })
+        Ok(Self { endpoint: endpoint.clone(), client: Client::new(config)? })
     }
 
     fn name(&self, address: Address<'_>) -> String {
-        format!("{}{address}", self.pool.config.prefix)
+        format!("{}{address}", self.client.config().prefix)
     }
 
     fn ttl_in_ms(&self) -> Option<u64> {
-        self.pool.config.ttl.map(|ttl| ttl.as_millis() as u64)
+        self.client.config().ttl.map(|ttl| ttl.as_millis() as u64)
     }
 
-    fn query<T: FromRedisValue>(&self, commands: &Pipeline, started: Instant) -> Result<T, Error> {
-        let reply = self.pool.request(commands, started);
-        reply
-            .and_then(|reply| T::from_redis_value(reply).map_err(|_| Failure::NotRedis))
-            .map_err(|failure| failure.explain(&self.pool.endpoint))
+    fn deadline(&self) -> Deadline {
+        Deadline::start(&self.endpoint).with_max_in_flight(MAX_IN_FLIGHT)
     }
 
     fn change(&self, commands: &Pipeline) -> Result<(), Error> {
-        if self.pool.endpoint.is_read_only() {
-            return Err(Error::new(ErrorKind::Denied, "the remote is set to be read-only"));
-        }
-        self.query(commands, Instant::now())
+        self.endpoint.check_writable()?;
+        self.client.query(commands, &self.deadline())
     }
 }
 
@@ -61,15 +58,16 @@ impl Backend for RedisBackend {
         let (name, mut commands) = (self.name(address), redis::pipe());
         commands.cmd("GET").arg(&name);
         // Not `GETEX`, which a replica, or a user who may only read, would be refused as a whole.
-        if let Some(ttl) = self.ttl_in_ms().filter(|_| !self.pool.endpoint.is_read_only()) {
+        if let Some(ttl) = self.ttl_in_ms().filter(|_| !self.endpoint.is_read_only()) {
             commands.cmd("PEXPIRE").arg(&name).arg(ttl);
         }
-        Ok(self.query::<Option<Vec<u8>>>(&commands, Instant::now())?.map(Blob::from))
+        Ok(self.client.query::<Option<Vec<u8>>>(&commands, &self.deadline())?.map(Blob::from))
     }
 
     fn put(&self, address: Address<'_>, record: &[u8]) -> Result<(), Error> {
         if record.len() > MAX_VALUE_LEN {
-            return Err(Failure::TooLarge(record.len() as u64).explain(&self.pool.endpoint));
+            let why = format!("{} bytes are more than Redis's limit of 512 MiB", record.len());
+            return Err(Error::new(ErrorKind::TooLarge, why));
         }
         let expiry = self.ttl_in_ms().map(|ttl| ("PX", ttl));
         self.change(redis::pipe().cmd("SET").arg(self.name(address)).arg(record).arg(expiry))
@@ -82,21 +80,22 @@ impl Backend for RedisBackend {
     /// Scans the database, for one timeout at most. An index would be quicker, but it would outlive
     /// the records that the server evicts, and no load or save needs a remote's listing.
     fn list(&self, unit: &UnitId, limit: usize) -> Result<Vec<Key>, Error> {
-        let folder = format!("{}{unit}/", self.pool.config.prefix);
+        let folder = format!("{}{unit}/", self.client.config().prefix);
         let pattern: String = folder.chars().flat_map(|c| ['\\', c]).chain(['*']).collect();
         let key_of =
             |name: &Vec<u8>| Key::from_hex(str::from_utf8(name).ok()?.strip_prefix(&folder)?);
 
         // A set, since a scan may meet a key twice.
         let (started, mut cursor, mut keys) = (Instant::now(), 0, BTreeSet::new());
+        let deadline = self.deadline();
         while keys.len() < limit {
-            if started.elapsed() >= self.pool.endpoint.timeout() {
+            if started.elapsed() >= self.endpoint.timeout() {
                 let why = "the database is too large to list in time: give the cache its own";
                 return Err(Error::new(ErrorKind::TooLarge, why));
             }
             let mut scan = redis::pipe();
             scan.cmd("SCAN").arg(cursor).arg(("MATCH", &pattern)).arg(("COUNT", SCAN_STEP));
-            let (next, names): (u64, Vec<Vec<u8>>) = self.query(&scan, started)?;
+            let (next, names): (u64, Vec<Vec<u8>>) = self.client.query(&scan, &deadline)?;
             keys.extend(names.iter().filter_map(key_of));
             match next {
                 0 => break,
@@ -109,6 +108,6 @@ impl Backend for RedisBackend {
 
 impl fmt::Debug for RedisBackend {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "RedisBackend({})", self.pool.endpoint)
+        write!(f, "RedisBackend({})", self.endpoint)
     }
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use jitkit_cache_remote::parse_duration;
+use jitkit_cache_remote::{parse_duration, parse_options};
 use percent_encoding::percent_decode_str;
 use url::{Host, Url};
 
@@ -32,7 +32,9 @@ impl Config {
         if url.fragment().is_some() || url[url::Position::BeforePath..].contains('@') {
             return Err(format!("it has a `#`, or an `@` after its host; {ESCAPE}"));
         }
-        let mut config = Self {
+        let options = parse_options(url.query().unwrap_or_default(), &["prefix", "ttl", "ca_file"]);
+        let mut options = options.map_err(|cause| cause.to_string())?;
+        let config = Self {
             host: match url.host().ok_or("it names no host, as in `redis://localhost`")? {
                 Host::Ipv6(address) => address.to_string(),
                 host => host.to_string(),
@@ -53,32 +55,21 @@ impl Config {
                 "rediss" => true,
                 _ => return Err("it starts with neither `redis://` nor `rediss://`".into()),
             },
-            ca_file: None,
-            prefix: DEFAULT_PREFIX.into(),
-            ttl: None,
+            ca_file: options.remove("ca_file").map(PathBuf::from),
+            prefix: options.remove("prefix").unwrap_or_else(|| DEFAULT_PREFIX.into()),
+            ttl: options.get("ttl").map(|ttl| parse_ttl(ttl)).transpose()?,
         };
-        for option in url.query().unwrap_or_default().split('&').filter(|it| !it.is_empty()) {
-            let (name, value) =
-                option.split_once('=').ok_or("an option needs a value, as in `?ttl=30d`")?;
-            config.set(name, &percent_decode_str(value).decode_utf8_lossy())?;
+        if config.ca_file.is_some() && !config.is_tls {
+            return Err("`ca_file` is for TLS: start the URL with `rediss://`".into());
         }
         Ok(config)
     }
+}
 
-    fn set(&mut self, option: &str, value: &str) -> Result<(), String> {
-        match option {
-            "prefix" => self.prefix = value.into(),
-            "ttl" => {
-                let ttl = parse_duration(value);
-                let ttl = ttl.filter(|it| (Duration::from_secs(1)..=LONGEST_TTL).contains(it));
-                self.ttl = Some(ttl.ok_or("`ttl` takes a time from `1s` to `99y`, such as `30d`")?);
-            }
-            "ca_file" if self.is_tls => self.ca_file = Some(value.into()),
-            "ca_file" => return Err("`ca_file` is for TLS: start the URL with `rediss://`".into()),
-            _ => return Err(format!("`{option}` is no option: use `prefix`, `ttl` or `ca_file`")),
-        }
-        Ok(())
-    }
+fn parse_ttl(text: &str) -> Result<Duration, &'static str> {
+    let ttl =
+        parse_duration(text).filter(|ttl| (Duration::from_secs(1)..=LONGEST_TTL).contains(ttl));
+    ttl.ok_or("`ttl` takes a time from `1s` to `99y`, such as `30d`")
 }
 
 #[cfg(test)]

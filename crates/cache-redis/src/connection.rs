@@ -1,112 +1,138 @@
-//! Commands out, replies in.
+//! A connection of the redis crate's, logged in and with its database chosen.
 //!
-//! `redis::Connection` times each read alone, resolves names with no timeout, and buffers a reply
-//! of any size. So the crate's commands and values travel over a [`Socket`] of ours instead.
+//! The crate is handed its stream. One that it opened itself could not be [metered](crate::meter),
+//! and for TLS it would install a process-wide provider of cryptography.
 
-use std::io::{self, BufRead, BufReader, Read, Write};
-use std::time::Instant;
+use std::convert::Infallible;
+use std::io;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
-use redis::{Pipeline, Value};
-use rustls::{ClientConnection, StreamOwned};
+use deadpool::managed::{Manager, Metrics, RecycleError, RecycleResult};
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, Either, join_all, pending, select, select_ok};
+use jitkit_cache_core::{Error, ErrorKind};
+use jitkit_cache_remote::tls;
+use redis::aio::{AsyncStream, MultiplexedConnection};
+use redis::{AsyncConnectionConfig, Pipeline, RedisConnectionInfo, Value};
+use tokio::net::{TcpStream, lookup_host};
+use tokio_rustls::TlsConnector;
+use tokio_rustls::rustls::pki_types::ServerName;
 
-use crate::MAX_VALUE_LEN;
+use crate::config::Config;
 use crate::failure::Failure;
-use crate::socket::Socket;
+use crate::meter::{Meter, Metered};
 
-const MAX_LINE_LEN: u64 = 4096;
-/// That of `SCAN`'s reply, which is the deepest that we ask for.
-const MAX_DEPTH: usize = 2;
+/// Firewalls forget a quiet connection and tell neither end. Using it would cost a timeout.
+const MAX_IDLE_TIME: Duration = Duration::from_secs(60);
 
-pub(crate) struct Connection(BufReader<Transport>);
-
-enum Transport {
-    Plain(Socket),
-    Tls(Box<StreamOwned<ClientConnection, Socket>>),
+pub(crate) struct Connection {
+    client: MultiplexedConnection,
+    /// Does the client's I/O, and never ends. It is not spawned, so a drop closes the stream at once.
+    driver: BoxFuture<'static, Infallible>,
+    pub(crate) meter: Meter,
 }
 
 impl Connection {
-    pub(crate) fn new(socket: Socket, tls: Option<ClientConnection>) -> Self {
-        Self(BufReader::new(match tls {
-            Some(tls) => Transport::Tls(Box::new(StreamOwned::new(tls, socket))),
-            None => Transport::Plain(socket),
-        }))
-    }
-
-    /// Sets the clock for a request that began at `started`.
-    pub(crate) fn begin(&mut self, started: Instant) {
-        match self.0.get_mut() {
-            Transport::Plain(socket) => socket.begin(started),
-            Transport::Tls(stream) => stream.sock.begin(started),
-        }
-    }
-
-    /// One round trip, with a reply for each command. After a failure, the connection is of no use.
-    pub(crate) fn exchange(&mut self, commands: &Pipeline) -> Result<Vec<Value>, Failure> {
-        if let Err(error) = self.0.get_mut().send(&commands.get_packed_pipeline()) {
-            // A server that hangs up on a request has often said why.
-            let failure = Failure::Io(error);
-            return Err(match failure.is_hang_up().then(|| self.reply(0)) {
-                Some(Ok(Value::ServerError(why))) => Failure::Refused(why),
-                _ => failure,
-            });
-        }
-        (0..commands.len()).map(|_| self.reply(0)).collect()
-    }
-
-    fn reply(&mut self, depth: usize) -> Result<Value, Failure> {
-        let line = self.line()?;
-        let count = || {
-            let digits = str::from_utf8(&line[1..]).ok();
-            digits.and_then(|it| it.trim_end().parse::<u64>().ok()).ok_or(Failure::NotRedis)
-        };
-        match &line[..] {
-            b"$-1\r\n" => Ok(Value::Nil),
-            [b'$', ..] => self.string(count()?).map(Value::BulkString),
-            [b'*', ..] if depth < MAX_DEPTH => {
-                let items = (0..count()?).map(|_| self.reply(depth + 1));
-                items.collect::<Result<_, _>>().map(Value::Array)
-            }
-            [b'+' | b'-' | b':', ..] => {
-                redis::parse_redis_value(&line).map_err(|_| Failure::NotRedis)
-            }
-            _ => Err(Failure::NotRedis),
-        }
-    }
-
-    fn line(&mut self) -> Result<Vec<u8>, Failure> {
-        let mut line = Vec::new();
-        match (&mut self.0).take(MAX_LINE_LEN).read_until(b'\n', &mut line)? {
-            0 => Err(Failure::Io(io::ErrorKind::UnexpectedEof.into())),
-            _ if line.ends_with(b"\r\n") => Ok(line),
-            _ => Err(Failure::NotRedis),
-        }
-    }
-
-    fn string(&mut self, len: u64) -> Result<Vec<u8>, Failure> {
-        if len > MAX_VALUE_LEN as u64 {
-            return Err(Failure::TooLarge(len));
-        }
-        let mut bytes = vec![0; len as usize + b"\r\n".len()];
-        self.0.read_exact(&mut bytes)?;
-        bytes.truncate(len as usize);
-        Ok(bytes)
-    }
-}
-
-impl Transport {
-    fn send(&mut self, bytes: &[u8]) -> io::Result<()> {
-        match self {
-            Self::Plain(socket) => socket.write_all(bytes),
-            Self::Tls(stream) => stream.write_all(bytes).and_then(|()| stream.flush()),
+    /// One round trip, with a reply for each command.
+    pub(crate) async fn exchange(&mut self, commands: &Pipeline) -> Result<Vec<Value>, Failure> {
+        // The driver writes them together. Sent as one pipeline, they would report an answer that
+        // is too large, or is not Redis's, as a closed connection.
+        let replies = join_all(commands.cmd_iter().map(|command| {
+            let mut client = self.client.clone();
+            async move { client.send_packed_command(command).await }
+        }));
+        match select(replies, &mut self.driver).await {
+            Either::Left((replies, _)) => replies.into_iter().map(|reply| Ok(reply?)).collect(),
+            Either::Right((never, _)) => match never {},
         }
     }
 }
 
-impl Read for Transport {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        match self {
-            Self::Plain(socket) => socket.read(buffer),
-            Self::Tls(stream) => stream.read(buffer),
+/// Opens the pool's connections. Its caller sets the time limit.
+pub(crate) struct Connector {
+    pub(crate) config: Config,
+    tls: OnceLock<Result<TlsConnector, Error>>,
+}
+
+impl Connector {
+    pub(crate) fn new(config: Config) -> Self {
+        Self { config, tls: OnceLock::new() }
+    }
+
+    async fn stream(&self, meter: Meter) -> Result<Box<dyn AsyncStream + Send + Unpin>, Failure> {
+        let Config { host, port, is_tls, .. } = &self.config;
+        let tls = is_tls.then(|| self.tls()).transpose()?;
+        // All at once, since an address that swallows packets must leave time for the others.
+        let addresses = lookup_host((host.as_str(), *port)).await?;
+        let attempts = Vec::from_iter(addresses.map(|address| TcpStream::connect(address).boxed()));
+        if attempts.is_empty() {
+            return Err(io::Error::other(format!("{host} has no address")).into());
         }
+        let (stream, _) = select_ok(attempts).await?;
+        stream.set_nodelay(true)?;
+        let stream = Metered { stream, meter };
+        Ok(match tls {
+            Some((connector, name)) => Box::new(connector.connect(name, stream).await?),
+            None => Box::new(stream),
+        })
+    }
+
+    fn tls(&self) -> Result<(TlsConnector, ServerName<'static>), Error> {
+        let Config { host, ca_file, .. } = &self.config;
+        let connector = self.tls.get_or_init(|| {
+            let roots = tls::roots(ca_file.as_deref(), "`ca_file`")?;
+            Ok(Arc::new(tls::client_config(roots)?).into())
+        });
+        let name = ServerName::try_from(host.clone())
+            .map_err(|cause| Error::new(ErrorKind::Invalid, format_args!("{host}: {cause}")))?;
+        Ok((connector.clone()?, name))
+    }
+
+    /// The crate's own login would take only a password in UTF-8, and lose the code of a refusal.
+    async fn log_in(&self, connection: &mut Connection) -> Result<(), Failure> {
+        let (Config { credentials, database, .. }, mut commands) = (&self.config, redis::pipe());
+        if !credentials.is_empty() {
+            commands.cmd("AUTH").arg(credentials);
+        }
+        if *database != 0 {
+            commands.cmd("SELECT").arg(database);
+        }
+        for reply in connection.exchange(&commands).await? {
+            accepted(reply)?;
+        }
+        Ok(())
+    }
+}
+
+impl Manager for Connector {
+    type Type = Connection;
+    type Error = Failure;
+
+    async fn create(&self) -> Result<Connection, Failure> {
+        let meter = Meter::default();
+        let stream = self.stream(meter.clone()).await?;
+        // Naming the library to the server would cost a round trip.
+        let info = RedisConnectionInfo::default().set_skip_set_lib_name();
+        let config = AsyncConnectionConfig::new().set_response_timeout(None);
+        let (client, driver) =
+            MultiplexedConnection::new_with_config(&info, stream, config).await?;
+        let mut connection =
+            Connection { client, driver: driver.then(|()| pending()).boxed(), meter };
+        self.log_in(&mut connection).await?;
+        Ok(connection)
+    }
+
+    async fn recycle(&self, _: &mut Connection, metrics: &Metrics) -> RecycleResult<Failure> {
+        let is_fresh = metrics.last_used() < MAX_IDLE_TIME;
+        is_fresh.then_some(()).ok_or(RecycleError::message("it has been idle for too long"))
+    }
+}
+
+/// `reply`, unless it is the server's refusal.
+pub(crate) fn accepted(reply: Value) -> Result<Value, Failure> {
+    match reply {
+        Value::ServerError(why) => Err(Failure::Refused(why)),
+        reply => Ok(reply),
     }
 }

@@ -1,54 +1,77 @@
 //! What can go wrong with a request, and what to do about it.
 
+use std::error::Error as _;
 use std::io;
+use std::sync::Arc;
 
 use jitkit_cache_core::{Error, ErrorKind};
-use jitkit_cache_remote::Endpoint;
-use redis::ServerError;
+use redis::{RedisError, ServerError};
+use tokio_rustls::rustls;
 
 pub(crate) enum Failure {
-    Io(io::Error),
+    /// The other end closed the connection.
+    HungUp,
     Refused(ServerError),
-    /// A value has so many bytes.
-    TooLarge(u64),
     NotRedis,
-    Setting(String),
+    Explained(Error),
+}
+
+impl Failure {
+    fn of_io(error: &io::Error) -> Self {
+        let (kind, message) = match error.kind() {
+            _ if is_hang_up(error) => return Self::HungUp,
+            io::ErrorKind::FileTooLarge => {
+                (ErrorKind::TooLarge, "the answer exceeds Redis's limit of 512 MiB".into())
+            }
+            _ if is_about_certificate(error) => {
+                (ErrorKind::Io, format!("{error}: check the host's name, or set `ca_file`"))
+            }
+            _ => (ErrorKind::Io, format!("cannot reach the server: {error}")),
+        };
+        Self::Explained(Error::new(kind, message))
+    }
 }
 
 impl From<io::Error> for Failure {
     fn from(error: io::Error) -> Self {
-        Self::Io(error)
+        Self::of_io(&error)
     }
 }
 
-impl Failure {
-    /// Whether the other end closed the connection.
-    pub(crate) fn is_hang_up(&self) -> bool {
-        use io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
-        let kinds = [BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof];
-        matches!(self, Self::Io(error) if kinds.contains(&error.kind()))
+impl From<RedisError> for Failure {
+    /// A refusal comes as a reply, so an error that is not about I/O is one of parsing.
+    fn from(error: RedisError) -> Self {
+        type Shared = Arc<dyn std::error::Error + Send + Sync>;
+        let cause = error.source().and_then(|cause| match cause.downcast_ref::<Shared>() {
+            Some(shared) => shared.downcast_ref(),
+            None => cause.downcast_ref(),
+        });
+        cause.map_or(Self::NotRedis, Self::of_io)
     }
+}
 
-    pub(crate) fn explain(self, endpoint: &Endpoint) -> Error {
-        const SCHEME: &str = "check its port, and whether it takes `redis://` or `rediss://`";
-        let (kind, message) = match self {
-            _ if self.is_hang_up() => (ErrorKind::Io, format!("the server hung up: {SCHEME}")),
-            Self::Io(error) if error.kind() == io::ErrorKind::TimedOut => {
-                (ErrorKind::Io, format!("no whole answer within {:.1?}", endpoint.timeout()))
-            }
-            Self::Io(error) if is_about_certificate(&error) => {
-                (ErrorKind::Io, format!("{error}: check the host's name, or set `ca_file`"))
-            }
-            Self::Io(error) => (ErrorKind::Io, format!("cannot reach the server: {error}")),
-            Self::Refused(error) => refusal(&error),
-            Self::TooLarge(len) => {
-                (ErrorKind::TooLarge, format!("{len} bytes are more than Redis's limit of 512 MiB"))
-            }
-            Self::NotRedis => (ErrorKind::Io, format!("the answer is not Redis's: {SCHEME}")),
-            Self::Setting(why) => (ErrorKind::Invalid, why),
-        };
-        Error::new(kind, message)
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Explained(error)
     }
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        const SCHEME: &str = "check its port, and whether it takes `redis://` or `rediss://`";
+        let (kind, message) = match failure {
+            Failure::HungUp => (ErrorKind::Io, format!("the server hung up: {SCHEME}")),
+            Failure::Refused(error) => refusal(&error),
+            Failure::NotRedis => (ErrorKind::Io, format!("the answer is not Redis's: {SCHEME}")),
+            Failure::Explained(error) => return error,
+        };
+        Self::new(kind, message)
+    }
+}
+
+pub(crate) fn is_hang_up(error: &io::Error) -> bool {
+    use io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
+    matches!(error.kind(), BrokenPipe | ConnectionAborted | ConnectionReset | UnexpectedEof)
 }
 
 fn is_about_certificate(error: &io::Error) -> bool {

@@ -11,9 +11,11 @@
 //! | `ttl` | how long a record lives after its last write or hit, as in `30d`; by default for ever |
 //! | `ca_file` | a PEM file of the certificates to trust, instead of the system's |
 //!
+//! The calls block, and may be made from any thread, even one of a tokio runtime.
+//!
 //! ```
-//! use jitkit_cache_remote::Endpoint;
 //! use jitkit_cache_redis::RedisBackend;
+//! use jitkit_cache_remote::Endpoint;
 //!
 //! assert!(RedisBackend::open(&Endpoint::new("redis://localhost/2?ttl=30d")).is_ok());
 //! assert!(RedisBackend::open(&Endpoint::new("redis://localhost/2?ttl=soon")).is_err());
@@ -22,12 +24,11 @@
 #![forbid(unsafe_code)]
 
 mod backend;
+mod client;
 mod config;
 mod connection;
 mod failure;
-mod pool;
-mod socket;
-mod tls;
+mod meter;
 
 pub use backend::RedisBackend;
 use jitkit_cache_remote::Scheme;

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::time::Duration;
 
+use jitkit_cache_core::{Error, ErrorKind};
+
 /// A transfer that is slower than this, in bytes a second, has failed.
 const MIN_RATE: f64 = (256 << 10) as f64;
 const HIDDEN: &str = "***";
@@ -53,12 +55,24 @@ impl Endpoint {
 
     /// How long a backend may take in all over a request that carries `bytes`.
     pub fn timeout_for(&self, bytes: u64) -> Duration {
-        self.timeout + Duration::from_secs_f64(bytes as f64 / MIN_RATE)
+        self.timeout + transfer_time(bytes)
     }
 
     /// Whether nothing on the remote may be written or changed, not even an expiry.
     pub fn is_read_only(&self) -> bool {
         self.read_only
+    }
+
+    /// For a backend to call before it changes anything.
+    ///
+    /// # Errors
+    ///
+    /// If the endpoint is read-only.
+    pub fn check_writable(&self) -> Result<(), Error> {
+        if self.read_only {
+            return Err(Error::new(ErrorKind::Denied, "the remote is set to be read-only"));
+        }
+        Ok(())
     }
 
     fn split(&self) -> (&str, &str) {
@@ -79,6 +93,11 @@ impl Endpoint {
         let message = message.replace(&self.url, &self.to_string());
         secrets.fold(message, |message, secret| message.replace(secret, HIDDEN))
     }
+}
+
+/// How long `bytes` take at the lowest rate allowed.
+pub(crate) fn transfer_time(bytes: u64) -> Duration {
+    Duration::from_secs_f64(bytes as f64 / MIN_RATE)
 }
 
 /// It must hide a password in a URL that is malformed too, as when `/`, `?` or `@` was not escaped.

@@ -12,20 +12,46 @@
 //! let store = Store::builder().local(MemoryBackend::new()).remote(remote).build();
 //! # Ok::<_, jitkit_cache_core::Error>(())
 //! ```
+//!
+//! The rest is for the author of a backend:
+//!
+//! | item | what it does | feature |
+//! |---|---|---|
+//! | [`parse_options`], [`parse_duration`] | read the options of a URL | |
+//! | [`Deadline`] | bounds a request, with more time for more bytes | |
+//! | [`run_within`] | bounds a call that cannot time out | |
+//! | `InlineRuntime`, `Worker` | run an async client for callers that block | `tokio` |
+//! | `tls` | loads the certificates to trust, and configures rustls | `tls` |
 
 #![forbid(unsafe_code)]
 
+mod blocking;
 mod breaker;
+mod deadline;
 mod duration;
 mod endpoint;
+#[cfg(feature = "tokio")]
+mod inline_runtime;
+mod options;
 mod process;
 mod remote;
 mod scheme;
+#[cfg(feature = "tls")]
+pub mod tls;
 mod uploads;
+#[cfg(feature = "tokio")]
+mod worker;
 
+pub use blocking::run_within;
+pub use deadline::Deadline;
 pub use duration::parse_duration;
 pub use endpoint::Endpoint;
+#[cfg(feature = "tokio")]
+pub use inline_runtime::InlineRuntime;
+pub use options::parse_options;
 pub use process::PerProcess;
 pub use remote::Remote;
 pub use scheme::Scheme;
 pub use uploads::finish_uploads;
+#[cfg(feature = "tokio")]
+pub use worker::Worker;

@@ -1,11 +1,10 @@
 //! Records as objects, each at `PREFIX/unit/key`.
 
-use std::sync::OnceLock;
 use std::{env, fmt};
 
 use futures_util::TryStreamExt;
 use jitkit_cache_core::{Address, Backend, Blob, Error, ErrorKind, Key, MAX_RECORD_LEN, UnitId};
-use jitkit_cache_remote::Endpoint;
+use jitkit_cache_remote::{Deadline, Endpoint, Worker};
 use object_store::aws::AmazonS3;
 use object_store::multipart::MultipartStore;
 use object_store::path::Path;
@@ -13,8 +12,6 @@ use object_store::{MultipartId, ObjectStore, ObjectStoreExt, PutPayload};
 
 use crate::config;
 use crate::failure::Failure;
-use crate::pace::Pace;
-use crate::worker::Worker;
 
 /// A larger record is sent in parts of this size. S3 takes up to 10,000 parts of 5 MiB or more.
 const PART_LEN: usize = 8 << 20;
@@ -28,7 +25,7 @@ pub struct S3Backend {
     endpoint: Endpoint,
     client: AmazonS3,
     prefix: Path,
-    worker: OnceLock<Result<Worker, Error>>,
+    worker: Worker,
 }
 
 impl S3Backend {
@@ -55,7 +52,7 @@ impl S3Backend {
             );
         let (client, prefix) = config::parse(endpoint.url(), variables.collect())
             .map_err(|why| Error::new(ErrorKind::Invalid, why))?;
-        Ok(Self { endpoint: endpoint.clone(), client, prefix, worker: OnceLock::new() })
+        Ok(Self { endpoint: endpoint.clone(), client, prefix, worker: Worker::default() })
     }
 
     fn folder(&self, unit: &UnitId) -> Path {
@@ -66,33 +63,23 @@ impl S3Backend {
         self.folder(unit).join(key.to_string())
     }
 
-    fn request<T, F>(&self, request: impl FnOnce(AmazonS3, Pace) -> F) -> Result<T, Error>
+    fn request<T, F>(&self, request: impl FnOnce(AmazonS3, Deadline) -> F) -> Result<T, Error>
     where
         T: Send + 'static,
         F: Future<Output = Result<T, Failure>> + Send + 'static,
     {
-        let no_thread = |it| Error::new(ErrorKind::Io, format_args!("cannot start a thread: {it}"));
-        let worker = self.worker.get_or_init(|| Worker::start().map_err(no_thread));
-        let worker = worker.as_ref().map_err(Error::clone)?;
-        let result = worker.run(request(self.client.clone(), Pace::start(&self.endpoint)));
-        Ok(result.ok_or_else(|| Error::new(ErrorKind::Io, "the S3 client panicked"))??)
-    }
-
-    fn check_writable(&self) -> Result<(), Error> {
-        if self.endpoint.is_read_only() {
-            return Err(Error::new(ErrorKind::Denied, "the remote is set to be read-only"));
-        }
-        Ok(())
+        Ok(self.worker.run(request(self.client.clone(), Deadline::start(&self.endpoint)))??)
     }
 
     fn put_in_parts(&self, object: Path, record: &[u8]) -> Result<(), Error> {
         let path = object.clone();
-        let id =
-            self.request(|s3, pace| async move { pace.wait(s3.create_multipart(&path)).await })?;
+        let id = self.request(|s3, deadline| async move {
+            wait(&deadline, s3.create_multipart(&path)).await
+        })?;
         self.send_parts(&object, &id, record).inspect_err(|_| {
             // Parts are billed until their upload is aborted. The first error is the one to report.
-            let _ = self.request(|s3, pace| async move {
-                pace.wait(s3.abort_multipart(&object, &id)).await
+            let _ = self.request(|s3, deadline| async move {
+                wait(&deadline, s3.abort_multipart(&object, &id)).await
             });
         })
     }
@@ -101,41 +88,44 @@ impl S3Backend {
     fn send_parts(&self, object: &Path, id: &MultipartId, record: &[u8]) -> Result<(), Error> {
         let send = |(index, part): (usize, &[u8])| {
             let (object, id, part) = (object.clone(), id.clone(), PutPayload::from(part.to_vec()));
-            self.request(|s3, pace| async move {
-                pace.send(part.content_length(), s3.put_part(&object, &id, index, part)).await
+            self.request(|s3, deadline| async move {
+                deadline.sent(part.content_length());
+                wait(&deadline, s3.put_part(&object, &id, index, part)).await
             })
         };
         let parts = record.chunks(PART_LEN).enumerate().map(send).collect::<Result<_, _>>()?;
         let (object, id) = (object.clone(), id.clone());
         // Joining the parts can take the service longer than an ordinary answer.
-        self.request(|s3, pace| async move {
-            pace.send(PART_LEN, s3.complete_multipart(&object, &id, parts)).await.map(drop)
+        self.request(|s3, deadline| async move {
+            deadline.sent(PART_LEN);
+            wait(&deadline, s3.complete_multipart(&object, &id, parts)).await.map(drop)
         })
     }
 }
 
 impl Backend for S3Backend {
     fn get(&self, address: Address<'_>) -> Result<Option<Blob>, Error> {
-        self.request(|s3, pace| download(s3, self.object(address), pace))
+        self.request(|s3, deadline| download(s3, self.object(address), deadline))
     }
 
     fn put(&self, address: Address<'_>, record: &[u8]) -> Result<(), Error> {
-        self.check_writable()?;
+        self.endpoint.check_writable()?;
         let object = self.object(address);
         if record.len() > PART_LEN {
             return self.put_in_parts(object, record);
         }
         let record = PutPayload::from(record.to_vec());
-        self.request(|s3, pace| async move {
-            pace.send(record.content_length(), s3.put(&object, record)).await.map(drop)
+        self.request(|s3, deadline| async move {
+            deadline.sent(record.content_length());
+            wait(&deadline, s3.put(&object, record)).await.map(drop)
         })
     }
 
     fn remove(&self, address: Address<'_>) -> Result<(), Error> {
-        self.check_writable()?;
+        self.endpoint.check_writable()?;
         let object = self.object(address);
-        self.request(|s3, pace| async move {
-            match pace.wait(s3.delete(&object)).await {
+        self.request(|s3, deadline| async move {
+            match wait(&deadline, s3.delete(&object)).await {
                 Err(failure) if failure.is_absence() => Ok(()),
                 result => result,
             }
@@ -144,13 +134,13 @@ impl Backend for S3Backend {
 
     fn list(&self, unit: &UnitId, limit: usize) -> Result<Vec<Key>, Error> {
         let folder = self.folder(unit);
-        self.request(|s3, mut pace| async move {
+        self.request(|s3, deadline| async move {
             // The stream asks for a page only when the one before is used up.
             let (mut objects, mut keys) = (s3.list(Some(&folder)), Vec::new());
             while keys.len() < limit
-                && let Some(object) = pace.wait(objects.try_next()).await?
+                && let Some(object) = wait(&deadline, objects.try_next()).await?
             {
-                pace.received(LISTED_LEN);
+                deadline.received(LISTED_LEN);
                 let name = object.location.as_ref().strip_prefix(folder.as_ref());
                 keys.extend(name.and_then(|name| Key::from_hex(name.strip_prefix('/')?)));
             }
@@ -159,8 +149,16 @@ impl Backend for S3Backend {
     }
 }
 
-async fn download(s3: AmazonS3, object: Path, mut pace: Pace) -> Result<Option<Blob>, Failure> {
-    let response = match pace.wait(s3.get(&object)).await {
+/// Waits for an answer, or for the next piece of one.
+async fn wait<T>(
+    deadline: &Deadline,
+    step: impl Future<Output = object_store::Result<T>>,
+) -> Result<T, Failure> {
+    deadline.wait_for(step).await.map_err(Failure::TimedOut)?.map_err(Failure::Client)
+}
+
+async fn download(s3: AmazonS3, object: Path, deadline: Deadline) -> Result<Option<Blob>, Failure> {
+    let response = match wait(&deadline, s3.get(&object)).await {
         Err(failure) if failure.is_absence() => return Ok(None),
         response => response?,
     };
@@ -169,12 +167,12 @@ async fn download(s3: AmazonS3, object: Path, mut pace: Pace) -> Result<Option<B
     allowed.and_then(|len| record.try_reserve_exact(len).ok()).ok_or(Failure::TooLarge(len))?;
 
     let mut body = response.into_stream();
-    while let Some(piece) = pace.wait(body.try_next()).await? {
+    while let Some(piece) = wait(&deadline, body.try_next()).await? {
         // Only a body that belies its `Content-Length` can run over.
         if (record.len() + piece.len()) as u64 > MAX_RECORD_LEN {
             return Err(Failure::TooLarge((record.len() + piece.len()) as u64));
         }
-        pace.received(piece.len());
+        deadline.received(piece.len());
         record.extend_from_slice(&piece);
     }
     Ok(Some(record.into()))

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use jitkit_cache_remote::parse_options;
 use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey as Setting};
 use object_store::path::Path;
 use object_store::{BackoffConfig, RetryConfig};
@@ -37,13 +38,10 @@ pub(crate) fn parse(url: &str, mut variables: Variables) -> Result<(AmazonS3, Pa
     }
     let prefix =
         Path::from_url_path(url.path()).map_err(|it| format!("its prefix is wrong: {it}"))?;
-    for (option, value) in url.query_pairs() {
-        let variable = match &*option {
-            "endpoint" => "AWS_ENDPOINT_URL_S3",
-            "region" => "AWS_REGION",
-            _ => return Err(format!("`{option}` is no option: use `endpoint` or `region`")),
-        };
-        variables.insert(variable.into(), value.into());
+    let options = parse_options(url.query().unwrap_or_default(), &["endpoint", "region"]);
+    let mut options = options.map_err(|cause| cause.to_string())?;
+    for (option, variable) in [("endpoint", "AWS_ENDPOINT_URL_S3"), ("region", "AWS_REGION")] {
+        variables.extend(options.remove(option).map(|value| (variable.into(), value)));
     }
     check(&variables)?;
     Ok((client(bucket, &variables)?, prefix))

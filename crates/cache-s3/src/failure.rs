@@ -2,7 +2,6 @@
 
 use std::error::Error as _;
 use std::iter;
-use std::time::Duration;
 
 use jitkit_cache_core::{Error, ErrorKind, MAX_RECORD_LEN};
 
@@ -10,7 +9,7 @@ const MAX_QUOTE_LEN: usize = 300;
 
 pub(crate) enum Failure {
     Client(object_store::Error),
-    TimedOut(Duration),
+    TimedOut(Error),
     /// An object has so many bytes.
     TooLarge(u64),
 }
@@ -27,9 +26,7 @@ impl From<Failure> for Error {
     fn from(failure: Failure) -> Self {
         match failure {
             Failure::Client(error) => explain(&error),
-            Failure::TimedOut(limit) => {
-                Self::new(ErrorKind::Io, format_args!("no whole answer within {limit:.1?}"))
-            }
+            Failure::TimedOut(error) => error,
             Failure::TooLarge(len) => {
                 let limit = MAX_RECORD_LEN >> 30;
                 let why =

@@ -4,18 +4,17 @@
 //! process-wide choice of cryptography, which is the host program's to make.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use async_trait::async_trait;
 use jitkit_cache_core::BoxError;
+use jitkit_cache_remote::tls;
 use object_store::ClientOptions;
 use object_store::client::{
     HttpClient, HttpConnector, HttpError, HttpErrorKind, HttpRequest, HttpResponse, HttpService,
 };
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
-use rustls::{ClientConfig, RootCertStore};
+use rustls::RootCertStore;
 use url::{Host, Url};
 
 /// Makes the clients for the bucket and for the sources of credentials.
@@ -37,19 +36,13 @@ impl Connector {
     }
 
     fn build(&self, is_tls: bool) -> Result<reqwest::Client, BoxError> {
-        let roots = if is_tls { roots(self.ca_bundle.as_deref())? } else { RootCertStore::empty() };
-        #[expect(
-            deprecated,
-            reason = "ring has no post-quantum key exchange, but it cross-compiles"
-        )]
-        let provider = rustls::crypto::ring::default_provider();
-        let tls = ClientConfig::builder_with_provider(provider.into())
-            .with_safe_default_protocol_versions()?
-            .with_root_certificates(roots)
-            .with_no_client_auth();
+        let roots = match is_tls {
+            true => tls::roots(self.ca_bundle.as_deref(), "AWS_CA_BUNDLE")?,
+            false => RootCertStore::empty(),
+        };
         let builder = reqwest::Client::builder()
             .user_agent(concat!("jitkit/", env!("CARGO_PKG_VERSION")))
-            .tls_backend_preconfigured(tls)
+            .tls_backend_preconfigured(tls::client_config(roots)?)
             .https_only(is_tls)
             .http1_only();
         Ok(if self.is_local { builder.no_proxy() } else { builder }.build()?)
@@ -87,19 +80,4 @@ impl HttpService for LazyClient {
             Err(why) => Err(HttpError::new(HttpErrorKind::Unknown, io::Error::other(why.clone()))),
         }
     }
-}
-
-/// The certificates in `bundle`, or else the system's.
-fn roots(bundle: Option<&Path>) -> Result<RootCertStore, String> {
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(match bundle {
-        Some(path) => CertificateDer::pem_file_iter(path)
-            .and_then(Iterator::collect)
-            .map_err(|cause| format!("cannot read AWS_CA_BUNDLE, {}: {cause}", path.display()))?,
-        None => rustls_native_certs::load_native_certs().certs,
-    });
-    if roots.is_empty() {
-        return Err("there is no certificate to trust: name a PEM file in AWS_CA_BUNDLE".into());
-    }
-    Ok(roots)
 }

@@ -23,8 +23,6 @@ mod backend;
 mod config;
 mod failure;
 mod http;
-mod pace;
-mod worker;
 
 pub use backend::S3Backend;
 use jitkit_cache_remote::Scheme;

@@ -1,14 +1,13 @@
 //! A folder that several machines share, as a remote: `file:///mnt/cache`.
 
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock, mpsc};
-use std::thread;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use bytesize::ByteSize;
 use jitkit_cache_core::{Address, Backend, Blob, Error, ErrorKind, Key, Root, UnitId};
 use jitkit_cache_fs::{DirBackend, DirOptions};
-use jitkit_cache_remote::{Endpoint, Scheme};
+use jitkit_cache_remote::{Endpoint, Scheme, parse_options, run_within};
 
 /// The scheme `file`, for a folder on a network file system.
 ///
@@ -50,12 +49,8 @@ impl NetworkFolder {
         limit: Duration,
         call: impl FnOnce(&Place) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Error> {
-        let (place, (sender, result)) = (self.place.clone(), mpsc::sync_channel(1));
-        let worker = thread::Builder::new().name("jitkit-folder".into());
-        let started = worker.spawn(move || sender.send(call(&place)).is_ok());
-        started.map_err(|cause| Error::io("start a thread for", self.place.root.path(), &cause))?;
-        let silent = |_| Error::new(ErrorKind::Io, format_args!("no answer within {limit:.1?}"));
-        result.recv_timeout(limit).map_err(silent)?
+        let place = self.place.clone();
+        run_within(limit, move || call(&place))
     }
 }
 
@@ -114,11 +109,11 @@ fn parse(url: &str) -> Result<(PathBuf, DirOptions), String> {
     let rest = url.split_once("://").unwrap_or_default().1;
     let (path, query) = rest.split_once('?').unwrap_or((rest, ""));
     let mut options = DirOptions::new();
-    for parameter in query.split('&').filter(|it| !it.is_empty()) {
-        let size = parameter.strip_prefix("max_size=").and_then(|it| it.parse::<ByteSize>().ok());
-        let size = size.map(|it| it.as_u64()).filter(|&bytes| bytes >= 4096);
+    let given = parse_options(query, &["max_size"]).map_err(|cause| cause.to_string())?;
+    if let Some(size) = given.get("max_size") {
+        let size = size.parse().ok().map(|ByteSize(bytes)| bytes).filter(|&bytes| bytes >= 4096);
         options =
-            options.max_size(size.ok_or("its only parameter is a size, as in `?max_size=20G`")?);
+            options.max_size(size.ok_or("`max_size` takes a size from `4KiB`, such as `20G`")?);
     }
     let path = path.strip_prefix("localhost").filter(|it| it.starts_with('/')).unwrap_or(path);
     let path =

@@ -16,6 +16,8 @@ pub enum Pace {
     Silent,
     /// The first 1,000 bytes of a connection as they come, and then 50 a second.
     Trickle,
+    /// At about 1 MiB a second, and the requests too.
+    Slow,
     /// As they come, but a connection is cut once the client has sent so many bytes on it.
     CutAfter(usize),
 }
@@ -105,6 +107,7 @@ impl Shared {
         let pace = self.lock().pace;
         match pace {
             Pace::CutAfter(limit) if before >= limit => Err(io::ErrorKind::BrokenPipe.into()),
+            Pace::Slow => write_slowly(server, bytes),
             _ => server.write_all(bytes),
         }
     }
@@ -117,6 +120,7 @@ impl Shared {
         };
         match pace {
             Pace::Full | Pace::CutAfter(_) => client.write_all(bytes),
+            Pace::Slow => write_slowly(client, bytes),
             Pace::Silent => Ok(()),
             Pace::Trickle => {
                 let (head, rest) =
@@ -129,6 +133,11 @@ impl Shared {
             }
         }
     }
+}
+
+fn write_slowly(mut to: &TcpStream, bytes: &[u8]) -> io::Result<()> {
+    thread::sleep(Duration::from_micros(bytes.len() as u64));
+    to.write_all(bytes)
 }
 
 /// Gives what `from` says to `pass`, with the count of bytes before it, until either end is gone.

@@ -1,5 +1,6 @@
 //! The Redis and S3 backends against real servers.
 
+mod impostor;
 mod promises;
 mod record;
 mod redis;

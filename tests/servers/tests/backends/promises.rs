@@ -1,7 +1,5 @@
 //! What both backends promise, each as a function of the way to open one.
 
-use std::io::{Read, Write};
-use std::net::TcpListener;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -11,7 +9,7 @@ use jitkit_cache::{
 };
 use jitkit_test_servers::{Pace, Relay};
 
-use crate::record::{address, assert_fails, get, large, put};
+use crate::record::{address, assert_fails, assert_round_trip, get, large, put};
 
 /// For tests that should meet no timeout, however busy the machine.
 pub(crate) const PATIENT: Duration = Duration::from_secs(30);
@@ -45,18 +43,27 @@ pub(crate) fn a_read_only_endpoint_changes_nothing<B: Backend>(port: u16, open: 
     assert_eq!(get(&reader).unwrap().unwrap(), b"record");
 }
 
-/// The server answers with `head`, which announces too much, and sends no more.
-pub(crate) fn a_huge_answer_is_refused_unread<B: Backend>(head: &'static str, open: Open<B>) {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let backend = open(listener.local_addr().unwrap().port(), &as_is);
-    let server = thread::spawn(move || {
-        let (mut client, _) = listener.accept().unwrap();
-        assert_ne!(client.read(&mut [0; 4096]).unwrap(), 0);
-        client.write_all(head.as_bytes()).unwrap();
-        client
+pub(crate) fn a_large_record_gets_more_than_one_timeout<B: Backend>(port: u16, open: Open<B>) {
+    let (relay, timeout) = (Relay::to(port), Duration::from_secs(2));
+    relay.set(Pace::Slow);
+    let (backend, started) = (open(relay.port(), &|it| it.with_timeout(timeout)), Instant::now());
+    assert_round_trip(&backend, &large(3 << 20));
+    assert!(started.elapsed() > 2 * timeout, "the relay was too fast to show it");
+}
+
+pub(crate) fn an_upload_holds_up_no_read<B: Backend>(port: u16, open: Open<B>) {
+    let relay = Relay::to(port);
+    relay.set(Pace::Slow);
+    let backend = open(relay.port(), &as_is);
+    thread::scope(|scope| {
+        let upload = scope.spawn(|| put(&backend, &large(4 << 20)));
+        while relay.connections() == 0 && !upload.is_finished() {
+            thread::sleep(Duration::from_millis(1));
+        }
+        assert_eq!(get(&backend), Ok(None));
+        assert!(!upload.is_finished());
+        upload.join().unwrap().unwrap();
     });
-    assert_fails(get(&backend), ErrorKind::TooLarge, "limit");
-    server.join().unwrap();
 }
 
 pub(crate) fn a_hit_takes_two_round_trips_at_most<B: Backend + 'static>(port: u16, open: Open<B>) {

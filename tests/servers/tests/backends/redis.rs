@@ -1,12 +1,15 @@
 //! `redis://` and `rediss://`.
 
+use std::io::{self, Read};
+use std::thread;
 use std::time::Duration;
 
 use jitkit_cache::{Backend, Endpoint, ErrorKind, Keyring, Settings, conformance};
 use jitkit_cache_redis::RedisBackend;
-use jitkit_test_servers::Redis;
+use jitkit_test_servers::{Pace, Redis, Relay};
 use redis::FromRedisValue;
 
+use crate::impostor;
 use crate::promises::{self, PATIENT, as_is};
 use crate::record::{address, assert_fails, assert_round_trip, get, large, put};
 
@@ -163,14 +166,72 @@ fn settings_know_both_schemes() {
 }
 
 #[test]
-fn a_huge_answer_is_refused_unread() {
-    promises::a_huge_answer_is_refused_unread("$536870913\r\n", at_port);
+fn an_endless_answer_is_cut_off_at_the_limit() {
+    let port = impostor::answering(b"$99999999999\r\n".chain(io::repeat(0)));
+    assert_fails(get(&at_port(port, &as_is)), ErrorKind::TooLarge, "limit");
+}
+
+#[test]
+fn a_server_gains_no_time_by_announcing_a_large_record() {
+    let port = impostor::answering(&b"$536870912\r\n"[..]);
+    let backend = at_port(port, &|it| it.with_timeout(Duration::from_millis(500)));
+    assert_fails(get(&backend), ErrorKind::Io, "within 500");
+}
+
+#[test]
+fn another_kind_of_server_is_told_from_redis() {
+    let port = impostor::answering(&b"HTTP/1.1 400 Bad Request\r\n\r\n"[..]);
+    assert_fails(get(&at_port(port, &as_is)), ErrorKind::Io, "not Redis's");
+}
+
+#[test]
+fn the_timeout_covers_the_handshake_and_the_login() {
+    let Some(server) = Redis::start_tls() else { return };
+    let relay = Relay::to(server.port());
+    relay.set(Pace::Silent);
+    let tls = format!("rediss://127.0.0.1:{}?ca_file={}", relay.port(), server.ca_file().display());
+    for url in [tls, format!("redis://:secret@127.0.0.1:{}", impostor::answering(io::empty()))] {
+        let endpoint = Endpoint::new(url).with_timeout(Duration::from_millis(500));
+        let error =
+            assert_fails(get(&RedisBackend::open(&endpoint).unwrap()), ErrorKind::Io, "within 500");
+        assert!(error.contains("connecting and logging in"), "{error}");
+    }
+}
+
+#[test]
+fn more_threads_than_connections_all_get_their_answers() {
+    let Some(server) = Redis::start() else { return };
+    let (backend, record) = (open(&server.url()), large(100_000));
+    thread::scope(|scope| {
+        for _ in 0..100 {
+            scope.spawn(|| (0..20).for_each(|_| assert_round_trip(&backend, &record)));
+        }
+    });
+}
+
+#[test]
+fn it_works_inside_a_tokio_runtime() {
+    let Some(server) = Redis::start() else { return };
+    let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+    runtime.block_on(async { assert_round_trip(&open(&server.url()), b"record") });
 }
 
 #[test]
 fn a_slow_server_costs_one_timeout() {
     let Some(server) = Redis::start() else { return };
     promises::a_slow_server_costs_one_timeout(server.port(), at_port);
+}
+
+#[test]
+fn a_large_record_gets_more_than_one_timeout() {
+    let Some(server) = Redis::start() else { return };
+    promises::a_large_record_gets_more_than_one_timeout(server.port(), at_port);
+}
+
+#[test]
+fn an_upload_holds_up_no_read() {
+    let Some(server) = Redis::start() else { return };
+    promises::an_upload_holds_up_no_read(server.port(), at_port);
 }
 
 #[test]

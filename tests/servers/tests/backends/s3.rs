@@ -6,6 +6,7 @@ use jitkit_cache::{Backend, Endpoint, ErrorKind, Keyring, Settings, conformance}
 use jitkit_cache_s3::S3Backend;
 use jitkit_test_servers::{Minio, Pace, Relay};
 
+use crate::impostor;
 use crate::promises::{self, PATIENT, as_is};
 use crate::record::{address, assert_fails, assert_round_trip, get, large, put};
 
@@ -99,13 +100,26 @@ fn settings_know_the_scheme() {
 #[test]
 fn a_huge_answer_is_refused_unread() {
     let head = "HTTP/1.1 200 OK\r\nContent-Length: 4294967297\r\nETag: \"0\"\r\n\r\n";
-    promises::a_huge_answer_is_refused_unread(head, at_port);
+    let backend = at_port(impostor::answering(head.as_bytes()), &as_is);
+    assert_fails(get(&backend), ErrorKind::TooLarge, "limit");
 }
 
 #[test]
 fn a_slow_server_costs_one_timeout() {
     let Some(server) = Minio::start() else { return };
     promises::a_slow_server_costs_one_timeout(server.port(), at_port);
+}
+
+#[test]
+fn a_large_record_gets_more_than_one_timeout() {
+    let Some(server) = Minio::start() else { return };
+    promises::a_large_record_gets_more_than_one_timeout(server.port(), at_port);
+}
+
+#[test]
+fn an_upload_holds_up_no_read() {
+    let Some(server) = Minio::start() else { return };
+    promises::an_upload_holds_up_no_read(server.port(), at_port);
 }
 
 #[test]
