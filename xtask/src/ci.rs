@@ -1,6 +1,7 @@
 //! `cargo xtask ci`: runs the chosen [`steps`], all of them even if one fails, and sums them up.
 
 mod beside;
+mod hidden_items;
 mod layers;
 mod python;
 mod real_input;

@@ -2,9 +2,7 @@
 
 mod counters;
 mod header;
-mod interface;
 mod readme;
-mod variables;
 
 use anyhow::{Context, Result, ensure};
 
@@ -26,10 +24,10 @@ struct Generated {
 
 pub(crate) fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     let sh = &workspace.sh;
-    let mut files = vec![header::generate(sh)?, variables::generate(sh)?];
+    let mut files = vec![header::generate(sh)?];
     files.extend(counters::generate(sh)?);
     for name in workspace.libraries()? {
-        files.extend([readme::generate(sh, &name)?, interface::generate(sh, &name)?]);
+        files.push(readme::generate(sh, &name)?);
     }
     files.extend(
         bench::generated(workspace)?.map(|(path, text)| Generated { path: path.into(), text }),

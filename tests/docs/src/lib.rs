@@ -1,6 +1,9 @@
 //! Compiles and runs the Rust examples of each page.
 
 #[cfg(doctest)]
+mod released;
+
+#[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
 mod readme {}
 

@@ -7,7 +7,7 @@ use xshell::cmd;
 
 use super::python::{self, numba_suite};
 use super::release::{crates, wheel};
-use super::{Context, layers, real_input};
+use super::{Context, hidden_items, layers, real_input};
 use crate::python::pins::{NUMBA_0_67, NUMBA_0_68};
 use crate::{cargo_deny, codegen, matrix, tool};
 
@@ -15,6 +15,7 @@ use crate::{cargo_deny, codegen, matrix, tool};
 pub(super) const RUST_STEPS: &[Step] = &[
     Step { name: "format", when: When::Usually, run: format },
     Step { name: "layers", when: When::Usually, run: layers::run },
+    Step { name: "hidden-items", when: When::Usually, run: hidden_items::run },
     Step { name: "codegen", when: When::Usually, run: codegen },
     Step { name: "deny", when: When::Usually, run: deny },
     Step { name: "advisories", when: When::Named, run: advisories },

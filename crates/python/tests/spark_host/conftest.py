@@ -9,13 +9,17 @@ import pytest
 pytest.register_assert_rewrite(f"{__package__}.cluster")
 
 
+@pytest.fixture(scope="session")
+def java():
+    if not (shutil.which("java") or os.environ.get("JAVA_HOME")):
+        pytest.skip("Spark needs Java 17 or later")
+
+
 @pytest.fixture(scope="module")
-def running(request, tmp_path_factory):
+def running(java, request, tmp_path_factory):
     """The cluster, with the module's `SETTINGS`."""
     from .cluster import Cluster
 
-    if not (shutil.which("java") or os.environ.get("JAVA_HOME")):
-        pytest.skip("Spark needs Java 17 or later")
     assert not importlib.util.find_spec("memory_profiler"), "these tests show that it is not needed"
     cluster = Cluster(tmp_path_factory.mktemp("spark"), request.module.SETTINGS)
     yield cluster
