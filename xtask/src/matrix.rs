@@ -10,6 +10,7 @@ mod runner;
 mod suite;
 mod sysroot;
 mod table;
+mod wasm;
 mod wine;
 mod workflow;
 
@@ -20,7 +21,7 @@ use anyhow::{Result, bail, ensure};
 
 use self::compile::Compiler;
 use self::exchange::Party;
-use self::member::{Member, TESTS};
+use self::member::{Member, TESTS, WASM_PROGRAM};
 use self::platform::{NATIVE, Platform, Toolchain, Way};
 use self::runner::Runner;
 use self::table::{Outcome, Table};
@@ -147,6 +148,13 @@ impl<'a> Matrix<'a> {
         };
         for row in members.iter().map(|it| it.row()).chain(exchanges.then_some(EXCHANGE)) {
             self.table.set(row, platform.name, of_them_all.clone());
+        }
+        if let Some(program) = members.iter().find(|member| member.name == WASM_PROGRAM)
+            && platform.is_wasm()
+            && matches!(of_them_all, Outcome::Checked)
+        {
+            let outcome = wasm::run(&compiler, program);
+            self.table.set(program.row(), platform.name, outcome.unwrap_or_else(Outcome::from));
         }
     }
 

@@ -28,6 +28,12 @@ pub(super) struct Compiler<'a> {
 pub(super) struct Programs(Vec<Artifact>);
 
 impl Programs {
+    fn built_by(cargo: Cmd<'_>) -> Result<Self> {
+        let messages = cargo.arg("--message-format=json-render-diagnostics").read()?;
+        // Every other message lacks one of an artifact's fields.
+        Ok(Self(messages.lines().filter_map(|it| serde_json::from_str(it).ok()).collect()))
+    }
+
     pub(super) fn tests_of(&self, member: &Member) -> impl Iterator<Item = &Path> {
         let is_its = |it: &&Artifact| it.profile.test && it.manifest_path == member.manifest_path;
         self.0.iter().filter(is_its).map(|it| &*it.executable)
@@ -52,10 +58,13 @@ impl Compiler<'_> {
             None => cargo.arg("--workspace"),
         };
         let cargo = cargo.args(["--all-features", "--tests", "--no-run"]);
-        let messages = cargo.arg("--message-format=json-render-diagnostics").read();
-        let messages = messages.context("the tests do not build")?;
-        // Every other message lacks one of an artifact's fields.
-        Ok(Programs(messages.lines().filter_map(|it| serde_json::from_str(it).ok()).collect()))
+        Programs::built_by(cargo).context("the tests do not build")
+    }
+
+    /// Builds the binaries of `member`.
+    pub(super) fn build(&self, member: &Member) -> Result<Programs> {
+        let cargo = self.for_target(self.workspace.cargo("build"))?.args(packages(&[member]));
+        Programs::built_by(cargo).context("it does not build")
     }
 
     /// Runs clippy on the Rust of `members`, with no C compiler and no linker for the platform.

@@ -13,6 +13,8 @@ use super::platform::{Platform, Way};
 pub(super) const TESTS: &str = "jitkit-tests";
 /// The one package that does no I/O, and the one that depends on blake3 for all the others.
 pub(super) const CORE: &str = "jitkit-cache-core";
+/// The program that uses the core on wasm32.
+pub(super) const WASM_PROGRAM: &str = "jitkit-test-wasm";
 
 /// Products that take too long to build for each target, or need the target's Python.
 const HEAVY: [&str; 3] = ["jitkit-cache-cranelift", "jitkit-cache-wasmtime", "jitkit-python"];
@@ -61,7 +63,7 @@ impl Member {
         let is_portable =
             (self.is_product() && !HEAVY.contains(&name)) || PORTABLE_TESTS.contains(&name);
         if platform.is_wasm() {
-            (name != CORE).then_some("only cache-core is meant for wasm32")
+            (name != CORE && name != WASM_PROGRAM).then_some("only cache-core is meant for wasm32")
         } else {
             (platform.way != Way::Native && !is_portable).then_some("left to native runs")
         }

@@ -45,7 +45,7 @@ pub(super) enum Way {
     Native,
     Qemu,
     Wine,
-    /// They are not: the code is only checked.
+    /// They are not: the code is only checked. On wasm32, one program runs besides.
     Check,
 }
 

@@ -23,7 +23,8 @@ pub(super) fn build(wanted: &Wanted<'_>, scratch: &Path) -> Result<PathBuf> {
     let _unstable = sh.push_env("RUSTC_BOOTSTRAP", "1");
     sh.write_file("Cargo.toml", MANIFEST)?;
     sh.write_file("src/lib.rs", "")?;
-    let subcommand = if platform.way == Way::Check { "check" } else { "build" };
+    let links = platform.way != Way::Check || platform.is_wasm();
+    let subcommand = if links { "build" } else { "check" };
     cmd!(sh, "cargo {subcommand} --release --target {triple} --target-dir target")
         .arg("-Zbuild-std=std,panic_abort,test")
         // Otherwise cargo looks for the source inside the toolchain.
