@@ -13,7 +13,7 @@ fn a_second_process_loads_in_silence_and_info_says_why() {
     assert_eq!(sandbox.run("f").log, [""; 0]);
     let report = Report::of(sandbox.command("f size=5 f").env("JITKIT_LOG", "info"));
     assert!(report.log[0].starts_with("jitkit: m.f: loaded"), "{report:?}");
-    assert_eq!(report.log[1..], [r#"jitkit: m.f: recompiled, size changed from "10000" to "5""#]);
+    assert_eq!(report.log[1..], ["jitkit: m.f: recompiled, size changed"]);
 }
 
 #[test]

@@ -109,7 +109,9 @@ class Project:
         return self.run(f"report(lambda: (lambda m: {expression})(__import__('m')))", **options)
 
     def entries(self):
-        return [path for path in self.cache.glob("*/*-*/*") if len(path.name) == 64]
+        """The records that hold code. The footer's kind tells them from manifests."""
+        records = [path for path in self.cache.glob("*/*-*/*") if len(path.name) == 64]
+        return [path for path in records if path.read_bytes()[-92:-90] == b"\1\0"]
 
 
 def finish(child):
