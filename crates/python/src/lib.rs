@@ -2,6 +2,8 @@
 
 mod cache;
 mod command;
+mod exclusive;
+mod fingerprint;
 mod memprof;
 mod refnanny;
 mod stats;
@@ -20,6 +22,11 @@ mod _native {
     use crate::cache::{Lookup, Store, check_settings, shown_inputs, workers::finish};
     #[pymodule_export]
     use crate::command::run_command;
+    #[cfg(not(Py_3_12))]
+    #[pymodule_export]
+    use crate::fingerprint::calls::{start_watching_calls, stop_watching_calls};
+    #[pymodule_export]
+    use crate::fingerprint::identity_stamps;
     #[cfg(not(Py_3_12))]
     #[pymodule_export]
     use crate::memprof::events::tracing::{

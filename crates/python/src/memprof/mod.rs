@@ -5,7 +5,6 @@
 
 pub(crate) mod bytes;
 pub(crate) mod events;
-mod exclusive;
 pub(crate) mod profile;
 pub(crate) mod recorder;
 mod resident;

@@ -9,9 +9,9 @@ use pyo3::types::PyCode;
 use rustc_hash::FxHashMap;
 
 use super::bytes::meter::Meter;
-use super::exclusive::Exclusive;
 use super::profile::MemoryProfile;
 use super::resident;
+use crate::exclusive::Exclusive;
 
 static RUNNING: Exclusive<Vec<Arc<Exclusive<State>>>> = Exclusive::new(Vec::new());
 

@@ -5,8 +5,8 @@ use std::sync::Mutex;
 use pyo3::Python;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use crate::exclusive::Exclusive;
 use crate::lock;
-use crate::memprof::exclusive::Exclusive;
 
 static ATTACHED: Exclusive<(Recent, Sizes)> = Exclusive::new((Recent([0; SLOTS]), Sizes::new()));
 static SHARED: Mutex<Sizes> = Mutex::new(Sizes::new());

@@ -13,8 +13,8 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use crate::exclusive::Exclusive;
 use crate::memprof::bytes::meter::Meter;
-use crate::memprof::exclusive::Exclusive;
 use crate::memprof::recorder::{self, Event};
 
 const YIELD_VALUE: u8 = 86;

@@ -5,7 +5,7 @@
 use pyo3::Python;
 
 /// The closure that is given the state must not call Python, which could let another thread run.
-pub(super) struct Exclusive<T>(
+pub(crate) struct Exclusive<T>(
     #[cfg(not(Py_GIL_DISABLED))] std::cell::RefCell<T>,
     #[cfg(Py_GIL_DISABLED)] std::sync::Mutex<T>,
 );
@@ -16,24 +16,24 @@ unsafe impl<T: Send> Sync for Exclusive<T> {}
 
 #[cfg(not(Py_GIL_DISABLED))]
 impl<T> Exclusive<T> {
-    pub(super) const fn new(state: T) -> Self {
+    pub(crate) const fn new(state: T) -> Self {
         Self(std::cell::RefCell::new(state))
     }
 
     #[inline(always)]
-    pub(super) fn with<R>(&self, _: Python<'_>, action: impl FnOnce(&mut T) -> R) -> R {
+    pub(crate) fn with<R>(&self, _: Python<'_>, action: impl FnOnce(&mut T) -> R) -> R {
         action(&mut self.0.borrow_mut())
     }
 }
 
 #[cfg(Py_GIL_DISABLED)]
 impl<T> Exclusive<T> {
-    pub(super) const fn new(state: T) -> Self {
+    pub(crate) const fn new(state: T) -> Self {
         Self(std::sync::Mutex::new(state))
     }
 
     #[inline(always)]
-    pub(super) fn with<R>(&self, _: Python<'_>, action: impl FnOnce(&mut T) -> R) -> R {
+    pub(crate) fn with<R>(&self, _: Python<'_>, action: impl FnOnce(&mut T) -> R) -> R {
         action(&mut crate::lock(&self.0))
     }
 }
