@@ -32,8 +32,6 @@ SUITES = {
 # Only a test that watches the compiler at work belongs here: a hit does none of that work.
 EXPECTED = {
     "TestInlinedClosure.test_closure_renaming_scheme": "reads the IR that its own pass has kept",
-    "TestLiteralDispatch.test_literal_nested": "reads the signatures of a loaded function's callee",
-    "TestLiteralDispatch.test_mutual_recursion_literal": "does the same",
 }
 
 

@@ -8,6 +8,8 @@ import sys
 import textwrap
 from dataclasses import dataclass
 
+import pytest
+
 PRELUDE = """\
 import numba, numpy as np
 from numba import njit, types
@@ -34,6 +36,13 @@ def report(thunk):
     print("REPORT", line, flush=True)
 """
 
+# With this first, and the plug-in off, a program has no cache at all.
+NO_CACHE = """
+from numba.core.dispatcher import Dispatcher
+from numba.np.ufunc.ufuncbuilder import UFuncDispatcher
+Dispatcher.enable_caching = UFuncDispatcher.enable_caching = lambda self: None
+"""
+
 
 @dataclass
 class Report:
@@ -56,6 +65,20 @@ class Run:
 def choose(text, edited):
     """Take one side of each `«before|after»`."""
     return re.sub(r"«(.*?)\|(.*?)»", r"\2" if edited else r"\1", text, flags=re.DOTALL)
+
+
+def batches(programs, size=8):
+    """Parameters that each hold some of `programs`."""
+    groups = [list(programs)[i : i + size] for i in range(0, len(programs), size)]
+    return [pytest.param({name: programs[name] for name in it}, id=it[0]) for it in groups]
+
+
+def values(reports):
+    return {name: report.value for name, report in reports.items()}
+
+
+def not_loaded(reports):
+    return {name: it.warnings for name, it in reports.items() if "f" in it.compiled or it.warnings}
 
 
 class Project:
@@ -108,6 +131,17 @@ class Project:
         """Report on an expression over the module `m`, with the import counted in."""
         return self.run(f"report(lambda: (lambda m: {expression})(__import__('m')))", **options)
 
+    def run_packages(self, programs, edited=False, **options):
+        """Report on `run()` of each program. They share a process: starting Numba costs more."""
+        for name, text in programs.items():
+            self.write(f"{name}_/m", choose(text, edited))
+        code = f"""
+            import importlib
+            for name in {list(programs)}:
+                report(lambda: importlib.import_module(name + "_.m").run())
+        """
+        return dict(zip(programs, self.run(code, **options).reports, strict=True))
+
     def entries(self):
         """The records that hold code. The footer's kind tells them from manifests."""
         records = [path for path in self.cache.glob("*/*-*/*") if len(path.name) == 64]
@@ -120,3 +154,6 @@ def finish(child):
     lines = [it.removeprefix("REPORT ") for it in stdout.splitlines() if it.startswith("REPORT ")]
     log = [it.removeprefix("jitkit: ") for it in stderr.splitlines()]
     return Run([Report(*json.loads(line)) for line in lines], stdout, log)
+
+
+UNCACHED = {"prelude": NO_CACHE + PRELUDE + REPORT, "JITKIT_NUMBA": None}

@@ -10,9 +10,10 @@ ALL = {"JITKIT_NUMBA": "all"}
 
 # What LLVM is given to optimize.
 WATCH_LLVM = """
-from numba.core.codegen import CPUCodeLibrary as Library
-built, finalize = [], Library.finalize
-Library.finalize = lambda self: (built.append(self.name), finalize(self))[1]
+import sys
+from numba.core.codegen import CPUCodeLibrary
+built, finalize = [], CPUCodeLibrary.finalize.__code__
+sys.setprofile(lambda frame, *_: frame.f_code is finalize and built.append(frame.f_lineno))
 """
 
 
@@ -49,11 +50,11 @@ def test_every_kind_loads_with_no_llvm_and_no_refresh(project):
             return [*made, *ufuncs, apply(callback, 1.0), typed[0]]
         """,
     )
-    code = f"""{WATCH_LLVM}
+    code = """
 import sys, numba.typed
 report(lambda: [__import__("m").everything(), built, "numba.np.arraymath" in sys.modules])
 """
-    cold, warm = (project.run(code, **ALL) for _ in range(2))
+    cold, warm = (project.run(it + code, **ALL) for it in ("built = []", WATCH_LLVM))
     assert cold.value[0] == [2, 3, 0, 2, 3, 1, 4, 4]
     assert (warm.value, warm.compiled) == ([cold.value[0], [], False], [])
 

@@ -37,13 +37,9 @@ def test_a_loaded_caller_freezes_its_callee_for_later_callers_as_a_compiled_one_
     cold, warm = (project.call(both) for _ in range(2))
     assert (cold.value, warm.value, warm.compiled) == ([10, 1], [10, 1], [])
 
-    # A compile cannot get the old value back, and must not file the new one in its place.
+    # A caller that has to be compiled gets the old value too.
     project.write("m", source.format(2))
-    assert project.call(both).value == [10, 14]
-    assert project.call("[m.f.recompile(), m.f(), setattr(m, 'N', 7), m.h()][1::2]").value == [
-        10,
-        2,
-    ]
+    assert project.call(both).value == [10, 2]
 
 
 def test_an_array_that_was_changed_in_place_after_a_callee_froze_it(project):
@@ -102,7 +98,7 @@ def test_callers_of_one_open_ufunc_all_load_in_the_second_run(project):
     assert (runs[1].value, runs[1].compiled) == ([2, -2], [])
 
 
-def test_a_global_that_changes_during_the_compile_is_not_stored(project):
+def test_a_global_that_changes_during_the_compile_counts_as_it_was_read(project):
     source = """
         N = 1
         @njit(cache=True)
@@ -116,7 +112,6 @@ def test_a_global_that_changes_during_the_compile_is_not_stored(project):
     project.write("m", source)
     meddled = project.call("(event.register('numba:run_pass', m.Meddler()), m.f())[1]")
     assert (meddled.value, project.call("m.f()").value) == (2, 1)
-    assert "m.N changed while it was compiled" in meddled.warnings[0]
 
 
 def test_a_setting_that_changed_in_the_process_is_not_mistaken_for_a_fresh_start(project):

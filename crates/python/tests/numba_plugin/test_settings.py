@@ -1,7 +1,5 @@
 """Which options and settings make a miss, and what the log says of it."""
 
-import pytest
-
 SOURCE = "from rate import tax\n@njit(cache=True)\ndef f(x): return x + tax(x)\n# rate.py\n"
 TAX = "RATE = {}\n@njit\ndef tax(x): return x {} RATE"
 
@@ -110,34 +108,10 @@ def test_an_installed_extension_that_no_name_leads_to(project):
     assert project.call("m.f('a')").compiled == []
 
 
-@pytest.mark.parametrize(
-    ("source", "reason"),
-    [
-        (
-            "STEPS = (i for i in range(9))\ndef g(): pass\n"
-            "@overload(g)\ndef _():\n k = next(STEPS)\n return lambda: k",
-            "it uses m.STEPS, an object of type generator",
-        ),
-        (
-            "class Odd:\n k = 0\n def __getstate__(self): raise OSError('no')\nODD = Odd()\n"
-            "def g(): pass\n@overload(g)\ndef _():\n k = ODD.k\n return lambda: k",
-            "it uses m.ODD, an object of type Odd",
-        ),
-        (
-            "A = np.zeros(10**6)\n@njit\ndef g(): return A[np.random.randint(9)]",
-            "it uses dynamic globals",
-        ),
-        (
-            "A = np.zeros(10**8, 'i1')\n@njit\ndef g(): return A.size * 0",
-            "it uses m.A, a large array",
-        ),
-    ],
-    ids=["generator", "unwilling object", "address", "huge array"],
-)
-def test_what_has_no_fingerprint_is_compiled_with_one_warning(project, source, reason):
-    project.write("m", f"{source}\n@njit(cache=True)\ndef f(x): return g()")
+def test_what_holds_an_address_is_compiled_with_one_warning(project):
+    project.write("m", "A = np.zeros(10**6)\n@njit(cache=True)\ndef f(x): return A[int(x)]")
     run = project.call("[m.f(1), m.f(1.0)]")
     assert (run.value, project.entries()) == ([0, 0], [])
     (warning,) = run.warnings
-    assert warning.startswith(f'Cannot cache compiled function "f" as {reason}')
-    assert any(f"cannot be cached: {reason}" in line for line in run.log)
+    assert warning.startswith('Cannot cache compiled function "f" as it uses dynamic globals')
+    assert any("cannot be cached: it uses dynamic globals" in line for line in run.log)

@@ -53,8 +53,8 @@ def test_the_folder_is_jitkits_then_numbas_then_the_users(project):
         ({"JITKIT_CACHE_DIR": None}, project.root / "home"),
     ]:
         run = project.call("(m.f(1), m.f.stats.cache_path)[1]", **variables)
-        (entry,) = root.glob("*/*-*/*")
-        assert run.value == str(entry.parent)
+        (unit,) = root.glob("*/*-*")
+        assert run.value == str(unit)
     assert list(project.source.iterdir()) == [project.source / "m.py"]
 
 
@@ -90,6 +90,35 @@ def test_a_numba_with_other_seams_gets_one_warning_and_is_left_alone(project):
     (warning,) = run.warnings
     assert run.value
     assert "CFunc.compile has other parameters" in warning
+
+
+def test_a_numba_that_is_not_tested_gets_one_warning_and_is_left_alone(project):
+    project.write("m", SOURCE)
+    code = """
+        import jitkit
+        numba.__version__ = "0.99.0"
+        report(lambda: [jitkit.numba.install(), __import__("m").f(1)])
+    """
+    run = project.run(code, JITKIT_NUMBA=None)
+    (warning,) = run.warnings
+    assert ("does not fit Numba 0.99.0" in warning, project.entries()) == (True, [])
+
+
+@pytest.mark.parametrize(
+    "part",
+    ["key.inputs", "trace.Recording.read", "trace.Recording.finish", "library.Linker.capture"],
+)
+def test_a_failure_of_the_plug_in_costs_a_compile_and_one_warning(project, part):
+    project.write("m", SOURCE)
+    code = f"""
+        import jitkit.numba.hooks, m
+        jitkit.numba.{part} = lambda *_: 1 / 0
+        report(lambda: [m.f(1), m.f(1.5)])
+    """
+    run = project.run(code)
+    (warning,) = run.warnings
+    assert (run.value, project.entries()) == ([2, 2.5], [])
+    assert "ZeroDivisionError" in warning
 
 
 def test_bad_settings_are_named_and_fail_no_compile(project):

@@ -103,20 +103,18 @@ def test_a_caller_of_a_loaded_parallel_function_starts_the_threads(project):
 
 def test_an_entry_that_needs_a_missing_symbol_is_a_miss(project):
     source = """
-        import ctypes, llvmlite.binding
-        def g(x): pass
-        @overload(g)
-        def _(x):
-            address = llvmlite.binding.address_of_symbol("labs")
-            llvmlite.binding.add_symbol("defined_while_typing", address)
-            external = types.ExternalFunction("defined_while_typing", types.int64(types.int64))
-            return lambda x: external(x)
-        f = njit(cache=True)(lambda x: g(x))
+        import llvmlite.binding as llvm
+        external = types.ExternalFunction("own_labs", types.int64(types.int64))
+        f = njit(cache=True)(lambda x: external(x))
+        class Bind(numba.core.event.Listener):
+            def on_start(self, _): llvm.add_symbol("own_labs", llvm.address_of_symbol("labs"))
+            on_end = on_start
+        numba.core.event.register("numba:compile", Bind())
     """
     project.write("m", source)
     runs = [project.call("m.f(-3)") for _ in range(2)]
     assert [it.value for it in runs] == [3, 3]
-    assert "cannot be rebuilt: it needs the symbol defined_while_typing" in runs[1].log[0]
+    assert "cannot be rebuilt: it needs the symbol own_labs" in runs[1].log[0]
 
 
 def test_a_gufunc_never_gets_the_wrapper_of_another_compile(project):

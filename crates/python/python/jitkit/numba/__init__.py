@@ -1,18 +1,39 @@
 """A cache for Numba that is never stale. `docs/numba.md` says what it tracks.
 
-Importing this does not import Numba.
+Importing this does not import Numba. Only `install` is public. The modules, lowest first:
+
+    internals    every private name of Numba's that the others use
+    refresh      putting off the import of Numba's implementations
+    registries   what has been registered with Numba; `extensions` files the foreign part
+    edits        changes to Numba's own source, and patches of it
+    rules        how Numba's kinds of object are fingerprinted
+    environment  what shapes the code of every function
+    request      what Numba is asked to compile; `key` is what an entry is filed under
+    trace        the steps of one compile; `recorder` and `probes` collect them
+    answers      what extensions' typing functions have returned
+    replay       checking a stored trace against this process
+    promises     the callees that a loaded function would have compiled; `spares` stores some
+    constants    objects and places that machine code refers to
+    payload      compile results as bytes, with `pickling`, `library` and `audit`
+    state        the one owner of this process's state
+    job          key, look up, load or compile, save; `wrappers` does so for ufuncs' loops
+    hooks        where Numba's compiles come in
 """
 
 import os
 import sys
+import warnings
 
 from jitkit._import_hook import after_import
 
 __all__ = ["install"]
 
 _VARIABLE = "JITKIT_NUMBA"
-_installed = False
-_serve_all = False
+#: The minor releases that the plug-in is tested with.
+_TESTED = ("0.65", "0.66", "0.67", "0.68")
+
+# `off` until the first call of `install`, and then `on` or `all`.
+_mode = "off"
 
 
 def install(all: bool = False) -> None:
@@ -25,7 +46,7 @@ def install(all: bool = False) -> None:
 
     check_settings()
     _install(all)
-    os.environ[_VARIABLE] = "all" if _serve_all else "on"
+    os.environ[_VARIABLE] = _mode
 
 
 def _install_from_environment() -> None:
@@ -41,19 +62,23 @@ def _install_from_environment() -> None:
 
 
 def _install(serve_all: bool) -> None:
-    global _installed, _serve_all
-    _serve_all |= serve_all
-    if not _installed:
-        _installed = True
+    global _mode
+    was_off, _mode = _mode == "off", "all" if serve_all or _mode == "all" else "on"
+    if was_off:
         after_import("numba", _patch)
 
 
-def _serves_all() -> bool:
-    """Whether functions without `cache=True` are to be cached."""
-    return _serve_all
-
-
 def _patch() -> None:
-    from jitkit.numba import _seams
+    """Install the plug-in whole; or, on a Numba that is not as expected, warn and do nothing."""
+    version = str(getattr(sys.modules["numba"], "__version__", "of unknown version"))
+    try:
+        if ".".join(version.split(".")[:2]) not in _TESTED:
+            raise ImportError(f"it is tested with {_TESTED[0]} to {_TESTED[-1]}")
+        from jitkit.numba.hooks import Hooks
 
-    _seams.patch_if_possible()
+        hooks = Hooks(serves_all=lambda: _mode == "all")
+    except Exception as error:
+        message = f"jitkit does not fit Numba {version}, and leaves its own cache in place: {error}"
+        warnings.warn(message, RuntimeWarning, stacklevel=1)
+    else:
+        hooks.install()

@@ -1,7 +1,5 @@
 """The objects that take the place of Numba's `FunctionCache`."""
 
-import functools
-import os
 import warnings
 from types import FunctionType
 from typing import Any
@@ -10,24 +8,25 @@ from numba.core import config
 from numba.core.errors import NumbaWarning
 
 from jitkit.cache import Cache, Unit
-from jitkit.numba._key.origin import module_name
+from jitkit.fingerprint.origin import module_name
+from jitkit.numba.state import State
 
 
 class FunctionCache:
     """One function's cache. It touches no file until the function is compiled."""
 
-    def __init__(self, function: FunctionType, *, asked_for: bool = True) -> None:
+    def __init__(self, state: State, function: FunctionType, *, asked_for: bool = True) -> None:
+        self.is_enabled = True
+        self._state = state
         self._function = function
         self._default_directory: str = config.CACHE_DIR
-        self._enabled = True
         #: The reasons that have been warned of; `None` where nobody asked for a cache.
         self._warned: set[str] | None = set() if asked_for else None
 
     @property
     def store(self) -> Cache | None:
         """Where its entries go, unless the cache is off."""
-        store = _store(self._default_directory, os.environ.get("JITKIT_CACHE_DIR"))
-        return store if store is not None and store.is_active else None
+        return self._state.store(self._default_directory)
 
     def unit(self, kind: str = "") -> Unit:
         """The unit of the function, or of one kind of wrapper of it."""
@@ -41,9 +40,12 @@ class FunctionCache:
             message = f'Cannot cache compiled function "{self._function.__name__}" as {reason}'
             warnings.warn_explicit(message, NumbaWarning, code.co_filename, code.co_firstlineno)
 
-    @property
-    def is_enabled(self) -> bool:
-        return self._enabled
+    def debug_log(self, origin: str, kind: str = "") -> None:
+        """Print the lines that `NUMBA_DEBUG_CACHE` asks for. The folder's listing is the index."""
+        if config.DEBUG_CACHE and origin != "uncachable" and (store := self.store):
+            verb = "loaded from" if origin == "loaded" else "saved to"
+            path = store.path(self.unit(kind))
+            print(f"[cache] index {verb} {path!r}\n[cache] data {verb} {path!r}")
 
     # The rest is Numba's interface.
 
@@ -53,10 +55,10 @@ class FunctionCache:
         return store.path(self.unit()) if store else None
 
     def enable(self) -> None:
-        self._enabled = True
+        self.is_enabled = True
 
     def disable(self) -> None:
-        self._enabled = False
+        self.is_enabled = False
 
     def flush(self) -> None:
         if store := self.store:
@@ -77,32 +79,16 @@ class Handover:
 
     def __init__(self, cache: Any, loaded: Any = None) -> None:
         self.cache = cache
-        self.loaded = loaded
-        self.compiled: Any = None
+        self.result = loaded
+        self.was_compiled = False
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.cache, name)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        return self.loaded or self.cache.load_overload(sig, target_context)
+        self.result = self.result or self.cache.load_overload(sig, target_context)
+        return self.result
 
     def save_overload(self, sig: Any, data: Any) -> None:
-        self.compiled = data
+        self.result, self.was_compiled = data, True
         self.cache.save_overload(sig, data)
-
-
-@functools.cache
-def _store(default_directory: str, _chosen_directory: str | None) -> Cache | None:
-    try:
-        return Cache(compiler="numba", default_directory=default_directory or None)
-    except ValueError as error:
-        warnings.warn(f"jitkit compiles without a cache: {error}", RuntimeWarning, stacklevel=1)
-        return None
-
-
-def debug_log(source: str, store: Cache, unit: Unit) -> None:
-    """Print the lines that `NUMBA_DEBUG_CACHE` asks for. The folder's listing is the index."""
-    if config.DEBUG_CACHE and source != "uncachable":
-        verb = "loaded from" if source == "loaded" else "saved to"
-        path = store.path(unit)
-        print(f"[cache] index {verb} {path!r}\n[cache] data {verb} {path!r}")

@@ -3,13 +3,13 @@
 from numba.core.errors import ForceLiteralArg
 
 from jitkit import stats
-from jitkit.numba._key import origin
-from jitkit.numba._key.snapshot import Request
+from jitkit.fingerprint.origin import label
+from jitkit.numba.request import Request
 
 
 def count(request: Request, outcome: str, reason: str) -> None:
     """Count a request that was `loaded`, `compiled`, `recompiled`, `uncachable` or `not cached`."""
-    family = stats.Family(origin.label(request.function))
+    family = stats.Family(label(request.function))
     if outcome == "loaded":
         family.hit()
     else:
@@ -22,16 +22,10 @@ def count(request: Request, outcome: str, reason: str) -> None:
     stats._dump_quietly()
 
 
-def count_uncached(request: Request) -> None:
-    """Count the compile of a function that has no cache, unless it is one of Numba's own."""
-    if not origin.has_pinned_code(request.function):
-        count(request, "not cached", "it has no cache")
-
-
 def count_failure(request: Request, error: Exception) -> None:
     """Count a compile that raised `error`."""
     # That one is how Numba asks to be called again.
-    if not (origin.has_pinned_code(request.function) or isinstance(error, ForceLiteralArg)):
-        family = stats.Family(origin.label(request.function))
+    if not isinstance(error, ForceLiteralArg):
+        family = stats.Family(label(request.function))
         family.fail(type(error).__name__, request.signature, "failed")
         stats._dump_quietly()

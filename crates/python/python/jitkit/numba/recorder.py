@@ -1,0 +1,327 @@
+"""Handing each event to the compiles that it is part of.
+
+Numba keeps what it has compiled or typed, and a later user of that runs none of the code again. So
+the events belong to what is kept, and each user inherits them. The program's own functions have a
+trace, which a user refers to. Numba's helpers have only a list of events, which a user takes over.
+
+All of it runs under Numba's global compiler lock.
+"""
+
+import contextlib
+import functools
+import sys
+import threading
+import warnings
+import weakref
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from dataclasses import dataclass, field
+from types import CodeType, FrameType, FunctionType
+from typing import Any, NamedTuple
+
+from numba.core.runtime import rtsys
+
+from jitkit.fingerprint.lookups import Slot, look_up
+from jitkit.fingerprint.plain import spell
+from jitkit.fingerprint.watcher import Watcher
+from jitkit.numba import internals
+from jitkit.numba.request import Inherited
+from jitkit.numba.rules import NumbaRules
+from jitkit.numba.trace import Event, Recording, Said, Trace
+
+# Our frames must not shorten the chain of calls that Numba can compile within Python's limit.
+_FRAMES_PER_COMPILE = 20
+_FRAMES_FOR_A_WALK = 100
+# Numba tells its listeners of every pass, and uses these packages for itself where they are there.
+_BYSTANDERS = (
+    *("numba.core.event", "numba.misc.coverage_support"),
+    *("cffi", "colorama", "coverage", "yaml"),
+)
+
+
+class Kept(NamedTuple):
+    """An event, with the globals that its code saw, as labels and values."""
+
+    event: Event
+    globals: tuple[tuple[str, object], ...] = ()
+
+
+Events = dict[Hashable, Kept]
+
+
+@dataclass(eq=False)
+class Frame:
+    """A compile or a typing in progress."""
+
+    #: `None` for a barrier, behind which events belong to nobody.
+    events: Events | None = None
+    #: Where its events become steps.
+    recording: Recording | None = None
+    #: For a helper: the frame that it works for.
+    outer: "Frame | None" = None
+    #: Globals and cells that Numba is to read as they once were.
+    frozen: Mapping[Slot, object] = field(default_factory=dict)
+    is_cached: bool = False
+    #: Whether its warnings have been given already.
+    is_muted: bool = False
+    #: The filters of warnings at its start. Under others, Numba is collecting them for later.
+    filters: object = field(default_factory=lambda: warnings.filters)
+    #: The modules whose import has begun since the last event.
+    imports: list[str] = field(default_factory=list)
+    #: The ids of the data models of foreign types that it has used.
+    models: set[int] = field(default_factory=set)
+
+
+class Recorder:
+    """The stack of what is in progress, and what each library was made from."""
+
+    def __init__(self, rules: NumbaRules, fail: Callable[[Exception], None]) -> None:
+        self.frames: list[Frame] = []
+        self.watcher = Watcher(
+            rules.origins,
+            hosts=("jitkit", "llvmlite", "numba"),
+            bystanders=_BYSTANDERS,
+        )
+        self._rules = rules
+        self._fail = fail
+        self._thread: int | None = None
+        self._is_watching = False
+        self._made = weakref.WeakKeyDictionary[Any, Events | weakref.ref[Trace]]()
+
+    @property
+    def top(self) -> Frame | None:
+        """The innermost frame, if it is this thread's."""
+        return self.frames[-1] if self.frames and self._thread == threading.get_ident() else None
+
+    @property
+    def recording(self) -> Recording | None:
+        return top.recording if (top := self.top) else None
+
+    @contextlib.contextmanager
+    def within(self, frame: Frame) -> Iterator[Frame]:
+        limit, listener = sys.getrecursionlimit(), self.watcher.listener
+        raised = limit + (_FRAMES_PER_COMPILE if self.frames else _FRAMES_FOR_A_WALK)
+        with contextlib.ExitStack() as stack:
+            if frame.events is not None and not self._is_watching:
+                self._start_watching(stack, frame)
+            sys.setrecursionlimit(raised)
+            self.frames.append(frame)
+            self._thread = threading.get_ident()
+            self.watcher.listener = None if frame.events is None else self
+            try:
+                yield frame
+            finally:
+                self._take_imports(frame)
+                self.frames.pop()
+                self.watcher.listener = listener
+                if sys.getrecursionlimit() == raised:
+                    sys.setrecursionlimit(limit)
+
+    def barrier(self, is_cached: bool = False) -> contextlib.AbstractContextManager[Frame]:
+        """For our own work, and for code that a replay runs again."""
+        return self.within(Frame(is_cached=is_cached))
+
+    def helper(self, events: Events) -> contextlib.AbstractContextManager[Frame]:
+        """For something that Numba keeps, and that has no trace. `events` may hold earlier ones."""
+        self.inherit(events)
+        if (top := self.top) is None or top.events is None:
+            return self.within(Frame(events))
+        return self.within(Frame(events, top.recording, top, top.frozen))
+
+    def emit(self, key: Hashable, kind: str, *arguments: object) -> None:
+        """Report an event, unless one with this key has been."""
+        if (top := self.top) is not None and top.events is not None and key not in top.events:
+            self._deliver(top, key, Kept(Event(kind, arguments)))
+
+    def refuse(self, reason: str, advice: str) -> None:
+        """Report something that no package's own key can stand for."""
+        self.emit(reason, "refused", reason, advice, False)
+
+    def inherit(self, events: Events) -> None:
+        if events and (top := self.top) is not None and top.events is not None:
+            for key, kept in [it for it in events.items() if it[0] not in top.events]:
+                self._deliver(top, key, kept, is_inherited=True)
+
+    # Libraries.
+
+    def note_new(self, library: Any) -> None:
+        if (top := self.top) is not None:
+            self._made[library] = {} if top.events is None else top.events
+
+    def note_numbas_own(self, library: Any) -> None:
+        """Numba's version stands for a helper that was compiled before the plug-in was there."""
+        self._made.setdefault(library, {})
+
+    def note_trace(self, library: Any, trace: Trace) -> None:
+        self._made[library] = weakref.ref(trace)
+
+    def note_untracked(self, library: Any) -> None:
+        event = Event("refused", (f"jitkit failed on {library.name}", "report this", False))
+        self._made[library] = {event: Kept(event)}
+
+    def trace_of(self, library: Any) -> Trace | None:
+        origin = self._made.get(library)
+        return origin() if isinstance(origin, weakref.ref) else None
+
+    def use(self, library: Any, return_type: Any = None) -> None:
+        """The compile in progress builds on `library`."""
+        if (top := self.top) is None or top.events is None:
+            return
+        if isinstance(origin := self._made.get(library), dict):
+            self.inherit(origin)
+        elif (trace := self.trace_of(library)) is not None:
+            self.call(trace, return_type)
+        elif library is not vars(rtsys).get(internals.runtime_library.name):
+            reason = f"it uses {library.name}, which was compiled before jitkit was installed"
+            self.refuse(reason, "install it sooner, or set JITKIT_NUMBA")
+
+    def call(self, callee: Trace, return_type: Any = None) -> None:
+        top = self.top
+        if top is None or top.events is None or callee in top.events:
+            return
+        options = callee.request.owner.targetoptions
+        self.emit(callee, "called", callee, return_type, Inherited.in_force(options))
+        for owner, arguments in callee.awaits:
+            if (result := vars(owner)["overloads"].get(arguments)) is not None:
+                self.use(result.library)
+            else:
+                self.call_back(owner.py_func, arguments)
+
+    def call_back(self, function: FunctionType, arguments: tuple[Any, ...]) -> None:
+        """The compile in progress calls a function whose own compile has led to it."""
+        caller = self.recording
+        for outer in (it.recording for it in self.frames):
+            request = outer and outer.request
+            is_it = request and (request.function, request.arguments) == (function, arguments)
+            if caller and request and is_it and outer is not caller:
+                caller.awaits[request.owner, arguments] = None
+
+    # Code.
+
+    def read(self, function: FunctionType) -> None:
+        top = self.top
+        if top is None or top.events is None or function in top.events:
+            return
+        if not self._rules.origins.has_pinned_code(function):
+            seen = self._globals(top, function.__code__, function.__globals__)
+            self._deliver(top, function, Kept(Event("read", (function,)), seen))
+
+    def runs(self, code: CodeType, namespace: dict[str, Any], caller: FrameType) -> None:
+        top, key = self.frames[-1], (id(code), id(namespace))
+        if top.events is None or key in top.events:
+            return
+        is_known = top.recording and top.recording.knows_code(code)
+        if not is_known and (
+            self.watcher.stands_by(namespace) or self.watcher.is_bystander(caller)
+        ):
+            return
+        if code.co_name == "<module>":
+            is_foreign = not self._rules.origins.is_pinned_namespace(caller.f_globals)
+            self._deliver(top, key, Kept(Event("generated", (code, namespace, is_foreign))))
+        else:
+            seen = self._globals(top, code, namespace)
+            self._deliver(top, key, Kept(Event("ran", (code, namespace)), seen))
+
+    def reads(self, kind: str, name: str) -> None:
+        if kind == "module":
+            # What it brings can be seen only afterwards.
+            self._rules.extensions.update(is_redone=bool(self.frames[-1].imports))
+            self.frames[-1].imports.append(name)
+        else:
+            self.emit((kind, name), kind, name)
+
+    def does(self, effect: str) -> None:
+        self.emit(effect, "refused", f"it {effect} while it is compiled")
+
+    def _globals(self, frame: Frame, code: CodeType, namespace: dict[str, Any]) -> Any:
+        """A later user of a helper walks its code anew, which is right only if these still hold."""
+        if frame.recording is not None and frame.outer is None:
+            return ()
+        lookups = (it for it in self._rules.summary(code).lookups if it.scope == "global")
+        found = [look_up(it, namespace, None, {}, lambda module, _: module) for it in lookups]
+        return tuple((it.label, it.value) for it in found)
+
+    def _deliver(self, top: Frame, key: Hashable, kept: Kept, is_inherited: bool = False) -> None:
+        self._take_imports(top)
+        frame: Frame | None = top
+        while frame is not None and frame.events is not None:
+            if key in frame.events:
+                return
+            frame.events[key], frame = kept, frame.outer
+        if top.recording is None:
+            return
+        listener, self.watcher.listener = self.watcher.listener, None
+        self.frames.append(Frame())
+        try:
+            if is_inherited and kept.globals:
+                self._expect_same_globals(top.recording, kept)
+            top.recording.apply(kept.event)
+        except Exception as error:
+            self._fail(error)
+            top.recording.refused(f"jitkit failed: {error!r}", "report this", False)
+        finally:
+            self.frames.pop()
+            self.watcher.listener = listener
+
+    def _expect_same_globals(self, recording: Recording, kept: Kept) -> None:
+        first, *rest = kept.event.arguments
+        code, namespace = (first, *rest) if rest else (first.__code__, first.__globals__)
+        now = self._globals(Frame(), code, namespace)
+        for (name, old), (present_name, new) in zip(kept.globals, now, strict=True):
+            if name == present_name and old is not new and spell(old) != (spell(new) or ""):
+                reason = f"Numba has kept code that was made before {name} changed"
+                recording.refused(reason, "set it before the first compile")
+
+    def _take_imports(self, frame: Frame) -> None:
+        while frame.imports:
+            names, frame.imports = frame.imports, []
+            self._rules.extensions.update(is_redone=True)
+            for name in names:
+                self.emit(("module", name), "module", name)
+
+    # Warnings.
+
+    def _start_watching(self, stack: contextlib.ExitStack, frame: Frame) -> None:
+        self._is_watching = True
+        stack.callback(setattr, self, "_is_watching", False)
+        try:
+            stack.enter_context(self.watcher.watching())
+        except RuntimeError as error:
+            self._fail(error)
+            if frame.recording is not None:
+                frame.recording.refused(str(error), "run it with one tool less", False)
+        warn, warn_explicit = warnings.warn, warnings.warn_explicit
+
+        @functools.wraps(warn)
+        def heard(
+            message: Any, category: Any = None, stacklevel: int = 1, *a: Any, **k: Any
+        ) -> None:
+            caller = sys._getframe(1)
+            for _ in range(stacklevel - 1):
+                caller = caller.f_back or caller
+            if self._hear(message, category, caller.f_code.co_filename, caller.f_lineno):
+                warn(message, category, max(stacklevel, 1) + 1, *a, **k)
+
+        @functools.wraps(warn_explicit)
+        def heard_explicit(
+            message: Any, category: Any, filename: str, lineno: int, *a: Any, **k: Any
+        ) -> None:
+            if self._hear(message, category, filename, lineno):
+                warn_explicit(message, category, filename, lineno, *a, **k)
+
+        # A filter could hide a warning from any later point, and the next run may have others.
+        stack.callback(vars(warnings).update, warn=warn, warn_explicit=warn_explicit)
+        vars(warnings).update(warn=heard, warn_explicit=heard_explicit)
+
+    def _hear(self, message: Any, category: Any, filename: str, line: int) -> bool:
+        """Note a warning that leaves the compile, and say whether it is to be given."""
+        frame = self.top
+        while frame is not None and frame.outer is not None:
+            frame = frame.outer
+        if frame is None or frame.filters is not warnings.filters:
+            return True
+        if frame.recording is not None and not self.watcher.is_bystander(sys._getframe(2)):
+            warning = (
+                message if isinstance(message, Warning) else (category or UserWarning)(message)
+            )
+            frame.recording.warnings.append(Said(type(warning), str(warning), filename, line))
+        return not frame.is_muted

@@ -1,0 +1,255 @@
+"""Storing a trace, and checking a stored one against this process.
+
+A trace, with those of its callees, is the one dependency of an entry. The steps are asked again in
+their order and the first other answer ends the replay, so it runs and imports only what a compile
+would have.
+"""
+
+import base64
+import contextlib
+import importlib
+import pickle
+import warnings
+import zlib
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, cast
+
+from numba.core import types
+from numba.core.datamodel import default_manager
+from numba.core.errors import NumbaError
+
+from jitkit.fingerprint.lookups import Slot
+from jitkit.fingerprint.origin import Origins
+from jitkit.fingerprint.plain import spell
+from jitkit.numba import internals, pickling, promises
+from jitkit.numba.answers import Answer, Question
+from jitkit.numba.request import Inherited, Request
+from jitkit.numba.state import State
+from jitkit.numba.trace import Event, Recording, Step, Trace
+
+_PREFIX = "trace "
+
+#: The stored form of each trace, by its digest.
+_Records = dict[bytes, Any]
+
+
+def dependency(trace: Trace, origins: Origins) -> str:
+    """The name of the dependency that stands for `trace`. Raises `Uncachable`."""
+    data = pickle.dumps((trace.digest, _records(trace, origins)), protocol=5)
+    return _PREFIX + base64.b64encode(zlib.compress(data, 1)).decode()
+
+
+def _records(root: Trace, origins: Origins) -> _Records:
+    for _, trace in root.with_callees():
+        if trace.record is None:
+            handles: dict[int, int] = {}
+            steps = []
+            for step in trace.steps:
+                handles |= {id(trace.objects[i]): i for i in range(len(handles), step.known)}
+                question = tuple(_store(it, handles, origins) for it in step.question)
+                callee = step.callee and step.callee.digest
+                steps.append((step.kind, question, step.answer, callee, _marks(step)))
+            trace.record = steps, trace.helpers
+    return {trace.digest: trace.record for _, trace in root.with_callees()}
+
+
+def _store(value: object, handles: Mapping[int, int], origins: Origins) -> object:
+    if id(value) in handles:
+        return handles[id(value)]
+    return (value,) if spell(value) is not None else pickling.dumps(value, handles, origins)[0]
+
+
+def _marks(step: Step) -> bytes:
+    """Two bytes for each part of an answer: enough to tell, most times, which one changed."""
+    sums = (zlib.crc32(it.text.encode(errors="surrogatepass")) for it in step.nodes)
+    return b"".join([(it & 0xFFFF).to_bytes(2) for it in sums])
+
+
+class _Changed(Exception):
+    """A step has another answer. The argument is what changed."""
+
+
+@dataclass
+class Confirmed:
+    """A stored trace that holds, with what a hit has to do in the place of the compile."""
+
+    trace: Trace
+    #: The callees that it would compile, by their owner's id and their arguments.
+    fresh: dict[tuple[int, Any], Trace] = field(default_factory=dict)
+    helpers: dict[str, Hashable] = field(default_factory=dict)
+    answers: list[Answer] = field(default_factory=list)
+
+    def give_warnings(self) -> None:
+        """A callee's warnings are among its caller's too, if that was the one to compile it."""
+        fresh = list(self.fresh.values())
+        old = [said for it in self.trace.callees() if it not in fresh for said in it.warnings]
+        given = [it for it in self.trace.warnings if not any(x.text in it.text for x in old)]
+        for said in (said for it in reversed(fresh) for said in it.warnings):
+            if not any(said.text in it.text for it in given):
+                given.append(said)
+        for category, text, filename, line in given:
+            # Numba's own constructors would decorate the text once more.
+            warning = category.__new__(category)
+            warning.args = (text,)
+            warnings.warn_explicit(warning, category, filename, line)
+
+    def take_effect(self, state: State) -> None:
+        for trace in self.fresh.values():
+            promises.make(trace)
+        for name, options in self.helpers.items():
+            state.helper_options.setdefault(name, options)
+        for obj in (it for trace in (self.trace, *self.fresh.values()) for it in trace.objects):
+            if type(obj) is types.DeferredType:
+                # Its first use gives it a layout, and later compiles count on that.
+                internals.define_deferred_model(default_manager.lookup(obj))()
+        for answer in self.answers:
+            answer.unsaid.clear()
+
+
+class Replay:
+    """Answers the cache's questions about the entries of one request."""
+
+    def __init__(
+        self, state: State, request: Request, promise: Trace | None, frozen: Mapping[Slot, object]
+    ) -> None:
+        #: By the name of the dependency.
+        self.confirmed: dict[str, Confirmed] = {}
+        #: What the latest trace that did not hold has stumbled over.
+        self.change: str | None = None
+        self._state = state
+        self._request = request
+        self._promise = promise
+        self._frozen = frozen
+        self._records: _Records = {}
+        self._outcome: Confirmed
+        self._equivalent: dict[tuple[Trace, bytes], Trace] = {}
+        self._values: dict[bytes, object] = {}
+
+    def resolve(self, name: str) -> bool:
+        """Whether the trace that `name` stands for holds."""
+        digest, self._records = pickle.loads(
+            zlib.decompress(base64.b64decode(name[len(_PREFIX) :]))
+        )
+        # Its trace is known only at the end.
+        outcome = self._outcome = Confirmed(cast(Trace, None))
+        try:
+            if self._promise is not None and self._promise.digest == digest:
+                outcome.trace = self._promise
+            else:
+                outcome.trace = self._confirm(digest, self._request, self._frozen)
+        except _Changed as changed:
+            self.change = str(changed)
+            return False
+        self.confirmed[name] = outcome
+        return True
+
+    def describe(self, name: str) -> str:
+        return self.change or "its trace"
+
+    def _confirm(
+        self, digest: bytes, request: Request, frozen: Mapping[Slot, object] = {}
+    ) -> Trace:
+        state, record = self._state, self._records[digest]
+        recording = Recording(state.rules, state.environments.now(), request, frozen)
+        steps, helpers = record
+        events, asked = [], set[Answer]()
+        for index, (kind, stored, answer, callee, marks) in enumerate(steps):
+            if kind == "returned":
+                self._confirm_helpers(recording, helpers)
+            if kind != "start":
+                question = [self._load(it, recording) for it in stored]
+                event = Event(kind, self._ask(kind, question, callee, recording, asked))
+                recording.apply(event)
+                events.append(event)
+            step = recording.steps[-1]
+            if len(recording.steps) != index + 1 or step.answer != answer:
+                raise _Changed(_blame(step, marks))
+        events[-1:] = (Event("helper", (name, *it)) for name, it in helpers.items())
+        trace = recording.finish(events)
+        trace.record = record
+        return trace
+
+    def _load(self, stored: Any, recording: Recording) -> Any:
+        if type(stored) is not bytes:
+            return recording.objects[stored] if type(stored) is int else stored[0]
+        if stored in self._values:
+            return self._values[stored]
+        value = pickling.loads(stored, recording.objects.__getitem__)
+        if b"known" not in stored:
+            self._values[stored] = value
+        return value
+
+    def _ask(
+        self,
+        kind: str,
+        question: list[Any],
+        callee: bytes,
+        recording: Recording,
+        asked: set[Answer],
+    ) -> tuple[Any, ...]:
+        """Do what the compile did at this step, and give the arguments of its event."""
+        state = self._state
+        if kind == "ran":
+            return question[0].__code__, question[0].__globals__
+        if kind == "registered":
+            return (recording.environment.ambient[question[0]],)
+        if kind == "typed":
+            answer = state.answers.for_replay(Question(*question), afresh=False)
+            if answer in asked:
+                answer = state.answers.for_replay(answer.question, afresh=True)
+            asked.add(answer)
+            self._outcome.answers.append(answer)
+            return (answer,)
+        if kind == "called":
+            owner, arguments, return_type, options = question
+            request = Request(owner, owner.py_func, arguments, return_type, Inherited(*options))
+            return self._callee(callee, request), return_type, request.inherited
+        if kind == "module":
+            with contextlib.suppress(ImportError):
+                importlib.import_module(*question)
+            state.rules.extensions.update(is_redone=True)
+        elif kind == "looped":
+            ufunc, arguments = question
+            with contextlib.suppress(NumbaError):
+                internals.type_ufunc(ufunc)(arguments, {})
+        return tuple(question)
+
+    def _callee(self, digest: bytes, request: Request) -> Trace:
+        """The trace of what the compile would get for `request`, if that is the stored one."""
+        place = id(request.owner), request.arguments
+        present = self._outcome.fresh.get(place) or self._state.trace_of(request.owner, place[1])
+        if present is None:
+            if not self._state.can_compile(request.owner, request.arguments):
+                raise _Changed(f"what was compiled for {request.function.__qualname__}")
+            trace = self._confirm(digest, request)
+            self._outcome.fresh.setdefault(place, trace)
+            return trace
+        if present.digest == digest:
+            return present
+        if (present, digest) not in self._equivalent:
+            # Numba's own memos can change the order of the steps. If both traces hold now, then
+            # both describe what a compile would give now.
+            self._records |= _records(present, self._state.rules.origins)
+            try:
+                self._confirm(present.digest, present.request)
+            except _Changed:
+                name = request.function.__qualname__
+                raise _Changed(f"what was compiled earlier for {name}") from None
+            self._equivalent[present, digest] = self._confirm(digest, present.request)
+        return self._equivalent[present, digest]
+
+    def _confirm_helpers(self, recording: Recording, helpers: Mapping[str, Any]) -> None:
+        for name, (asked, built) in helpers.items():
+            first = self._outcome.helpers.setdefault(name, asked)
+            if self._state.helper_options.get(name, first) != built:
+                raise _Changed("the options of one of Numba's helpers")
+        recording.helpers.update(helpers)
+
+
+def _blame(step: Step, stored_marks: bytes) -> str:
+    """The innermost part of an answer that differs, as far as the parts still line up."""
+    marks = _marks(step)
+    pairs = ((marks[i : i + 2], stored_marks[i : i + 2]) for i in range(0, len(marks), 2))
+    changed = (node for node, (now, then) in zip(step.nodes, pairs, strict=True) if now != then)
+    return next(changed, step).label
