@@ -265,10 +265,8 @@ def read(): return next(STEPS)"""
 
 
 TOOLS = {
-    "debugger": "import sys\ndef trace(frame, *_): SEEN.add(frame.f_code.co_name)\n"
-    "sys.settrace(trace)",
-    "profiler": "import sys\ndef trace(frame, *_): SEEN.add(frame.f_code.co_name)\n"
-    "sys.setprofile(trace)",
+    "debugger": "import sys\ndef trace(frame, *_): SEEN.add(frame.f_code)\nsys.settrace(trace)",
+    "profiler": "import sys\ndef trace(frame, *_): SEEN.add(frame.f_code)\nsys.setprofile(trace)",
     "coverage": "import coverage\nC = coverage.Coverage(data_file=None, include='*/m.py')\nC.start()\n"
     "def seen():\n C.stop()\n"
     " return read.__code__.co_firstlineno + 1 in C.get_data().lines(__file__)",
@@ -279,7 +277,7 @@ TOOLS = {
 def test_the_watcher_works_beside_other_tools(project, tool):
     if tool == "coverage":
         pytest.importorskip("coverage")
-    setup = "SEEN = set()\nseen = lambda: 'read' in SEEN\nnjit(lambda: 0)()\n" + TOOLS[tool]
+    setup = "SEEN = set()\nseen = lambda: read.__code__ in SEEN\nnjit(lambda: 0)()\n" + TOOLS[tool]
     program = place(IN_A_CODE_GENERATOR, f"{setup}\nK = «1|2»\ndef read():\n return K")
     programs = {"p": program + "\nrun = lambda: [f(), seen()]"}
     runs = [project.run_packages(programs, edited)["p"] for edited in (False, True, True)]

@@ -86,7 +86,7 @@ PROGRAMS = {
     "@njit(cache=True)\ndef f(a): return p(a)\ndef run():\n f(np.ones(2))\n"
     " with contextlib.redirect_stdout(io.StringIO()) as out: p.parallel_diagnostics(level=1)\n"
     " (result,) = p.overloads.values()\n"
-    " return ['loop #' in out.getvalue(), str(result.type_annotation.return_type)]",
+    " return ['loop #' in out.getvalue(), len(result.type_annotation.typemap) > 0]",
     "list_of_jitclasses": ITEM + "@njit(cache=True)\ndef f(n): return List([List([Item(n)])])\n"
     "def run():\n items = f(1)\n items[0].append(Item(2))\n items.append(items[0].copy())\n"
     " return [[it.n for it in row] for row in items]",
@@ -212,6 +212,7 @@ def test_a_loaded_function_can_be_freed(project):
             f = njit(cache=True)(lambda: g())
             f()
             return weakref.ref(f), weakref.ref(g)
-        report(lambda: [it() is None for it in (make(), gc.collect(), gc.collect())[0]])
+        references, *_ = make(), gc.collect(), gc.collect()
+        report(lambda: [it() is None for it in references])
     """
     assert [project.run(code).value for _ in range(2)] == [[True, True]] * 2

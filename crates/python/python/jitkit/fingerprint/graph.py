@@ -142,6 +142,8 @@ class Graph:
         #: What the bodies of compiled functions have looked up.
         self.bindings: list[tuple[FunctionType, Lookup, Found]] = []
         self.problems: list[Problem] = []
+        #: Whether any value has had no fingerprint, be it a problem or not.
+        self.is_incomplete = False
         #: What the bodies name: those of compiled code first, then those of running code.
         self.names = (set(rules.ever_named), set[str]())
         #: Whether running code can reach every attribute of a foreign object.
@@ -291,6 +293,7 @@ class Graph:
 
     def opaque(self, what: str) -> str:
         """Stands for a value that has no fingerprint."""
+        self.is_incomplete = True
         if self.is_running and self._current is not None:
             self.problems.append(Problem((*self._current.chain(), self.place), what))
         return f"opaque: {what}"

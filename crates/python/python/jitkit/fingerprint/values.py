@@ -82,7 +82,7 @@ def _function(graph: Graph, function: FunctionType) -> object:
     if not graph.origins.has_pinned_code(function):
         return graph.function(function)
     module, code = function.__globals__["__name__"], function.__code__
-    if function.__closure__ is None or graph.origins.pinned_name(function):
+    if graph.origins.pinned_name(function) or not (function.__closure__ or "<" in code.co_qualname):
         return pinned(graph, function, module, code.co_qualname)
     attached = graph.attachments(function)
 
@@ -91,7 +91,9 @@ def _function(graph: Graph, function: FunctionType) -> object:
         if "dispatch" in vars(function) and "registry" in vars(function):
             return (vars(function)["registry"], attached)
         cells = tuple(map(cell_content, function.__closure__ or ()))
-        return (module, code.co_qualname, function.__defaults__, cells, attached)
+        # One function may define several of one name.
+        identity = (module, code.co_qualname, code.co_firstlineno, code.co_code)
+        return (identity, function.__defaults__, cells, attached)
 
     return graph.node(function, parts, f"{module}.{code.co_qualname}", is_data=True)
 

@@ -112,7 +112,7 @@ class Answers:
             answer.is_waiting, unsaid, answer.unsaid = False, answer.unsaid, []
             for it in unsaid:
                 warnings.warn_explicit(it.message, it.category, it.filename, it.lineno)
-            recorder.emit(answer, "typed", answer)
+            recorder.emit("typed", answer)
             if error is not None:
                 raise error
             return answer.result
@@ -135,7 +135,7 @@ class Answers:
             reason = f"it uses {_label(cls)}, which was typed before jitkit was installed"
             recorder.refuse(reason, "install it sooner, or set JITKIT_NUMBA")
         elif not was_asked:
-            recorder.emit(answer, "typed", answer)
+            recorder.emit("typed", answer)
         return found
 
     def _ask(self, question: Question) -> tuple[Answer, Exception | None]:

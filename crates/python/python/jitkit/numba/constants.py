@@ -113,9 +113,9 @@ class Constants:
         if type(obj) is FunctionType:
             is_by_name = importable_name(obj) and obj.__module__ != "__main__"
             if not (is_by_name or self._origins.has_pinned_code(obj)):
-                self._recorder.emit(("copied", obj), "ran", obj.__code__, obj.__globals__)
+                self._recorder.emit("ran", obj.__code__, obj.__globals__)
         elif not self._origins.is_pinned_module(type(obj).__module__):
-            self._recorder.emit(("copied", id(obj)), "pickled", obj)
+            self._recorder.emit("pickled", obj)
 
     def _lower_constant(
         self, stock: Any, context: Any, builder: Any, type_: Any, value: Any

@@ -143,10 +143,12 @@ def _switches(source: bytes) -> dict[str, set[bytes]]:
     found: dict[str, set[bytes]] = {}
     for name, literal in _SWITCH.findall(source):
         found.setdefault(name.decode(), set()).add(literal)
-    for names in re.findall(rb" global ([\w, ]+)", source):
-        for name in names.decode().split(","):
-            found.pop(name.strip(), None)
-    return found
+    declared = b" ".join(re.findall(rb" global ([\w, ]+)", source)).replace(b",", b" ").split()
+    return {
+        name: literals
+        for name, literals in found.items()
+        if name.encode() not in declared and f".{name} += ".encode() not in source
+    }
 
 
 def _read(path: str) -> bytes:

@@ -39,7 +39,7 @@ class Probes:
         """The options of a helper that Numba builds once: those of its first user."""
         name = sha256(name.encode(errors="surrogatepass")).hexdigest()[:20]
         built = self._state.helper_options.setdefault(name, asked)
-        self._recorder.emit(name, "helper", name, asked, built)
+        self._recorder.emit("helper", name, asked, built)
         return built
 
     def _identify(self, stock: Any, function: Any) -> Any:
@@ -77,7 +77,7 @@ class Probes:
             with recorder.barrier(is_cached=any(it.is_cached for it in recorder.frames)):
                 return stock(ufunc, arguments, keywords)
         finally:
-            recorder.emit((id(ufunc), tuple(arguments)), "looped", ufunc, tuple(arguments))
+            recorder.emit("looped", ufunc, tuple(arguments))
 
     def _compile_subroutine(
         self,

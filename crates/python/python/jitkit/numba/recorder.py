@@ -85,6 +85,8 @@ class Recorder:
         self._fail = fail
         self._thread: int | None = None
         self._is_watching = False
+        #: The events of traces that some user could not name.
+        self._events = weakref.WeakKeyDictionary[Trace, Events]()
         self._made = weakref.WeakKeyDictionary[Any, Events | weakref.ref[Trace]]()
 
     @property
@@ -127,19 +129,21 @@ class Recorder:
             return self.within(Frame(events))
         return self.within(Frame(events, top.recording, top, top.frozen))
 
-    def emit(self, key: Hashable, kind: str, *arguments: object) -> None:
-        """Report an event, unless one with this key has been."""
-        if (top := self.top) is not None and top.events is not None and key not in top.events:
-            self._deliver(top, key, Kept(Event(kind, arguments)))
+    def emit(self, kind: str, *arguments: object) -> None:
+        """Report an event, unless it has been."""
+        if (top := self.top) is not None and top.events is not None:
+            event = Event(kind, arguments)
+            if event.key not in top.events:
+                self._deliver(top, self._keep(event))
 
     def refuse(self, reason: str, advice: str) -> None:
         """Report something that no package's own key can stand for."""
-        self.emit(reason, "refused", reason, advice, False)
+        self.emit("refused", reason, advice, False)
 
     def inherit(self, events: Events) -> None:
         if events and (top := self.top) is not None and top.events is not None:
-            for key, kept in [it for it in events.items() if it[0] not in top.events]:
-                self._deliver(top, key, kept, is_inherited=True)
+            for kept in [kept for key, kept in events.items() if key not in top.events]:
+                self._deliver(top, kept, is_inherited=True)
 
     # Libraries.
 
@@ -153,10 +157,12 @@ class Recorder:
 
     def note_trace(self, library: Any, trace: Trace) -> None:
         self._made[library] = weakref.ref(trace)
+        if self._rules.origins.has_pinned_code(trace.request.function):
+            self._events_of(trace)
 
     def note_untracked(self, library: Any) -> None:
         event = Event("refused", (f"jitkit failed on {library.name}", "report this", False))
-        self._made[library] = {event: Kept(event)}
+        self._made[library] = {event.key: Kept(event)}
 
     def trace_of(self, library: Any) -> Trace | None:
         origin = self._made.get(library)
@@ -176,10 +182,10 @@ class Recorder:
 
     def call(self, callee: Trace, return_type: Any = None) -> None:
         top = self.top
-        if top is None or top.events is None or callee in top.events:
+        if top is None or top.events is None or ("called", id(callee)) in top.events:
             return
         options = callee.request.owner.targetoptions
-        self.emit(callee, "called", callee, return_type, Inherited.in_force(options))
+        self.emit("called", callee, return_type, Inherited.in_force(options))
         for owner, arguments in callee.awaits:
             if (result := vars(owner)["overloads"].get(arguments)) is not None:
                 self.use(result.library)
@@ -198,12 +204,8 @@ class Recorder:
     # Code.
 
     def read(self, function: FunctionType) -> None:
-        top = self.top
-        if top is None or top.events is None or function in top.events:
-            return
         if not self._rules.origins.has_pinned_code(function):
-            seen = self._globals(top, function.__code__, function.__globals__)
-            self._deliver(top, function, Kept(Event("read", (function,)), seen))
+            self.emit("read", function)
 
     def runs(self, code: CodeType, namespace: dict[str, Any], caller: FrameType) -> None:
         top, key = self.frames[-1], (id(code), id(namespace))
@@ -216,10 +218,9 @@ class Recorder:
             return
         if code.co_name == "<module>":
             is_foreign = not self._rules.origins.is_pinned_namespace(caller.f_globals)
-            self._deliver(top, key, Kept(Event("generated", (code, namespace, is_foreign))))
+            self.emit("generated", code, namespace, is_foreign)
         else:
-            seen = self._globals(top, code, namespace)
-            self._deliver(top, key, Kept(Event("ran", (code, namespace)), seen))
+            self.emit("ran", code, namespace)
 
     def reads(self, kind: str, name: str) -> None:
         if kind == "module":
@@ -227,45 +228,57 @@ class Recorder:
             self._rules.extensions.update(is_redone=bool(self.frames[-1].imports))
             self.frames[-1].imports.append(name)
         else:
-            self.emit((kind, name), kind, name)
+            self.emit(kind, name)
 
     def does(self, effect: str) -> None:
-        self.emit(effect, "refused", f"it {effect} while it is compiled")
+        self.emit("refused", f"it {effect} while it is compiled")
 
-    def _globals(self, frame: Frame, code: CodeType, namespace: dict[str, Any]) -> Any:
-        """A later user of a helper walks its code anew, which is right only if these still hold."""
-        if frame.recording is not None and frame.outer is None:
-            return ()
+    def _keep(self, event: Event) -> Kept:
+        """A later user walks the event's code anew, which is right only if its globals still hold."""
+        if event.kind == "ran":
+            code, namespace = event.arguments
+        elif event.kind == "read":
+            code, namespace = event.arguments[0].__code__, event.arguments[0].__globals__
+        else:
+            return Kept(event)
         lookups = (it for it in self._rules.summary(code).lookups if it.scope == "global")
         found = [look_up(it, namespace, None, {}, lambda module, _: module) for it in lookups]
-        return tuple((it.label, it.value) for it in found)
+        return Kept(event, tuple((it.label, it.value) for it in found))
 
-    def _deliver(self, top: Frame, key: Hashable, kept: Kept, is_inherited: bool = False) -> None:
+    def _events_of(self, trace: Trace) -> Events:
+        if trace not in self._events:
+            self._events[trace] = {it.key: self._keep(it) for it in trace.events}
+        return self._events[trace]
+
+    def _deliver(self, top: Frame, kept: Kept, is_inherited: bool = False) -> None:
         self._take_imports(top)
+        event, recording = kept.event, top.recording
+        if recording and event.kind == "called":
+            callee = event.arguments[0]
+            if not recording.has_met(callee.request.owner):
+                return self.inherit(self._events_of(callee))
         frame: Frame | None = top
         while frame is not None and frame.events is not None:
-            if key in frame.events:
+            if event.key in frame.events:
                 return
-            frame.events[key], frame = kept, frame.outer
-        if top.recording is None:
+            frame.events[event.key], frame = kept, frame.outer
+        if recording is None:
             return
         listener, self.watcher.listener = self.watcher.listener, None
         self.frames.append(Frame())
         try:
-            if is_inherited and kept.globals:
-                self._expect_same_globals(top.recording, kept)
-            top.recording.apply(kept.event)
+            if is_inherited:
+                self._expect_same_globals(recording, kept)
+            recording.apply(event)
         except Exception as error:
             self._fail(error)
-            top.recording.refused(f"jitkit failed: {error!r}", "report this", False)
+            recording.refused(f"jitkit failed: {error!r}", "report this", False)
         finally:
             self.frames.pop()
             self.watcher.listener = listener
 
     def _expect_same_globals(self, recording: Recording, kept: Kept) -> None:
-        first, *rest = kept.event.arguments
-        code, namespace = (first, *rest) if rest else (first.__code__, first.__globals__)
-        now = self._globals(Frame(), code, namespace)
+        now = self._keep(kept.event).globals if kept.globals else ()
         for (name, old), (present_name, new) in zip(kept.globals, now, strict=True):
             if name == present_name and old is not new and spell(old) != (spell(new) or ""):
                 reason = f"Numba has kept code that was made before {name} changed"
@@ -276,7 +289,7 @@ class Recorder:
             names, frame.imports = frame.imports, []
             self._rules.extensions.update(is_redone=True)
             for name in names:
-                self.emit(("module", name), "module", name)
+                self.emit("module", name)
 
     # Warnings.
 

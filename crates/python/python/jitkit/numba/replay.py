@@ -161,11 +161,12 @@ class Replay:
                 question = [self._load(it, recording) for it in stored]
                 event = Event(kind, self._ask(kind, question, callee, recording, asked))
                 recording.apply(event)
-                events.append(event)
+                if kind not in ("registered", "returned"):
+                    events.append(event)
             step = recording.steps[-1]
             if len(recording.steps) != index + 1 or step.answer != answer:
                 raise _Changed(_blame(step, marks))
-        events[-1:] = (Event("helper", (name, *it)) for name, it in helpers.items())
+        events += (Event("helper", (name, *it)) for name, it in helpers.items())
         trace = recording.finish(events)
         trace.record = record
         return trace

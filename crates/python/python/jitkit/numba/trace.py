@@ -34,6 +34,16 @@ class Event(NamedTuple):
     kind: str
     arguments: tuple[Any, ...]
 
+    @property
+    def key(self) -> Hashable:
+        """What makes it the same event as another."""
+        first, *rest = self.arguments
+        if self.kind in ("ran", "generated"):
+            return id(first), id(rest[0])
+        if self.kind in ("evaluated", "looped"):
+            return self.kind, first if type(first) is str else id(first), *rest
+        return self.kind, first if type(first) is str else id(first)
+
 
 class Step(NamedTuple):
     kind: str
@@ -93,6 +103,8 @@ class Trace:
     awaits: tuple[tuple[Any, Any], ...]
     warnings: tuple[Said, ...]
     refusals: list[Refusal]
+    #: The CPU time of the compile, without that of its callees.
+    seconds: float = 0.0
     #: Its stored form, once it has one.
     record: Any = field(default=None, repr=False)
 
@@ -148,6 +160,9 @@ class Recording:
     def knows(self, obj: object) -> bool:
         """Whether a replay would have this object at hand."""
         return id(obj) in self._graph.index or id(obj) in self.environment.reach
+
+    def has_met(self, obj: object) -> bool:
+        return id(obj) in self._graph.index
 
     def knows_code(self, code: CodeType) -> bool:
         graph = self._graph
@@ -208,10 +223,6 @@ class Recording:
     def called(self, callee: Trace, return_type: Any, inherited: Inherited) -> None:
         """It uses the result of another compile, which it would have asked for like this."""
         owner, name = callee.request.owner, label(callee.request.function)
-        if id(owner) not in self._graph.index:
-            for event in callee.events:
-                self.apply(event)
-            return
         self._refusals += (it._replace(chain=(self._name, *it.chain)) for it in callee.refusals)
         question = (owner, callee.request.arguments, return_type, tuple(inherited))
         parts = (callee.digest, callee.return_type, tuple(owner for owner, _ in callee.awaits))
@@ -299,10 +310,14 @@ class Recording:
         del self.objects[count:]
 
     def finish(self, events: Iterable[Event]) -> Trace:
-        graph, refusals = self._graph, self._refusals
+        graph, refusals = self._graph, []
         for chain, what in graph.problems:
             advice = "read it in an overload's typing function, and pass on a plain value"
             refusals.append(Refusal(f"it uses {chain[-1]}, {what}", (self._name, *chain), advice))
+        refusals += self._refusals
+        if graph.is_incomplete and self._rules.origins.has_pinned_code(self.request.function):
+            reason = "it closes over a value that has no fingerprint"
+            refusals.append(Refusal(reason, (self._name,), "cache its caller", False))
         if self._stated_key is not None:
             refusals = [it for it in refusals if not it.is_about_a_value]
         return_type, awaits, warnings, _ = self.steps[-1].question
