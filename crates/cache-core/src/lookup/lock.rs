@@ -43,6 +43,13 @@ impl HeldLock {
     }
 }
 
+impl Request {
+    pub(super) fn try_lock(&self) -> Lock {
+        let address = self.address(self.base_key);
+        self.store.local().map_or(Lock::Unavailable, |local| local.backend.try_lock(address))
+    }
+}
+
 /// The attempts to take one overload's lock.
 #[derive(Debug, Default)]
 pub(super) struct Wait {
@@ -63,9 +70,7 @@ impl Wait {
 
     /// Tries for the lock, and sleeps a moment if it is worth another try.
     pub(super) fn take_turn(&mut self, request: &Request) -> Turn {
-        let (report, address) = (request.report(), request.address(request.base_key));
-        let lock =
-            request.store.local().map_or(Lock::Unavailable, |it| it.backend.try_lock(address));
+        let (report, lock) = (request.report(), request.try_lock());
         let is_busy = matches!(lock, Lock::Busy);
         // Only a thread that holds nothing waits, so no cycle of waiters can form.
         let must_wait = is_busy && !holds_a_lock();

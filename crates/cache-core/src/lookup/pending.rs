@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::lock::HeldLock;
 use super::request::Request;
 use super::stopwatch::Stopwatch;
-use crate::{Dependencies, Miss, Origin, Overload, Payload, Saved};
+use crate::{Dependencies, Lock, Miss, Origin, Overload, Payload, Saved};
 
 /// The right to compile an overload. It owns its key and its lock, and can cross threads.
 ///
@@ -28,6 +28,8 @@ struct State {
 #[derive(Debug, Default)]
 pub(super) struct Findings {
     pub(super) lock: Option<HeldLock>,
+    /// Whether the caller may hold the lock in another pending compile, from an earlier lookup.
+    pub(super) may_be_locked: bool,
     /// The checksums of the entries that the host has rejected.
     pub(super) rejected: Vec<u128>,
     /// The entry that would have been loaded, if the store did not verify.
@@ -99,8 +101,9 @@ impl Pending {
             request.report().compiled(&self.0.miss, self.compile_time());
             return Saved::Skipped;
         }
-        if self.0.findings.lock.is_some() {
-            request.note_refusal(&self.0.findings.rejected);
+        let Findings { lock, may_be_locked, rejected, .. } = &self.0.findings;
+        if lock.is_some() || (*may_be_locked && matches!(request.try_lock(), Lock::Busy)) {
+            request.note_refusal(rejected);
         }
         let location = request.location.as_ref().map(|(file, line)| (file.to_path_buf(), *line));
         request.report().uncachable(&reason, location, request.quiet);

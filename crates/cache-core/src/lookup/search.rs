@@ -267,7 +267,8 @@ impl Search {
             _ => request.report().miss(walk.reason.unwrap_or_else(|| request.explain())),
         };
         let lock = lock.filter(|_| !walk.was_refused);
-        Pending::new(request, miss, Findings { lock, rejected, to_verify })
+        let may_be_locked = purpose == Purpose::Save;
+        Pending::new(request, miss, Findings { lock, may_be_locked, rejected, to_verify })
     }
 }
 

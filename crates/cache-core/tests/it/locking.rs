@@ -84,6 +84,20 @@ fn nobody_waits_for_an_overload_that_was_refused_until_it_is_saved() {
 }
 
 #[test]
+fn a_refusal_through_save_overload_ends_the_queue_too() {
+    let (store, inputs) = (Store::new(MemoryBackend::new()), Inputs::new());
+    let cache = FunctionCache::new(store.clone(), unit(), RawBytes);
+    let first = cache.load_or_lock(&inputs).unwrap_err();
+    let mut dependencies = Dependencies::new();
+    dependencies.refuse("it holds an address");
+    cache.save_overload(&inputs, &first.overload(Vec::new(), dependencies));
+    drop(first);
+
+    let _second = cache.load_or_lock(&inputs).unwrap_err();
+    assert!(matches!(step_elsewhere(Search::new(&store, &unit(), &inputs)), Step::Done(_)));
+}
+
+#[test]
 fn a_failed_or_panicking_compile_releases_its_lock() {
     let (cache, inputs) = (impatient(), Inputs::new());
     assert_eq!(cache.get_or_compile(&inputs, |_| Err("syntax")).unwrap_err(), "syntax");
