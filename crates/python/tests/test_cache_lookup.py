@@ -72,6 +72,12 @@ def test_an_entry_hits_while_its_dependencies_hold():
     assert build() == "a dependency cannot be checked: RATE: KeyError: 'rate'"
 
 
+def test_a_hit_describes_no_dependency():
+    world = {"rate": 10}
+    Cache().lookup("unit", {}, resolve=world.get).save(b"code", world)
+    assert Cache().lookup("unit", {}, resolve=world.get, describe=pytest.fail).payload == b"code"
+
+
 def test_another_thread_can_finish_a_lookup():
     def finish(found):
         with found:

@@ -58,6 +58,12 @@ impl Lookup {
         Ok(progress)
     }
 
+    /// The digest that the dependency that was asked for had when it was saved.
+    fn recorded(&self) -> Option<[u8; 32]> {
+        let State::Asking(question) = &*lock(&self.0) else { return None };
+        question.recorded().map(|it| *it.as_bytes())
+    }
+
     /// Gives the digest of the dependency that was asked for, or else why it has none.
     fn answer(&self, digest: Option<[u8; 32]>, error: &str, description: String) -> PyResult<()> {
         let State::Asking(question) = self.take() else { return Err(out_of_turn()) };

@@ -122,7 +122,9 @@ class Lookup:
                 found = digest("dependency", name, self._resolve(name))
             except Exception as error:
                 why_not = f"{type(error).__name__}: {error}"
-        self._search.answer(found, readable(why_not), readable(self._describe(name)))
+        holds = found is not None and found == self._search.recorded()
+        description = name if holds else readable(self._describe(name))
+        self._search.answer(found, readable(why_not), description)
 
 
 def as_bytes(data: object, demand: str) -> bytes:
