@@ -37,6 +37,8 @@ pub struct Status {
     pub remote_hits: u64,
     /// The overloads that had to be compiled.
     pub misses: u64,
+    /// The compiles whose result could not be cached.
+    pub uncachable: u64,
     /// How long the hits had taken to compile.
     #[serde(rename = "saved_seconds", serialize_with = "serialize::seconds")]
     pub time_saved: Duration,
@@ -113,6 +115,7 @@ impl Admin {
             hits: usage.hits,
             remote_hits: usage.remote_hits,
             misses: usage.misses,
+            uncachable: usage.uncachable,
             time_saved: Duration::from_micros(usage.saved_micros),
             settings: SettingsSummary::of(&self.settings),
             remote: self.settings.remote.as_ref().map(RemoteStatus::of),
@@ -170,6 +173,7 @@ impl SettingsSummary {
 fn mode_name(mode: Mode) -> &'static str {
     match mode {
         Mode::Off => "off",
+        Mode::ReadOnly => "read-only",
         Mode::Verify => "verify",
         _ => "on",
     }

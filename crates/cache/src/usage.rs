@@ -39,15 +39,24 @@ struct Counts {
     hits: AtomicU64,
     remote_hits: AtomicU64,
     misses: AtomicU64,
+    uncachable: AtomicU64,
     saved_micros: AtomicU64,
 }
 
 impl Counts {
     fn register(folder: Arc<DirBackend>) -> Arc<Self> {
-        let [due, hits, remote_hits, misses, saved_micros] = Default::default();
+        let [due, hits, remote_hits, misses, uncachable, saved_micros] = Default::default();
         let started = Instant::now();
-        let counts =
-            Arc::new(Self { folder, started, due, hits, remote_hits, misses, saved_micros });
+        let counts = Arc::new(Self {
+            folder,
+            started,
+            due,
+            hits,
+            remote_hits,
+            misses,
+            uncachable,
+            saved_micros,
+        });
         with_all(|all| {
             all.retain(|it| it.strong_count() > 0);
             all.push(Arc::downgrade(&counts));
@@ -66,6 +75,7 @@ impl Counts {
             }
             EventKind::Miss(Miss::Disabled | Miss::Verifying) => return,
             EventKind::Miss(_) => _ = self.misses.fetch_add(1, Relaxed),
+            EventKind::Uncachable { .. } => _ = self.uncachable.fetch_add(1, Relaxed),
             _ => return,
         }
         let second = self.started.elapsed().as_secs();
@@ -80,6 +90,7 @@ impl Counts {
         usage.hits = self.hits.swap(0, Relaxed);
         usage.remote_hits = self.remote_hits.swap(0, Relaxed);
         usage.misses = self.misses.swap(0, Relaxed);
+        usage.uncachable = self.uncachable.swap(0, Relaxed);
         usage.saved_micros = self.saved_micros.swap(0, Relaxed);
         if usage != Usage::default() {
             // They are only figures, and worth no warning.

@@ -18,7 +18,7 @@ use crate::report::Format;
 
 #[derive(clap::Args)]
 pub(crate) struct Run {
-    /// Exit with 1 if anything was compiled, or if nothing used the cache
+    /// Exit with 1 if anything was compiled, or if nothing used the cache; and save nothing
     #[arg(long)]
     fail_on_compile: bool,
     /// Do not count what cannot be cached as such a failure
@@ -60,10 +60,15 @@ impl Run {
         let mut command = Command::new(&self.command[0]);
         command.args(&self.command[1..]);
         command.env("JITKIT_NUMBA", "all").env(journal::VARIABLE, journal.path());
+        if self.fail_on_compile {
+            // Or else a run that fails would fill the cache, and the next would pass.
+            command.env("JITKIT_CACHE", "read-only");
+        }
         let status = child::run(command).map_err(failed(format!("run {:?}", self.command[0])))?;
 
         let summary = Summary::read(BufReader::new(journal.as_file()));
-        let text = self.format.render(&summary, |report| summary.describe(report, self.all));
+        let text =
+            self.format.render(&summary, |report| summary.describe(report, self.all, status != 0));
         let outcome = match output {
             Some(file) => write(file, &text).map_err(failed("write the summary".into()))?,
             None => Outcome::aside(text),

@@ -36,6 +36,18 @@ fn the_journal_of_a_run_has_a_line_for_each_overload_even_if_nothing_is_saved() 
 }
 
 #[test]
+fn read_only_loads_and_saves_nothing() {
+    let sandbox = sandbox();
+    sandbox.run("f");
+    for _ in 0..2 {
+        let mut command = sandbox.command("f g");
+        let report = Report::of(command.env("JITKIT_CACHE", "read-only").env("JITKIT_LOG", "info"));
+        assert!(report.log[0].starts_with("jitkit: m.f: loaded"), "{report:?}");
+        assert_eq!(report.log[1..], ["jitkit: m.g: compiled, first time"]);
+    }
+}
+
+#[test]
 fn off_neither_reads_nor_writes() {
     let sandbox = sandbox();
     sandbox.run("f");

@@ -324,6 +324,12 @@ impl Entry {
         &self.dependencies
     }
 
+    /// Sets how much time the hit saves. By default that is how long its compile took, which
+    /// counts twice whatever another entry holds too.
+    pub fn saving(self, time: Duration) -> Self {
+        Self { compile_time: time, ..self }
+    }
+
     /// Reports the hit. `artifact` is what the host made of the payload.
     pub fn accept<A>(self, artifact: A) -> Overload<A> {
         let Self { search, dependencies, compile_time, is_remote, .. } = self;

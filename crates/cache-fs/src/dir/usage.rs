@@ -27,17 +27,20 @@ pub struct Usage {
     pub remote_hits: u64,
     /// Overloads that had to be compiled.
     pub misses: u64,
+    /// Compiles whose result could not be cached.
+    pub uncachable: u64,
     /// How long the hits had taken to compile, in microseconds.
     pub saved_micros: u64,
 }
 
 impl Usage {
-    fn counters(&mut self) -> [(&'static str, &mut u64); 4] {
-        let Self { hits, remote_hits, misses, saved_micros } = self;
+    fn counters(&mut self) -> [(&'static str, &mut u64); 5] {
+        let Self { hits, remote_hits, misses, uncachable, saved_micros } = self;
         [
             ("hits", hits),
             ("remote_hits", remote_hits),
             ("misses", misses),
+            ("uncachable", uncachable),
             ("saved_micros", saved_micros),
         ]
     }

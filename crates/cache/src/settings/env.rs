@@ -18,7 +18,8 @@ use crate::log::Log;
 type Vars<'a> = &'a dyn Fn(&str) -> Option<OsString>;
 
 pub(super) fn read(vars: Vars<'_>) -> Result<Settings, SettingsError> {
-    let mode = parse(vars, "JITKIT_CACHE", "`on`, `off` or `verify`", mode)?.unwrap_or_default();
+    let mode = parse(vars, "JITKIT_CACHE", "`on`, `off`, `read-only` or `verify`", mode)?
+        .unwrap_or_default();
     let mut settings = Settings::new().mode(mode);
     if let Some(path) = value(vars, journal::VARIABLE) {
         settings = settings.observe(move |event| journal::record(path.as_ref(), event));
@@ -93,7 +94,11 @@ fn parse<T>(
 
 fn mode(text: &str) -> Option<Mode> {
     let plain = switch(text).map(|on| if on { Mode::On } else { Mode::Off });
-    plain.or((text == "verify").then_some(Mode::Verify))
+    plain.or(match text {
+        "read-only" => Some(Mode::ReadOnly),
+        "verify" => Some(Mode::Verify),
+        _ => None,
+    })
 }
 
 /// A bare number is seconds.
@@ -222,8 +227,9 @@ mod tests {
 
     #[test]
     fn switches_ignore_case() {
-        let modes = ["Off", "ON", "Verify\r"].map(|it| with("JITKIT_CACHE", it).unwrap().mode);
-        assert_eq!(modes, [Mode::Off, Mode::On, Mode::Verify]);
+        let modes =
+            ["Off", "ON", "Read-Only", "Verify\r"].map(|it| with("JITKIT_CACHE", it).unwrap().mode);
+        assert_eq!(modes, [Mode::Off, Mode::On, Mode::ReadOnly, Mode::Verify]);
     }
 
     #[test]

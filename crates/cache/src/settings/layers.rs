@@ -39,7 +39,9 @@ impl Settings {
     }
 
     pub(super) fn check_all(&self) -> Result<Sharing, SettingsError> {
-        self.wrong.clone().map_or_else(|| self.sharing.open(), Err)
+        let mut sharing = self.sharing.clone();
+        sharing.read_only |= self.mode == Mode::ReadOnly;
+        self.wrong.clone().map_or_else(|| sharing.open(), Err)
     }
 
     pub(crate) fn chain(&self) -> Chain {
@@ -80,6 +82,10 @@ impl Settings {
 
     fn folders(&self, source: &Source) -> Located {
         let mut located = self.chain().locate(source, self.dir_options);
+        if self.mode == Mode::ReadOnly {
+            let own = located.writable.take().map(|it| it.marking_use(false));
+            located.read_only.splice(..0, own);
+        }
         for root in self.read_only.iter().map(Root::new) {
             match DirBackend::open_read_only(&root, self.dir_options) {
                 Ok(Some(backend)) => located.read_only.push(backend),

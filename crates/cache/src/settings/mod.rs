@@ -25,7 +25,7 @@ use crate::log::Log;
 ///
 /// | variable | meaning |
 /// |---|---|
-/// | `JITKIT_CACHE` | `on`, the default; `off`; or `verify`: compile on a hit too, and report a difference |
+/// | `JITKIT_CACHE` | `on`, the default; `off`; `read-only`: load, and save nothing; or `verify`: compile on a hit too, and report a difference |
 /// | `JITKIT_CACHE_DIR` | the folder to keep the cache in; by default the user's cache folder |
 /// | `JITKIT_CACHE_MAX_SIZE` | such as `500M`, `2 GiB` or `1.5gb`; by default 5 GiB |
 /// | `JITKIT_CACHE_READ_ONLY` | folders to read from and never write to, listed as in `PATH` |
@@ -63,6 +63,8 @@ pub enum Mode {
     On,
     /// Nothing.
     Off,
+    /// It loads, and saves nothing: not to a folder, and not to the remote.
+    ReadOnly,
     /// It has the overload compiled on a hit too, and warns if the two differ.
     Verify,
 }

@@ -49,6 +49,7 @@ fn describe(status: &admin::Status, report: &mut Report) {
         ("hits", grouped(status.hits) + &rate),
         ("hits from the remote", if_any(status.remote_hits)),
         ("misses", grouped(status.misses)),
+        ("uncachable", if_any(status.uncachable)),
         ("compile time saved", duration(status.time_saved)),
     ];
     section(report, "cache", held);

@@ -56,7 +56,10 @@ impl Summary {
         self.loaded == 0 && self.not_loaded.is_empty()
     }
 
-    pub(super) fn describe(&self, report: &mut Report, all: bool) {
+    pub(super) fn describe(&self, report: &mut Report, all: bool, has_failed: bool) {
+        if self.is_empty() && has_failed {
+            return report.note("jitkit: the command failed before anything used the cache.");
+        }
         if self.is_empty() {
             return report.note(
                 "jitkit: nothing used the cache. A Numba program needs jitkit in its own Python, \

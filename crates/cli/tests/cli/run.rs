@@ -53,6 +53,19 @@ fn the_flag_fails_on_any_compile_and_on_nothing_to_check() {
 }
 
 #[test]
+fn the_flag_keeps_the_command_from_saving() {
+    let sandbox = reporting(&[LOADED], "echo mode $JITKIT_CACHE");
+    let modes = ["", "--fail-on-compile"].map(|it| sandbox.run(&format!("run {it} -- sh script")));
+    assert_eq!(modes.map(|it| it.stdout.contains("mode read-only")), [false, true]);
+}
+
+#[test]
+fn a_command_that_fails_early_is_not_told_to_install_anything() {
+    let blames = |end| reporting(&[], end).run("run -- sh script").stderr.contains("needs jitkit");
+    assert_eq!([blames("exit 0"), blames("exit 3")], [true, false]);
+}
+
+#[test]
 fn a_failure_of_the_command_comes_first() {
     for (end, status) in [("exit 7", 7), ("kill -9 $$", 137)] {
         let ran = reporting(&[COMPILED], end).run("run --fail-on-compile -- sh script");

@@ -78,8 +78,12 @@ impl Lookup {
         found.filter_map(|(name, it)| Some((name.into(), *it?.as_bytes()))).collect()
     }
 
-    fn accept(&self, py: Python<'_>) -> PyResult<()> {
-        let State::Found(entry) = self.take() else { return Err(out_of_turn()) };
+    fn accept(&self, py: Python<'_>, saved_seconds: Option<f64>) -> PyResult<()> {
+        let State::Found(mut entry) = self.take() else { return Err(out_of_turn()) };
+        if let Some(seconds) = saved_seconds {
+            entry =
+                entry.saving(std::time::Duration::try_from_secs_f64(seconds).unwrap_or_default());
+        }
         py.detach(|| entry.accept(()));
         Ok(())
     }

@@ -37,6 +37,16 @@ fn counts_in_the_first_format_are_read_and_added_to() {
 }
 
 #[test]
+fn uncachable_compiles_are_counted() {
+    let sandbox = machine();
+    let store = jitkit_cache::Settings::new().dir(sandbox.path("cache")).open().unwrap();
+    let (unit, inputs) = (jitkit_cache::Unit::new("toy", "m", "f"), jitkit_cache::Inputs::new());
+    jitkit_cache::lookup::Search::new(&store, &unit, &inputs).refuse("it holds an address");
+    drop(store);
+    assert_eq!(sandbox.json("cache status")["uncachable"], 1);
+}
+
+#[test]
 fn the_settings_in_force_are_shown_and_the_key_is_not() {
     let sandbox = machine().with("key", OTHER_KEY).with_var("JITKIT_CACHE_MAX_SIZE", "2M");
     let status = sandbox.json("cache status --dir elsewhere");

@@ -52,11 +52,14 @@ class Lookup:
         """Whether `save` would store its data. If not, `b""` will do."""
         return self._search.wants_payload()
 
-    def accept(self) -> None:
-        """Count the payload as a hit. Leaving the `with` block does so too."""
+    def accept(self, *, saved_seconds: float | None = None) -> None:
+        """Count the payload as a hit. Leaving the `with` block does so too.
+
+        The time that it saves is how long its compile took, unless `saved_seconds` says otherwise.
+        """
         self._expect("accept", a_payload=True)
         self._is_open = False
-        self._search.accept()
+        self._search.accept(saved_seconds)
 
     def reject(self, reason: str) -> None:
         """Say why the payload cannot be used. It becomes the next entry's, or `None`."""
