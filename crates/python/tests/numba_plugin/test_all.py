@@ -198,15 +198,17 @@ def test_jitkit_run_sums_up_a_program_and_its_workers(project):
     project.write(
         "m",
         """
-        LARGE = np.zeros(1 << 18)
         @njit
         def f(x): return x + 1
+        @intrinsic
+        def random_number(t):
+            return types.int64(), lambda c, *_: c.get_constant(types.int64, np.random.randint(9))
         @njit
-        def holds_an_address(): return LARGE[0]
+        def unrepeatable(): return random_number()
         """,
     )
     worker = [sys.executable, "-c", "import m; m.f(1)"]
-    program = f"import m, subprocess; m.holds_an_address(); subprocess.run({worker})"
+    program = f"import m, subprocess; m.unrepeatable(); subprocess.run({worker})"
 
     def run(*flags):
         command = [sys.executable, "-m", "jitkit", "run", "--json", "-o", "summary", *flags]
@@ -217,10 +219,11 @@ def test_jitkit_run_sums_up_a_program_and_its_workers(project):
         )
         return ran.returncode, json.loads((project.source / "summary").read_text())
 
-    status, cold = run("--fail-on-compile", "--allow-uncachable")
-    assert (status, cold["loaded"], cold["compiled"], cold["uncachable"]) == (1, 0, 1, 1)
+    assert [run("--fail-on-compile", "--allow-uncachable")[0] for _ in range(2)] == [1, 1]
+    status, cold = run()
+    assert (status, cold["loaded"], cold["compiled"], cold["uncachable"]) == (0, 0, 1, 1)
     assert [(it["overload"], it["reason"][:23]) for it in cold["not_loaded"]] == [
-        ("m.holds_an_address()", "it uses dynamic globals"),
+        ("m.unrepeatable()", "it uses numpy.random.ra"),
         ("m.f(int64)", "first time"),
     ]
     status, warm = run("--fail-on-compile", "--allow-uncachable")

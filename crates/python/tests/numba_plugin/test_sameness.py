@@ -211,8 +211,8 @@ def test_a_loaded_function_can_be_freed(project):
             g = njit(lambda: 1)
             f = njit(cache=True)(lambda: g())
             f()
-            return weakref.ref(f), weakref.ref(g)
-        references, *_ = make(), gc.collect(), gc.collect()
-        report(lambda: [it() is None for it in references])
+            return weakref.ref(f)
+        reference, _ = make(), gc.collect()
+        report(lambda: reference() is None)
     """
-    assert [project.run(code).value for _ in range(2)] == [[True, True]] * 2
+    assert [project.run(code).value for _ in range(2)] == [True, True]

@@ -23,7 +23,7 @@ def test_settings_that_shape_code_miss_and_the_others_hit(project):
     for name, value, blamed in [
         ("NUMBA_BOUNDSCHECK", "1", "NUMBA_BOUNDSCHECK"),
         ("NUMBA_OPT", "1", "NUMBA_OPT"),
-        ("NUMBA_CPU_NAME", "generic", "target"),
+        ("NUMBA_CPU_NAME", "generic", "target's CPU"),
         ("PYTHONOPTIMIZE", "1", "python"),
     ]:
         (line,) = project.call("m.f(8)", **{name: value}).log
@@ -106,12 +106,3 @@ def test_an_installed_extension_that_no_name_leads_to(project):
         project.write("ext", OPERATOR % result + "def init(): pass")
         assert project.call("m.f('a')").value == result
     assert project.call("m.f('a')").compiled == []
-
-
-def test_what_holds_an_address_is_compiled_with_one_warning(project):
-    project.write("m", "A = np.zeros(10**6)\n@njit(cache=True)\ndef f(x): return A[int(x)]")
-    run = project.call("[m.f(1), m.f(1.0)]")
-    assert (run.value, project.entries()) == ([0, 0], [])
-    (warning,) = run.warnings
-    assert warning.startswith('Cannot cache compiled function "f" as it uses dynamic globals')
-    assert any("cannot be cached: it uses dynamic globals" in line for line in run.log)

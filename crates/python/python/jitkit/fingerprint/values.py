@@ -275,13 +275,15 @@ def _member(graph: Graph, member: enum.Enum) -> object:
     return (type(member), state.get("_name_"), state.get("_value_"), public)
 
 
-def array(graph: Graph, obj: np.ndarray, max_compiled_bytes: int = _MAX_ARRAY_BYTES) -> object:
-    """An array. The content of a larger one than the limit is not compiled in."""
+def array(graph: Graph, obj: np.ndarray, is_copied: bool = True) -> object:
+    """An array. Unless the compiler copies it into the code, its content counts only for Python."""
 
     def parts() -> object:
         plain = np.ndarray.view(obj, np.ndarray)
         content: object = None
-        if plain.nbytes > (_MAX_ARRAY_BYTES if graph.is_running else max_compiled_bytes):
+        if not (is_copied or graph.is_running):
+            content = plain.strides
+        elif plain.nbytes > _MAX_ARRAY_BYTES:
             content = graph.opaque("a large array")
         elif plain.dtype.kind in "OT":
             content = tuple(plain.flat)

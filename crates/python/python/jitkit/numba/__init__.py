@@ -8,12 +8,12 @@ Importing this does not import Numba. Only `install` is public. The modules, low
     edits        changes to Numba's own source, and patches of it
     rules        how Numba's kinds of object are fingerprinted
     environment  what shapes the code of every function
-    request      what Numba is asked to compile; `key` is what an entry is filed under
+    request      what Numba is asked to compile; `names` and `key` say what an entry is filed under
     trace        the steps of one compile; `recorder` and `probes` collect them
     answers      what extensions' typing functions have returned
     replay       checking a stored trace against this process
     promises     the callees that a loaded function would have compiled; `spares` stores some
-    constants    objects and places that machine code refers to
+    constants    objects, places and `addresses` that machine code refers to
     payload      compile results as bytes, with `pickling`, `library` and `audit`
     state        the one owner of this process's state
     job          key, look up, load or compile, save; `wrappers` does so for ufuncs' loops
@@ -26,18 +26,34 @@ import warnings
 
 from jitkit._import_hook import after_import
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
 __all__ = ["install"]
 
 _VARIABLE = "JITKIT_NUMBA"
+_EXCLUDE = "JITKIT_NUMBA_EXCLUDE"
 #: The minor releases that the plug-in is tested with.
-_TESTED = ("0.65", "0.66", "0.67", "0.68")
-
-# `off` until the first call of `install`, and then `on` or `all`.
-_mode = "off"
+_TESTED = ("0.61", "0.62", "0.63", "0.64", "0.65", "0.66", "0.67", "0.68")
 
 
-def install(all: bool = False) -> None:
+class _Choices:
+    """What the calls of `install` have asked for."""
+
+    is_installed = False
+    serves_all = False
+    #: Packages and modules, in lower case.
+    excluded: frozenset[str] = frozenset()
+
+
+_choices = _Choices()
+
+
+def install(all: bool = False, exclude: "str | Iterable[str]" = ()) -> None:
     """Serve Numba's `cache=True` from jitkit's cache; with `all`, every jitted function.
+
+    The packages or modules in `exclude` are left to Numba's own cache.
 
     Call it before or after Numba is imported, but before anything is compiled. It sets
     `JITKIT_NUMBA`, so that worker processes do the same. A bad cache setting raises `ValueError`.
@@ -45,8 +61,10 @@ def install(all: bool = False) -> None:
     from jitkit.cache import check_settings
 
     check_settings()
-    _install(all)
-    os.environ[_VARIABLE] = _mode
+    _install(all, exclude if isinstance(exclude, str) else ",".join(exclude))
+    os.environ[_VARIABLE] = "all" if _choices.serves_all else "on"
+    if _choices.excluded:
+        os.environ[_EXCLUDE] = ",".join(sorted(_choices.excluded))
 
 
 def _install_from_environment() -> None:
@@ -61,10 +79,12 @@ def _install_from_environment() -> None:
         )
 
 
-def _install(serve_all: bool) -> None:
-    global _mode
-    was_off, _mode = _mode == "off", "all" if serve_all or _mode == "all" else "on"
-    if was_off:
+def _install(serve_all: bool, exclude: str = "") -> None:
+    names = f"{exclude},{os.environ.get(_EXCLUDE, '')}".lower().replace("-", "_")
+    _choices.excluded |= frozenset(names.replace(",", " ").split())
+    _choices.serves_all |= serve_all
+    if not _choices.is_installed:
+        _choices.is_installed = True
         after_import("numba", _patch)
 
 
@@ -76,7 +96,7 @@ def _patch() -> None:
             raise ImportError(f"it is tested with {_TESTED[0]} to {_TESTED[-1]}")
         from jitkit.numba.hooks import Hooks
 
-        hooks = Hooks(serves_all=lambda: _mode == "all")
+        hooks = Hooks(_choices)
     except Exception as error:
         message = f"jitkit does not fit Numba {version}, and leaves its own cache in place: {error}"
         warnings.warn(message, RuntimeWarning, stacklevel=1)

@@ -7,9 +7,15 @@ import contextlib
 import re
 from typing import Any
 
+from jitkit.numba import internals
 from jitkit.numba.library import NOT_YET
 from jitkit.numba.request import Uncachable
 from jitkit.numba.trace import Trace
+
+NO_ADDRESS = (
+    "it uses dynamic globals (such as ctypes pointers and large global arrays) that another process"
+    " could not find; to cache it, make each a global, or pass it as an argument"
+)
 
 _INTEGER = re.compile(r"(inttoptr \(?)?i64 (\d{5,})\b")
 # A plain integer below this is too likely to be an ordinary number.
@@ -34,9 +40,8 @@ def check(result: Any, trace: Trace) -> None:
 
 
 def check_library(library: Any) -> None:
-    if library.has_dynamic_globals:
-        what = "dynamic globals (such as ctypes pointers and large global arrays)"
-        raise Uncachable(f"it uses {what}; to cache it, pass those as arguments")
+    if any(internals.TOKEN_PREFIX not in it for it in internals.dynamic_globals(library)):
+        raise Uncachable(NO_ADDRESS)
 
 
 def _holds_an_address(code: str) -> bool:

@@ -1,26 +1,34 @@
 """What machine code refers to in a way that only this process could follow.
 
 Numba pickles an exception's class and place, a boxed value's type and an object-mode block into the
-code, and it compiles in the address of a jitted function that is passed on. Here each becomes a
-random *token*, which an entry lists, and which the loading process binds to its own object.
+code, and it compiles in addresses. Here each becomes a random *token*, which an entry lists, and
+which the loading process binds to its own object.
+
+Numba's own cache can still be given such code. A pickle falls back to the one that Numba would have
+made where its tokens are not bound, and an address still counts as a dynamic global.
 """
 
 import io
 import itertools
+import operator
 import os
 import pickle
 import re
+import zlib
+from collections.abc import Callable
 from types import FunctionType
 from typing import Any, NamedTuple
 
 from llvmlite import binding as llvm
 from llvmlite import ir
-from numba.core import serialize, types
-from numba.core.dispatcher import Dispatcher, LiftedCode
+from numba.core import cgutils, serialize, types
+from numba.core.dispatcher import LiftedCode
 from numba.core.itanium_mangler import mangle
+from numba.core.registry import cpu_target
 
 from jitkit.fingerprint.origin import Origins, importable_name
-from jitkit.numba import internals, pickling, rules
+from jitkit.numba import addresses, internals, pickling, rules
+from jitkit.numba.addresses import Address
 from jitkit.numba.extensions import is_numba_type
 from jitkit.numba.recorder import Recorder
 
@@ -34,32 +42,37 @@ class Place(NamedTuple):
     filename: str
     line: int
 
+    def __reduce__(self) -> Any:
+        return tuple, (tuple(self),)
 
-class _Pickled(NamedTuple):
-    """Gives Numba a pickle that has been made already."""
 
-    data: bytes
+class _Call(NamedTuple):
+    """Is unpickled as the result of a call."""
+
+    function: Callable[..., Any]
+    arguments: tuple[object, ...]
 
     def __reduce__(self) -> Any:
-        return pickle.loads, (self.data,)
+        return tuple(self)
 
 
 class Constants:
-    """The table of tokens."""
+    """The tokens are attributes of Numba's `serialize`, so that no pickle has to name us."""
 
     def __init__(self, recorder: Recorder, origins: Origins) -> None:
         self._recorder = recorder
         self._origins = origins
-        # A class, since a pickle can name one. It is filed with Numba, so no payload names us.
-        self._table = type("Constants", (), {"__module__": serialize.__name__})
         self._tokens: dict[object, str] = {}
+        #: The innermost constant that is being compiled.
+        self._constant: object = None
 
     def install(self) -> None:
-        vars(serialize)[self._table.__name__] = self._table
         internals.pickle_shared.wrap(self._pickle)
         internals.pickle_once.wrap(self._pickle)
         internals.describe_exception.wrap(_mark_the_place)
         internals.lower_constant.wrap(self._lower_constant)
+        internals.lower_array.wrap(self._lower_constant)
+        internals.lower_address.wrap(self._lower_address)
         internals.describe_generator.wrap(_name_generator_uniquely)
         _draw_ids()
         if hasattr(os, "register_at_fork"):
@@ -68,32 +81,34 @@ class Constants:
     def in_code(self, object_code: bytes) -> dict[str, Any]:
         """The tokens that `object_code` holds, with their objects."""
         tokens = map(bytes.decode, _TOKEN.findall(object_code))
-        return {it: self.get(it) for it in tokens if it in vars(self._table)}
+        return {it: self.get(it) for it in tokens if it in vars(serialize)}
 
     def get(self, token: str) -> Any:
-        return getattr(self._table, token, None)
+        return vars(serialize).get(token)
 
-    def bind(self, token: str, obj: Any) -> None:
-        setattr(self._table, token, staticmethod(obj))
-        if isinstance(obj, Dispatcher):
-            llvm.add_symbol(token, id(obj))
+    def bind(self, token: str, obj: object) -> None:
+        vars(serialize)[token] = obj
+        if type(obj) is Address:
+            llvm.add_symbol(token, obj.value)
 
-    def _token(self, obj: object) -> str:
-        key = obj if type(obj) is Place else id(obj)
+    def _token(self, obj: Any) -> str:
+        is_address = type(obj) is Address
+        key = (id(obj.obj), obj.value) if is_address else obj if type(obj) is Place else id(obj)
         if key not in self._tokens:
-            self._tokens[key] = f"constant_{os.urandom(16).hex()}"
+            self._tokens[key] = f"{internals.TOKEN_PREFIX}{os.urandom(16).hex()}"
             self.bind(self._tokens[key], obj)
         return self._tokens[key]
 
     def _pickle(self, stock: Any, api: Any, obj: object) -> Any:
-        if api.context.aot_mode or type(obj) is _Pickled:
+        if api.context.aot_mode or type(obj) is _Call:
             return stock(api, obj)
-        constants, copied = self, []
+        constants, tokens, copied = self, [], []
 
         class Pickler(serialize.NumbaPickler):  # type: ignore[misc]
             def reducer_override(self, obj: Any) -> Any:
                 if constants._needs_token(obj):
-                    return getattr, (constants._table, constants._token(obj))
+                    tokens.append(constants._token(obj))
+                    return getattr, (serialize, tokens[-1])
                 copied.append(obj)
                 return super().reducer_override(obj)
 
@@ -101,7 +116,14 @@ class Constants:
         Pickler(file, protocol=4).dump(obj)
         for it in copied:
             self._report_copy(it)
-        return stock(api, _Pickled(file.getvalue()))
+        data: object = file.getvalue()
+        if tokens:
+            # Packed, so that the code names no file.
+            unpacked = _Call(zlib.decompress, (zlib.compress(serialize.dumps(obj)),))
+            fallback = serialize.dumps(_Call(pickle.loads, (unpacked,)))
+            is_bound = _Call(hasattr, (serialize, tokens[0]))
+            data = _Call(operator.getitem, ((fallback, data), is_bound))
+        return stock(api, _Call(pickle.loads, (data,)))
 
     def _needs_token(self, obj: Any) -> bool:
         if is_numba_type(obj):
@@ -120,18 +142,40 @@ class Constants:
     def _lower_constant(
         self, stock: Any, context: Any, builder: Any, type_: Any, value: Any
     ) -> Any:
-        is_passed_on = type(type_) is types.Dispatcher and isinstance(value, Dispatcher)
-        if not is_passed_on or not context.allow_dynamic_globals or context.aot_mode:
+        outer, self._constant = self._constant, value
+        try:
+            if type(type_) is types.FunctionType:
+                # A hit asks for the address again, so how the object gets it is of no account.
+                with self._recorder.watcher.paused():
+                    return stock(context, builder, type_, value)
             return stock(context, builder, type_, value)
-        name, module = self._token(value), builder.module
-        symbol = module.globals.get(name) or ir.GlobalVariable(module, ir.IntType(8), name)
-        return builder.bitcast(symbol, context.get_value_type(types.voidptr))
+        finally:
+            self._constant = outer
+
+    def _lower_address(
+        self, stock: Any, context: Any, builder: Any, intaddr: Any, info: Any
+    ) -> Any:
+        recording, address = self._recorder.recording, None
+        is_ours = context.typing_context is cpu_target.typing_context and not context.aot_mode
+        if is_ours and context.allow_dynamic_globals and type(intaddr) is int and intaddr > 0:
+            with self._recorder.watcher.paused():
+                known = recording.objects if recording else ()
+                address = addresses.find(intaddr, self._constant, known)
+        if address is None:
+            return stock(context, builder, intaddr, info)
+        # Through a variable, as Numba does it, so that LLVM assumes nothing about what is there.
+        token, module, pointer = self._token(address), builder.module, cgutils.voidptr_t
+        name = f"{internals.DYNAMIC_GLOBAL}.{token}"
+        if (variable := module.globals.get(name)) is None:
+            variable = ir.GlobalVariable(module, pointer, name)
+            variable.linkage = "linkonce"
+            variable.initializer = ir.GlobalVariable(module, ir.IntType(8), token)
+        return builder.load(variable)
 
 
 def _mark_the_place(stock: Any, convention: Any, *args: Any, **kwargs: Any) -> Any:
     exception, arguments, place = stock(convention, *args, **kwargs)
-    is_marked = place is not None and not convention.context.aot_mode
-    return exception, arguments, Place(*place) if is_marked else place
+    return exception, arguments, place and Place(*place)
 
 
 def _draw_ids() -> None:

@@ -109,7 +109,8 @@ class Edits:
             elif kind in _SCALARS:
                 is_patch = self._is_flipped(path, name, value)
             else:
-                is_patch = name != internals.function_ids.name and self._is_foreign(value)
+                is_ours = name.startswith((internals.function_ids.name, internals.TOKEN_PREFIX))
+                is_patch = not is_ours and self._is_foreign(value)
             if is_patch or (before and (place, name) in self._patches):
                 self._patches[place, name] = value
                 yield Registration("patch", value, (f"{place}.{name}",))

@@ -113,6 +113,7 @@ class Environments:
     @functools.cached_property
     def _fixed(self) -> list[Input]:
         version = ".".join(map(str, sys.version_info))
+        triple, cpu, features = cpu_target.target_context.codegen().magic_tuple()
         python = f"{sys.implementation.cache_tag} {version}{getattr(sys, 'abiflags', '')}"
         return [
             # `-O` takes the assertions out of Numba's own implementations.
@@ -121,7 +122,9 @@ class Environments:
             text_input("llvmlite", llvmlite.__version__),
             text_input("numpy", np.__version__),
             ("Numba's source", Fingerprint(self._edits.source_digest)),
-            text_input("target", " ".join(cpu_target.target_context.codegen().magic_tuple())),
+            text_input("target", triple),
+            text_input("target's CPU", cpu),
+            ("target's list of features", Fingerprint(digest(features))),
             text_input("plug-in revision", str(REVISION)),
         ]
 

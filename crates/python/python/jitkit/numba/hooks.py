@@ -1,9 +1,12 @@
 """Where Numba's compiles enter the plug-in: those of jitted functions, kernels and callbacks."""
 
+import functools
 import sys
+import time
 from collections.abc import Callable
+from operator import attrgetter
 from types import FunctionType
-from typing import Any
+from typing import Any, Protocol
 
 from numba.core import caching, sigutils
 from numba.core.compiler_lock import global_compiler_lock
@@ -11,7 +14,7 @@ from numba.core.dispatcher import Dispatcher
 from numba.core.registry import cpu_target
 
 from jitkit.fingerprint.origin import importable_name
-from jitkit.numba import internals, promises
+from jitkit.numba import internals, names, promises
 from jitkit.numba.function_cache import FunctionCache
 from jitkit.numba.job import Job
 from jitkit.numba.probes import Probes
@@ -20,11 +23,19 @@ from jitkit.numba.state import State
 from jitkit.numba.wrappers import Wrappers
 
 
+class Choices(Protocol):
+    #: Whether functions without `cache=True` are to be cached.
+    serves_all: bool
+    #: The packages that are left to Numba's own cache.
+    excluded: frozenset[str]
+
+
 class Hooks:
     """Each `_compile` method wraps one of Numba's, which it gets as `stock`."""
 
-    def __init__(self, serves_all: Callable[[], bool]) -> None:
-        self.state = State(serves_all)
+    def __init__(self, choices: Choices) -> None:
+        self.state = State()
+        self._choices = choices
         self._recorder = self.state.recorder
         self._probes = Probes(self.state)
         self._wrappers = Wrappers(self.state)
@@ -34,27 +45,33 @@ class Hooks:
         self.state.constants.install()
         self.state.extensions.note_insertions()
         self._probes.install()
-        self._wrappers.install()
+        self._wrappers.install(self._is_excluded)
         internals.compile_function.wrap(self._compile_function)
         internals.compile_kernel.wrap(self._compile_kernel)
         internals.compile_callback.wrap(self._compile_callback)
-        internals.enable_function_cache.wrap(self._enable_function_cache)
-        internals.enable_kernel_cache.wrap(self._enable_kernel_cache)
-        internals.enable_callback_cache.wrap(self._enable_callback_cache)
+        for enable, slot, function_of in (
+            (internals.enable_function_cache, internals.function_cache, attrgetter("py_func")),
+            (internals.enable_kernel_cache, internals.kernel_cache, attrgetter("py_func")),
+            (
+                internals.enable_callback_cache,
+                internals.callback_cache,
+                internals.callback_function,
+            ),
+        ):
+            enable.wrap(functools.partial(self._enable_caching, slot, function_of))
         Dispatcher.overloads = property(self._overloads, _set_overloads)
 
-    def _enable_function_cache(self, stock: Any, dispatcher: Any) -> None:
-        if _is_ours(dispatcher):
-            internals.function_cache.set(dispatcher, FunctionCache(self.state, dispatcher.py_func))
+    def _enable_caching(
+        self, slot: internals.Name, function_of: Any, stock: Any, owner: Any
+    ) -> None:
+        is_ours = _is_ours(owner) if isinstance(owner, Dispatcher) else True
+        if is_ours and not self._is_excluded(function_of(owner)):
+            slot.set(owner, FunctionCache(self.state, function_of(owner)))
         else:
-            stock(dispatcher)
+            stock(owner)
 
-    def _enable_kernel_cache(self, stock: Any, kernel: Any) -> None:
-        internals.kernel_cache.set(kernel, FunctionCache(self.state, kernel.py_func))
-
-    def _enable_callback_cache(self, stock: Any, callback: Any) -> None:
-        function = internals.callback_function(callback)
-        internals.callback_cache.set(callback, FunctionCache(self.state, function))
+    def _is_excluded(self, function: FunctionType) -> bool:
+        return bool(self._choices.excluded) and names.is_in(function, self._choices.excluded)
 
     def _overloads(self, dispatcher: Any) -> Any:
         """The program sees promised results as real ones. The compiler asks for those it needs."""
@@ -117,8 +134,24 @@ class Hooks:
         if top is None or (top.recording and top.recording.knows(request.owner)):
             return False
         if self.state.origins.has_pinned_code(request.function):
-            return True
+            return not self._is_worth_an_entry(request)
         return top.recording is not None and not self._is_for_an_import()
+
+    def _is_worth_an_entry(self, request: Request) -> bool:
+        """Whether this is Numba's implementation of a call that stands in a cached function.
+
+        Those are most of the time that it takes to compile that function again after an edit.
+        """
+        top, has_pinned_code = self._recorder.top, self.state.origins.has_pinned_code
+        if top is None or top.recording is None or has_pinned_code(top.recording.request.function):
+            return False
+        is_direct = top.outer is None and importable_name(request.owner) is None
+        return (
+            is_direct and self._is_for_a_cached_caller() and not self._is_excluded(request.function)
+        )
+
+    def _is_for_a_cached_caller(self) -> bool:
+        return any(it.is_cached for it in self._recorder.frames)
 
     def _is_for_an_import(self) -> bool:
         caller: Any = sys._getframe()
@@ -146,7 +179,8 @@ class Hooks:
         self._give_a_cache(request, slot)
         job = Job(self.state, request, slot, stock)
         is_part = top is not None and top.events is not None and not self._is_for_an_import()
-        is_for_a_cached_caller = is_part and any(it.is_cached for it in recorder.frames)
+        is_for_a_cached_caller = is_part and self._is_for_a_cached_caller()
+        started = time.thread_time()
         try:
             with recorder.barrier(is_cached=isinstance(job.cache, FunctionCache)):
                 if top is None:
@@ -155,6 +189,8 @@ class Hooks:
                         self.state.environments.look_for_patches()
                 job.run(is_for_a_cached_caller)
         finally:
+            if not self.state.origins.has_pinned_code(request.function):
+                recorder.spent_on_a_callee(time.thread_time() - started)
             if is_part and job.result is None:
                 recorder.inherit(job.failure)
         if is_part and slot is not internals.callback_cache:
@@ -164,16 +200,14 @@ class Hooks:
         return job.returned
 
     def _give_a_cache(self, request: Request, slot: internals.Name) -> None:
-        kind, top = type(slot(request.owner)), self._recorder.top
-        is_callers_loop = slot is internals.kernel_cache and top is not None and top.is_cached
+        kind, function = type(slot(request.owner)), request.function
+        if kind not in (caching.FunctionCache, caching.NullCache) or self._is_excluded(function):
+            return
         # Numba's own is there if the function was decorated before the plug-in was installed.
         asked_for = kind is caching.FunctionCache
-        if asked_for or (
-            kind is caching.NullCache and (self.state.serves_all() or is_callers_loop)
-        ):
-            slot.set(
-                request.owner, FunctionCache(self.state, request.function, asked_for=asked_for)
-            )
+        is_part = slot is internals.kernel_cache or self.state.origins.has_pinned_code(function)
+        if asked_for or self._choices.serves_all or (is_part and self._is_for_a_cached_caller()):
+            slot.set(request.owner, FunctionCache(self.state, function, asked_for=asked_for))
 
 
 def _set_overloads(dispatcher: Any, overloads: Any) -> None:

@@ -4,6 +4,7 @@ Each is checked as it is declared, so importing this fails on a Numba that has r
 anything is patched. A test keeps such names out of the other modules.
 """
 
+import ctypes
 import functools
 import inspect
 from collections.abc import Callable
@@ -27,10 +28,12 @@ from numba.core import (
     interpreter,
     pythonapi,
     targetconfig,
+    typed_passes,
     types,
 )
 from numba.core.runtime import nrtdynmod, rtsys
 from numba.core.typing import context, templates
+from numba.experimental.jitclass import boxing
 from numba.np.ufunc import dufunc, gufunc, parallel, ufuncbuilder, wrappers
 from numba.stencils import stencil
 
@@ -80,6 +83,7 @@ ControlFlowGraph = codegen._CFG
 Intrinsic = extending._Intrinsic
 IntrinsicTemplate = templates._IntrinsicTemplate
 OverloadTemplate = templates._OverloadFunctionTemplate
+NativeFunction: Any = ctypes.CFUNCTYPE(None).__base__
 WrapperInfo = wrappers._wrapper_info
 
 # Dispatchers, kernels of ufuncs, and callbacks.
@@ -117,6 +121,9 @@ build_ufunc_loop = Name(
 )
 build_parallel_loop = Name(parallel, "build_gufunc_kernel", "library, ctx, info, sig, inner_ndim")
 launch_threads = Name(parallel, "_launch_threads", "")
+start_threads_at_load = Name(typed_passes, "_reload_parfors", "")
+#: What a library has Numba's own cache call before it is loaded, in the releases that have that.
+LOAD_ACTIONS = "_reload_init"
 stencil_kernel = Name(stencil.StencilFunc, "kernel_ir")
 
 # Reading a function.
@@ -167,6 +174,16 @@ compile_subroutine = Name(
     base.BaseContext, "compile_subroutine", "self, builder, impl, sig, locals, flags, caching"
 )
 lower_constant = Name(base.BaseContext, "get_constant_generic", "self, builder, ty, val")
+lower_array = Name(base.BaseContext, "make_constant_array", "self, builder, typ, ary")
+lower_address = Name(base.BaseContext, "add_dynamic_addr", "self, builder, intaddr, info")
+#: How the name of a variable starts that makes Numba's own cache refuse a library.
+DYNAMIC_GLOBAL = "numba.dynamic.globals"
+#: How our own additions to Numba's `serialize` start.
+TOKEN_PREFIX = "constant_"
+boxes = Name(boxing, "_cache_specialized_box")
+make_box = Name(boxing, "_specialize_box", "typ")
+#: Where the constructor of a jitclass finds its class.
+JITCLASS_GLOBAL = "__numba_cls_"
 generator_descriptors = Name(base.BaseContext, "_generators")
 describe_generator = Name(
     generators.GeneratorDescriptor, "from_generator_fndesc", "func_ir, fndesc, gentype, mangler"
@@ -189,6 +206,7 @@ kept_module = Name(_Library, "_shared_module")
 object_code = Name(_Library, "_get_compiled_object", "self")
 set_object_code = Name(_Library, "_set_compiled_object", "self, value")
 load_library = Name(_Library, "_finalize_final_module", "self")
+dynamic_globals = Name(_Library, "_dynamic_globals")
 engine = Name(codegen.JITCPUCodegen, "_engine")
 target_machine = Name(codegen.JITCPUCodegen, "_tm")
 late_linker = Name(codegen.JITCPUCodegen, "_rtlinker")

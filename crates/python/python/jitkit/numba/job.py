@@ -4,6 +4,7 @@ save. A function without a cache comes through here too, since its callers may h
 
 import contextlib
 import sys
+import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -14,6 +15,7 @@ from jitkit.numba import (
     environment,
     internals,
     key,
+    names,
     payload,
     promises,
     replay,
@@ -67,6 +69,8 @@ class Job:
                     stack.enter_context(found)
             if confirmed is not None:
                 self._hand_over(confirmed)
+                if found is not None:
+                    found.accept(saved_seconds=0.0 if promise else confirmed.seconds)
             else:
                 self._compile()
                 if found is not None:
@@ -92,7 +96,7 @@ class Job:
                 inputs.append(environment.text_input("copy", str(copy)))
             checks, modules = Replay(state, request, self._promise, self._frozen), len(sys.modules)
             found = store.lookup(
-                self.cache.unit(),
+                names.unit_of(request),
                 inputs,
                 resolve=checks.resolve,
                 describe=checks.describe,
@@ -141,10 +145,10 @@ class Job:
         with state.guard():
             recording = Recording(state.rules, state.environments.now(), request, self._frozen)
         frame = Frame(events, recording, frozen=self._frozen, is_muted=self._promise is not None)
+        started = time.thread_time()
         try:
             with state.recorder.within(frame):
-                if not self._call_stock().was_compiled:
-                    state.recorder.refuse("it was loaded by another cache", "leave it to jitkit")
+                was_compiled = self._call_stock().was_compiled
         except Exception as error:
             self.failure = self._ledger.failures.setdefault(request.arguments, events)
             if self._promise is not None:
@@ -153,12 +157,15 @@ class Job:
                 statistics.count_failure(request, error)
             raise
         with state.guard():
-            if recording is not None:
+            if recording is not None and was_compiled:
                 object_code = internals.object_code(self.result.library)()
                 recording.end_of_compile(self.result.signature.return_type, object_code)
-                self._remember(recording.finish([it.event for it in events.values()]))
+                trace = recording.finish([it.event for it in events.values()])
+                trace.seconds = time.thread_time() - started - frame.seconds_of_callees
+                self._remember(trace)
         if self.trace is None:
-            state.recorder.note_untracked(self.result.library)
+            cause = "jitkit has failed on" if was_compiled else "another cache has loaded"
+            state.recorder.note_untracked(self.result.library, cause)
 
     def _call_stock(self, loaded: Any = None) -> Handover:
         owner, handover = self.request.owner, Handover(self.cache, loaded)
@@ -183,7 +190,7 @@ class Job:
             audit.check(self.result, self.trace)
             name = replay.dependency(self.trace, self._state.origins)
             codec = payload.Codec(self._state, self.trace)
-            found.save(codec.reduce_result(self.result) if found.wants_data else b"", {name: True})
+            found.save(codec.reduce_result(self.result), {name: True})
             self.is_stored = found.refusal is None
         except Uncachable as refusal:
             found.refuse(str(refusal))

@@ -59,7 +59,7 @@ def stated_key(origins: Origins, function: FunctionType) -> str | None:
 
 
 def _locator_classes() -> list[Any]:
-    if not config.CACHE_LOCATOR_CLASSES:
+    if not (chosen := getattr(config, "CACHE_LOCATOR_CLASSES", "")):
         return list(internals.locator_classes())
-    paths = (it.strip().rpartition(".") for it in config.CACHE_LOCATOR_CLASSES.split(","))
+    paths = (it.strip().rpartition(".") for it in chosen.split(","))
     return [getattr(importlib.import_module(module), name) for module, _, name in paths if module]

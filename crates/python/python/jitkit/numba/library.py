@@ -52,6 +52,10 @@ def with_providers(image: Image) -> list[Image]:
     ]
 
 
+def needs_threads(image: Image) -> bool:
+    return not _NEED_THREADS.isdisjoint(image["externals"])
+
+
 class LoadedLibrary(JITCodeLibrary):  # type: ignore[misc]
     """A library from an image. Its bitcode is parsed only if new code is linked against it."""
 
@@ -60,6 +64,9 @@ class LoadedLibrary(JITCodeLibrary):  # type: ignore[misc]
         self.image = image
         self.providers: list[Any] = []
         self.environments = [internals.environments()[it] for it in image["environments"]]
+        if needs_threads(image):
+            # For a caller in Numba's own cache.
+            vars(self).get(internals.LOAD_ACTIONS, set()).add(internals.start_threads_at_load())
 
     def module(self) -> Any:
         if internals.kept_module(self) is None:
@@ -160,7 +167,7 @@ class Linker:
             )
             return sorted(unseen - self._found)
 
-        if not _NEED_THREADS.isdisjoint(image["externals"]):
+        if needs_threads(image):
             internals.launch_threads()()
         if missing():
             self._refresh.catch_up()

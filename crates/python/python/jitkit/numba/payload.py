@@ -17,12 +17,14 @@ from typing import Any
 import numba
 from numba.core import types
 from numba.core.compiler import CompileResult
+from numba.core.dispatcher import Dispatcher
 from numba.core.environment import Environment
 from numba.core.registry import cpu_target
 
 from jitkit.cache import Lookup
 from jitkit.fingerprint.code import nested
-from jitkit.numba import audit, internals, pickling, promises
+from jitkit.numba import addresses, audit, internals, pickling, promises
+from jitkit.numba.addresses import Address
 from jitkit.numba.constants import Place
 from jitkit.numba.library import LoadedLibrary, with_providers
 from jitkit.numba.recorder import Frame
@@ -102,13 +104,15 @@ class Codec:
             "objectmode": result.objectmode,
             "lifted": result.lifted,
         }
-        return self._dumps(
-            result.library, (fields, generator and _without_typing(generator[0])), result
-        )
+        seconds = {it.digest: it.seconds for _, it in self._trace.with_callees()}
+        rest = (fields, generator and _without_typing(generator[0]), seconds)
+        return self._dumps(result.library, rest, result)
 
     def rebuild_result(self, payload: bytes) -> Any:
         context = cpu_target.target_context
-        library, environments, (fields, generator) = self._loads(payload)
+        library, environments, (fields, generator, seconds) = self._loads(payload)
+        for _, trace in self._trace.with_callees():
+            trace.seconds = trace.seconds or seconds.get(trace.digest, 0.0)
         environment = environments[fields["fndesc"].env_name]
         result = LoadedResult(
             **dict.fromkeys(("typing_error", "call_helper", "metadata", "type_annotation")),
@@ -139,7 +143,11 @@ class Codec:
         images = with_providers(image)
         in_code = self._state.constants.in_code(b"".join(it["object_code"] for it in images))
         places = {token: self._anchors(it) for token, it in in_code.items() if type(it) is Place}
-        tokens = {token: self._pack(it) for token, it in in_code.items() if token not in places}
+        pointers = {
+            token: self._pointer(it) for token, it in in_code.items() if type(it) is Address
+        }
+        others = in_code.keys() - places.keys() - pointers.keys()
+        tokens = {token: self._pack(in_code[token]) for token in sorted(others)}
 
         found = {
             name: internals.environments()[name] for it in images for name in it["environments"]
@@ -152,20 +160,25 @@ class Codec:
             name: (self._pack(_content(it, it is has_globals)), it is has_globals)
             for name, it in found.items()
         }
-        parts = (_LAYOUT, image, places, tokens, environments, self._pack(rest)[0])
+        parts = (_LAYOUT, image, places, pointers, tokens, environments, self._pack(rest)[0])
         return pickle.dumps(parts, protocol=5)
 
     def _loads(self, payload: bytes) -> tuple[LoadedLibrary, dict[str, Any], Any]:
         layout, *parts = pickle.loads(payload)
         if layout != _LAYOUT:
             raise ValueError(f"its payload has layout {layout}")
-        image, places, tokens, stored_environments, rest = parts
+        image, places, pointers, tokens, stored_environments, rest = parts
         constants, memo = self._state.constants, internals.environments()
 
         # Callers that were stored by one process share the code of their callees, with its tokens.
         bindings: dict[str, object] = {token: self._place(*it) for token, it in places.items()}
         if any(constants.get(token) not in (None, place) for token, place in bindings.items()):
             raise InUse
+        for token, (kind, data) in pointers.items():
+            address, present = addresses.of(kind, self._unpack(data)), constants.get(token)
+            if present is not None and present.value != address.value:
+                raise InUse
+            bindings[token] = present or address
         for token, (data, used) in tokens.items():
             if constants.get(token) is None:
                 bindings[token] = self._unpack(data)
@@ -190,6 +203,12 @@ class Codec:
             environments,
             rest,
         )
+
+    def _pointer(self, address: Address) -> tuple[str, bytes]:
+        """A copy of an array or of a native function would be at another address."""
+        if id(address.obj) not in self._handles and not isinstance(address.obj, Dispatcher):
+            raise Uncachable(audit.NO_ADDRESS)
+        return address.kind, self._pack(address.obj)[0]
 
     def _expect_same(self, present: object, used: list[_Handle]) -> None:
         try:

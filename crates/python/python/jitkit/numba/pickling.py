@@ -31,7 +31,7 @@ def dumps(
             if id(obj) in handles:
                 used.append(handles[id(obj)])
                 return ("known", handles[id(obj)])
-            if has_identity(obj, origins):
+            if has_identity(obj, origins) and not _is_made_by_a_compile(obj):
                 name = getattr(obj, "__qualname__", None) or obj.name
                 raise Uncachable(f"it holds {name}, which was made while it was compiled")
             if type(obj) is types.Function:
@@ -66,6 +66,12 @@ def has_identity(obj: Any, origins: Origins) -> bool:
         is_local = obj.__module__ in ("__main__", "__mp_main__") or not importable_name(obj)
         return is_local and not origins.is_pinned_module(obj.__module__)
     return kind is types.ClassType or kind is types.DeferredType or Dispatcher in kind.__mro__
+
+
+def _is_made_by_a_compile(obj: Any) -> bool:
+    """Numba jits a function that compiled code defines and passes on, anew in each compile."""
+    function = obj.py_func if isinstance(obj, Dispatcher) else None
+    return function is not None and "<locals>" in function.__code__.co_qualname
 
 
 def _inner_types(type_: Any) -> Iterator[Any]:

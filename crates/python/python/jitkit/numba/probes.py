@@ -7,6 +7,7 @@ from types import FunctionType
 from typing import Any
 
 from numba.core import ir, types
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.cpu_options import FastMathOptions
 from numba.core.datamodel import default_manager
 from numba.core.registry import cpu_target
@@ -31,6 +32,7 @@ class Probes:
         internals.type_ufunc.wrap(self._type_ufunc)
         internals.type_gufunc.wrap(self._type_ufunc)
         internals.compile_subroutine.wrap(self._compile_subroutine)
+        internals.make_box.wrap(self._make_box)
         internals.new_library.wrap(self._new_library)
         internals.link_library.wrap(self._link_library)
         self._watch_models()
@@ -73,8 +75,8 @@ class Probes:
         if recorder.top is None or internals.ufunc_is_frozen(ufunc):
             return stock(ufunc, arguments, keywords)
         try:
-            # A hit adds the same loops at once, so they are cached along with their caller.
-            with recorder.barrier(is_cached=any(it.is_cached for it in recorder.frames)):
+            # A hit types the call again, and so adds the same loop.
+            with recorder.barrier():
                 return stock(ufunc, arguments, keywords)
         finally:
             recorder.emit("looped", ufunc, tuple(arguments))
@@ -104,6 +106,11 @@ class Probes:
                 context = context.subtarget(fastmath=fastmath_options, enable_boundscheck=built[1])
         with self._recorder.helper({}):
             return stock(context, builder, impl, sig, locals, flags, caching)
+
+    def _make_box(self, stock: Any, type_: Any) -> Any:
+        """It compiles a jitclass's getters, and a hit that needs the box calls it again."""
+        with global_compiler_lock, self._recorder.barrier():
+            return stock(type_)
 
     def _new_library(self, stock: Any, library: Any, *args: Any, **kwargs: Any) -> None:
         stock(library, *args, **kwargs)

@@ -17,7 +17,7 @@ from jitkit.fingerprint.lookups import Slot, look_up
 from jitkit.fingerprint.plain import spell
 from jitkit.numba.environment import settings_as_in
 from jitkit.numba.recorder import Events
-from jitkit.numba.rules import MAX_CONSTANT_BYTES
+from jitkit.numba.rules import is_copied
 from jitkit.numba.trace import Trace
 
 _LEDGER = "_jitkit_ledger"
@@ -95,7 +95,7 @@ def _with(module: Any, path: tuple[str, ...], value: object) -> object:
 
 
 def _copied(value: Any) -> Any:
-    if type(value) is np.ndarray and value.flags.forc and value.nbytes <= MAX_CONSTANT_BYTES:
+    if type(value) is np.ndarray and is_copied(value):
         return value.copy(order="A")
     if isinstance(value, tuple):
         items = [_copied(it) for it in value]
@@ -109,8 +109,7 @@ def _is_same(now: Any, then: Any) -> bool:
         return now is then
     if type(now) is np.ndarray:
         layouts = [(it.dtype, it.shape, it.strides) for it in (now, then)]
-        is_small = now.nbytes <= MAX_CONSTANT_BYTES
-        return is_small and layouts[0] == layouts[1] and now.tobytes() == then.tobytes()
+        return is_copied(now) and layouts[0] == layouts[1] and now.tobytes() == then.tobytes()
     if isinstance(now, tuple):
         return len(now) == len(then) and all(map(_is_same, now, then))
     return spell(now) == (spell(then) or "")

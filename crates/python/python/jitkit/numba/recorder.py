@@ -67,6 +67,8 @@ class Frame:
     filters: object = field(default_factory=lambda: warnings.filters)
     #: The modules whose import has begun since the last event.
     imports: list[str] = field(default_factory=list)
+    #: The CPU time that functions with traces of their own have taken within it.
+    seconds_of_callees: float = 0.0
     #: The ids of the data models of foreign types that it has used.
     models: set[int] = field(default_factory=set)
 
@@ -145,6 +147,12 @@ class Recorder:
             for kept in [kept for key, kept in events.items() if key not in top.events]:
                 self._deliver(top, kept, is_inherited=True)
 
+    def spent_on_a_callee(self, seconds: float) -> None:
+        for frame in reversed(self.frames):
+            if frame.recording is not None and frame.outer is None:
+                frame.seconds_of_callees += seconds
+                return
+
     # Libraries.
 
     def note_new(self, library: Any) -> None:
@@ -160,8 +168,9 @@ class Recorder:
         if self._rules.origins.has_pinned_code(trace.request.function):
             self._events_of(trace)
 
-    def note_untracked(self, library: Any) -> None:
-        event = Event("refused", (f"jitkit failed on {library.name}", "report this", False))
+    def note_untracked(self, library: Any, cause: str) -> None:
+        reason = f"it uses {library.name}, which {cause}"
+        event = Event("refused", (reason, "let jitkit serve that too", False))
         self._made[library] = {event.key: Kept(event)}
 
     def trace_of(self, library: Any) -> Trace | None:
@@ -234,7 +243,7 @@ class Recorder:
         self.emit("refused", f"it {effect} while it is compiled")
 
     def _keep(self, event: Event) -> Kept:
-        """A later user walks the event's code anew, which is right only if its globals still hold."""
+        """A later user walks the code anew, which is right only if its globals still hold."""
         if event.kind == "ran":
             code, namespace = event.arguments
         elif event.kind == "read":

@@ -80,6 +80,11 @@ class Confirmed:
     helpers: dict[str, Hashable] = field(default_factory=dict)
     answers: list[Answer] = field(default_factory=list)
 
+    @property
+    def seconds(self) -> float:
+        """How long the compile would take."""
+        return sum(it.seconds for it in (self.trace, *self.fresh.values()))
+
     def give_warnings(self) -> None:
         """A callee's warnings are among its caller's too, if that was the one to compile it."""
         fresh = list(self.fresh.values())

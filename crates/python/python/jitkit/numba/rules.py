@@ -6,6 +6,7 @@ is walked here only for a key, or where Python could call it.
 
 import re
 import warnings
+from collections import ChainMap
 from collections.abc import Callable, Mapping
 from types import FunctionType, ModuleType
 from typing import Any
@@ -20,6 +21,7 @@ from numba.core.codegen import CodeLibrary
 from numba.core.datamodel.manager import DataModelManager
 from numba.core.descriptors import TargetDescriptor
 from numba.core.dispatcher import Dispatcher
+from numba.core.errors import NumbaError
 from numba.core.registry import cpu_target
 from numba.core.rewrites.registry import RewriteRegistry
 from numba.core.runtime.nrt import rtsys
@@ -27,6 +29,7 @@ from numba.core.targetconfig import TargetConfig
 from numba.core.typing import Signature
 from numba.core.typing.context import BaseContext as TypingContext
 from numba.core.typing.templates import AttributeTemplate, FunctionTemplate
+from numba.core.typing.typeof import typeof
 from numba.np.ufunc import parallel
 from numba.np.ufunc.dufunc import DUFunc
 from numba.np.ufunc.gufunc import GUFunc
@@ -38,7 +41,7 @@ from jitkit.fingerprint.code import Summary
 from jitkit.fingerprint.graph import Graph, Rule, Rules
 from jitkit.fingerprint.lookups import ABSENT, cell_content
 from jitkit.fingerprint.origin import Origins, label
-from jitkit.numba import internals, registries
+from jitkit.numba import addresses, internals, registries
 from jitkit.numba.extensions import Extensions
 from jitkit.numba.refresh import Refresh
 
@@ -46,8 +49,6 @@ from jitkit.numba.refresh import Refresh
 ADDRESS = re.compile(
     r" at 0x[0-9a-fA-F]+|(?<=\w)#[0-9a-f]+(?=<)|(?<=deferred\.)\d+|(?<=DeferredType)#\d+"
 )
-#: Numba copies an array of up to this size into the code, and takes a larger one by its address.
-MAX_CONSTANT_BYTES = 10**6
 
 _SCALAR_TYPES = {
     *(types.Boolean, types.Complex, types.Float, types.Integer),
@@ -87,6 +88,8 @@ class NumbaRules(Rules):
         is_watched = graph.place.startswith("warnings.")
         if graph.is_running and id(obj) in _UNREPEATABLE and not is_watched:
             return graph.opaque(_UNREPEATABLE[id(obj)])
+        if addresses.is_cffi_function(obj):
+            return _native_function(graph, obj)
         return super().describe(graph, obj)
 
     def attached_to(self, obj: object) -> tuple[object, ...]:
@@ -193,7 +196,7 @@ def _callback(graph: Graph, callback: Any) -> object:
 
     def parts() -> object:
         compiled = _compiled(graph, function, compiler.targetoptions, compiler.locals)
-        return ("cfunc", compiled, compiler.pipeline_class)
+        return ("cfunc", internals.callback_signature(callback), compiled, compiler.pipeline_class)
 
     return _with_body(
         graph, graph.node(callback, parts, label(function)), function, graph.is_running
@@ -226,6 +229,19 @@ def _intrinsic(graph: Graph, intrinsic: Any) -> object:
         return ("intrinsic", definition)
     attached = graph.attachments(intrinsic)
     return graph.node(intrinsic, lambda: ("intrinsic", definition, attached), label(definition))
+
+
+def _module(graph: Graph, module: ModuleType) -> object:
+    """Which submodules one of Numba's packages has depends on whether the refresh is done."""
+    name = vars(module).get("__name__")
+    if str(name).partition(".")[0] != "numba" or not graph.origins.is_pinned_module(name):
+        return values.RULES[ModuleType](graph, module)
+
+    def members() -> Mapping[str, object]:
+        items = vars(module).items()
+        return {k: v for k, v in items if type(v) is not ModuleType and k != "__getattr__"}
+
+    return graph.node(module, lambda: name, name, members=members, is_foreign=False)
 
 
 def _class(graph: Graph, cls: type) -> object:
@@ -289,6 +305,37 @@ def has_identity(type_: Any) -> bool:
     return cls is types.ClassType or cls is types.DeferredType or not internals.is_numbas_type(cls)
 
 
+def is_copied(array: np.ndarray) -> bool:
+    """Whether Numba copies a global array into the code, rather than read it in place."""
+    return bool(array.flags.forc and array.nbytes <= 10**6)
+
+
+def _native_function(graph: Graph, function: Any) -> object:
+    """It counts by its type. Its address is bound when the code is loaded."""
+
+    def parts() -> object:
+        if graph.is_running:
+            return graph.opaque("a native function")
+        try:
+            type_ = typeof(function)
+        except (NumbaError, TypeError, ValueError) as error:
+            return type(error).__name__
+        return (type_.sig, type_.cconv)
+
+    return graph.node(function, parts, is_data=True)
+
+
+def _wrapper(graph: Graph, wrapper: Any) -> object:
+    """Its methods give its type and its address, and the first is watched."""
+    if graph.origins.is_pinned_module(type(wrapper).__module__):
+        return graph.node(wrapper, wrapper.signature)
+    methods = [it for cls in type(wrapper).__mro__ for it in vars(cls).values()]
+    parts = tuple(it for it in methods if type(it) is FunctionType)
+    classes = (it for it in type(wrapper).__mro__ if not graph.origins.pinned_name(it))
+    members = ChainMap(values.attributes(wrapper), *map(dict, map(vars, classes)))
+    return graph.node(wrapper, lambda: parts, members=lambda: members)
+
+
 def _llvm(graph: Graph, obj: Any) -> object:
     """These remember their own text once it is asked for, so their attributes will not do."""
     members = obj.elements if isinstance(obj, llvm_ir.IdentifiedStructType) else None
@@ -302,6 +349,7 @@ def _machinery(graph: Graph, machinery: Any) -> object:
 
 _RULES: dict[type, Rule] = {
     type: _class,
+    ModuleType: _module,
     CFunc: _callback,
     CodeLibrary: lambda graph, _: graph.opaque("a library that was built outside of the compile"),
     Dispatcher: _dispatcher,
@@ -312,7 +360,9 @@ _RULES: dict[type, Rule] = {
     TargetConfig: lambda graph, flags: ("flags", _sorted(internals.flag_values(flags))),
     UFuncDispatcher: _kernel,
     internals.Intrinsic: _intrinsic,
-    np.ndarray: lambda graph, it: values.array(graph, it, MAX_CONSTANT_BYTES),
+    np.ndarray: lambda graph, it: values.array(graph, it, is_copied(it)),
+    internals.NativeFunction: _native_function,
+    types.WrapperAddressProtocol: _wrapper,
     types.Type: _type,
     **dict.fromkeys((llvm_ir.Constant, llvm_ir.Type), _llvm),
     **dict.fromkeys((AttributeTemplate, DataModelManager, FunctionTemplate), _machinery),

@@ -9,9 +9,9 @@ from typing import Any
 
 from numba.core import config
 
-from jitkit.cache import Fingerprint, Lookup, Unit
-from jitkit.fingerprint.origin import module_name
+from jitkit.cache import Fingerprint, Lookup
 from jitkit.numba import audit, payload
+from jitkit.numba.names import unit_of
 from jitkit.numba.request import Uncachable
 from jitkit.numba.state import State
 from jitkit.numba.trace import Trace
@@ -49,7 +49,8 @@ def _look_up(state: State, trace: Trace) -> Lookup | None:
     store = state.store(config.CACHE_DIR)
     if store is None or trace.refusals or not trace.has_run_code:
         return None
-    function = trace.request.function
-    unit = Unit(module_name(function.__globals__), function.__qualname__, "callee")
+    if state.origins.has_pinned_code(trace.request.function):
+        return None
+    unit = unit_of(trace.request)._replace(kind="callee")
     inputs = {"signature": trace.request.signature, "trace": Fingerprint(trace.digest)}
     return store.lookup(unit, inputs, reproducible=False)

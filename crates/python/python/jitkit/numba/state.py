@@ -3,7 +3,7 @@
 import contextlib
 import os
 import warnings
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 from numba.core.dispatcher import Dispatcher
@@ -25,9 +25,7 @@ from jitkit.numba.trace import Trace
 class State:
     """Making one changes nothing in Numba."""
 
-    def __init__(self, serves_all: Callable[[], bool]) -> None:
-        #: Whether functions without `cache=True` are to be cached.
-        self.serves_all = serves_all
+    def __init__(self) -> None:
         self.origins = Origins(("jitkit", "llvmlite", "numba", "numpy"))
         self.refresh = Refresh(self._unwatched)
         self.extensions = Extensions(self.origins, self.refresh)

@@ -3,13 +3,13 @@
 from numba.core.errors import ForceLiteralArg
 
 from jitkit import stats
-from jitkit.fingerprint.origin import label
+from jitkit.numba.names import unit_of
 from jitkit.numba.request import Request
 
 
 def count(request: Request, outcome: str, reason: str) -> None:
     """Count a request that was `loaded`, `compiled`, `recompiled`, `uncachable` or `not cached`."""
-    family = stats.Family(label(request.function))
+    family = stats.Family(_name(request))
     if outcome == "loaded":
         family.hit()
     else:
@@ -26,6 +26,10 @@ def count_failure(request: Request, error: Exception) -> None:
     """Count a compile that raised `error`."""
     # That one is how Numba asks to be called again.
     if not isinstance(error, ForceLiteralArg):
-        family = stats.Family(label(request.function))
+        family = stats.Family(_name(request))
         family.fail(type(error).__name__, request.signature, "failed")
         stats._dump_quietly()
+
+
+def _name(request: Request) -> str:
+    return ".".join(unit_of(request)[:2])

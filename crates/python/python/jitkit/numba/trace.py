@@ -110,8 +110,12 @@ class Trace:
 
     @property
     def has_run_code(self) -> bool:
-        """Whether watched code took part in it."""
-        return any(step.kind == "ran" for step in self.steps)
+        """Whether watched code took part, other than a template that is asked about any `+`."""
+        codes = (step.question[0].__code__ for step in self.steps if step.kind == "ran")
+        sources = (self.environment.reach.get(id(it)) for it in codes)
+        return any(
+            it is None or it.table not in ("attribute", "function", "global") for it in sources
+        )
 
     def callees(self) -> list["Trace"]:
         return [step.callee for step in self.steps if step.callee is not None]

@@ -27,9 +27,11 @@ class Wrappers:
         #: The cache of each kernel that is in one, by the kernel's library.
         self._caches = weakref.WeakKeyDictionary[Any, FunctionCache]()
 
-    def install(self) -> None:
-        cache = internals.gufunc_wrapper_cache
-        cache.set(cache.owner, lambda py_func: NullCache())
+    def install(self, is_excluded: Callable[[Any], bool]) -> None:
+        cache, stock = internals.gufunc_wrapper_cache, internals.gufunc_wrapper_cache()
+        cache.set(
+            cache.owner, lambda py_func: stock(py_func) if is_excluded(py_func) else NullCache()
+        )
         internals.build_gufunc_loop.wrap(self._gufunc_loop)
         internals.build_ufunc_loop.wrap(self._ufunc_loop)
         internals.build_parallel_loop.wrap(self._parallel_loop)

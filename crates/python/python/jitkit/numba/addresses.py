@@ -1,0 +1,88 @@
+"""Addresses that Numba compiles into code: of native functions, large arrays and objects.
+
+Each is described as "this address of that object", so that another process can find its own.
+"""
+
+import ctypes
+from collections.abc import Callable, Iterable, Iterator
+from types import BuiltinFunctionType
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.core import types
+from numba.core.ccallback import CFunc
+
+from jitkit.numba import internals
+
+
+class Address(NamedTuple):
+    kind: str
+    obj: Any
+    value: int
+
+
+def of(kind: str, obj: Any) -> Address:
+    """The address of this kind that `obj` has in this process."""
+    return Address(kind, obj, _READERS[kind](obj))
+
+
+def find(value: int, constant: object, known: Iterable[Any]) -> Address | None:
+    """What `value` is the address of: the constant that is being compiled, or a `known` object.
+
+    Two arrays can start at one address here and not elsewhere, so only the constant is asked for
+    anything but its own identity.
+    """
+    for kind in _kinds_of(constant):
+        if (address := of(kind, constant)).value == value:
+            return address
+    for obj in known:
+        kind = "box" if type(obj) is types.ClassType and _has_box(obj) else "object"
+        if (address := of(kind, obj)).value == value:
+            return address
+    return None
+
+
+def is_cffi_function(obj: object) -> bool:
+    owner = obj.__self__ if type(obj) is BuiltinFunctionType else obj
+    if type(owner).__module__ != "_cffi_backend":
+        return False
+    from numba.core.typing import cffi_utils
+
+    return bool(cffi_utils.is_cffi_func(obj))
+
+
+def _kinds_of(constant: object) -> Iterator[str]:
+    if constant is not None:
+        yield "object"
+    for kind, cls in [
+        ("data", np.ndarray),
+        ("ctypes", internals.NativeFunction),
+        ("callback", CFunc),
+        ("wrapper", types.WrapperAddressProtocol),
+    ]:
+        if issubclass(type(constant), cls):
+            yield kind
+    if is_cffi_function(constant):
+        yield "cffi"
+
+
+def _has_box(class_type: Any) -> bool:
+    return class_type.instance_type in internals.boxes()
+
+
+def _cffi_pointer(function: Any) -> Any:
+    from numba.core.typing import cffi_utils
+
+    return cffi_utils.get_pointer(function)
+
+
+_READERS: dict[str, Callable[[Any], Any]] = {
+    "object": id,
+    "data": lambda array: np.ndarray.view(array, np.ndarray).ctypes.data,
+    "ctypes": lambda function: ctypes.cast(function, ctypes.c_void_p).value,
+    "cffi": _cffi_pointer,
+    "callback": lambda callback: callback.address,
+    "wrapper": lambda wrapper: wrapper.__wrapper_address__(),
+    # The Python class of a jitclass's instances.
+    "box": lambda class_type: id(internals.make_box()(class_type.instance_type)),
+}
