@@ -1,8 +1,8 @@
 """Times the cold and warm starts of real Numba programs, as they are and under JITKIT_NUMBA=all.
 
-It needs stumpy, galois, quantecon and librosa. Times are CPU seconds of a whole process. The floor
-is jitkit's warm start without all that it spends in jitkit or under Numba's compiler lock, which
-leaves the imports and the work itself.
+It needs the workloads' packages. Times are CPU seconds of a whole process. The floor is jitkit's
+warm start without all that it spends in jitkit or under Numba's compiler lock, which leaves the
+imports and the work itself.
 """
 
 import argparse
@@ -20,7 +20,10 @@ from typing import Any, NamedTuple
 
 from figures import report
 
-WORKLOADS = ["stumpy_motifs", "galois_codes", "quantecon_models", "librosa_features"]
+WORKLOADS = [
+    *("stumpy_motifs", "galois_codes", "quantecon_models", "librosa_features", "pandas_rows"),
+    *("numbastats_fit", "numbagg_windows", "sparse_algebra", "resampy_rates", "antropy_measures"),
+]
 SIDES = ["stock", "jitkit"]
 
 
@@ -32,7 +35,7 @@ class Start(NamedTuple):
     lowered: int
 
 
-def observe(script: str, side: str) -> None:
+def observe(script: str, side: str, mode: str) -> None:
     """Run `script` in this process, and then print what its compiler did."""
     from numba.core import event
 
@@ -56,13 +59,13 @@ def observe(script: str, side: str) -> None:
         event.register(kind, observer)
     if side == "jitkit":
         observer.seconds -= time.thread_time()
-        __import__("jitkit.numba").numba.install(all=True)
+        __import__("jitkit.numba").numba.install(all=mode == "all")
         observer.seconds += time.thread_time()
     runpy.run_path(script, run_name="__main__")
     print(json.dumps([observer.seconds, observer.lowered]))
 
 
-def start(script: Path, side: str, folder: Path) -> Start:
+def start(script: Path, side: str, folder: Path, mode: str = "all") -> Start:
     ignored = ("JITKIT_", "PYTHONDONTWRITEBYTECODE")
     environment = {k: v for k, v in os.environ.items() if not k.startswith(ignored)} | {
         "NUMBA_CACHE_DIR": str(folder / side),
@@ -70,7 +73,7 @@ def start(script: Path, side: str, folder: Path) -> Start:
         "OMP_WAIT_POLICY": "passive",
         "OPENBLAS_NUM_THREADS": "1",
     }
-    command = [sys.executable, __file__, f"--observe={side}", str(script)]
+    command = [sys.executable, __file__, f"--observe={side}", f"--mode={mode}", str(script)]
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as child:
         *output, observed = child.stdout.read().splitlines() if child.stdout else []
         _, status, usage = os.wait4(child.pid, 0)
@@ -80,15 +83,24 @@ def start(script: Path, side: str, folder: Path) -> Start:
     return Start(seconds, usage.ru_maxrss, "\n".join(output), *json.loads(observed))
 
 
-def compare(script: Path, colds: int, warms: int) -> tuple[float, int]:
-    """Report on a workload. Return how many times faster it starts warm, and what that lowers."""
+class Outcome(NamedTuple):
+    #: How many times faster it starts warm, and how many functions that lowers.
+    gain: float
+    lowered: int
+    #: The peaks of memory, to stock's.
+    warm_memory: float
+    cold_memory: float
+
+
+def compare(script: Path, colds: int, warms: int, mode: str) -> Outcome:
+    """Report on a workload."""
     starts = defaultdict[tuple[str, str], list[Start]](list)
     for _ in range(colds):
         with tempfile.TemporaryDirectory() as folder:
             # The sides take turns, so that a drift in the machine's speed falls on both.
             for kind in ["cold"] + ["warm"] * warms:
                 for side in SIDES:
-                    starts[kind, side].append(start(script, side, Path(folder)))
+                    starts[kind, side].append(start(script, side, Path(folder), mode))
     if len(outputs := {it.output for each in starts.values() for it in each}) != 1:
         sys.exit(f"the runs of {script} disagree: {outputs}")
 
@@ -100,28 +112,30 @@ def compare(script: Path, colds: int, warms: int) -> tuple[float, int]:
         sys.exit("a cold start lowered nothing, so this Numba's passes are not being counted")
     warm = best["warm", "jitkit"]
     report(f"{name}/floor", warm.seconds - warm.seconds_above_the_floor)
-    for kind in ("cold", "warm"):
-        peaks = [best[kind, side].peak_kib for side in SIDES]
-        report(f"{name}/{kind}/memory", peaks[1] / peaks[0])
-    return best["warm", "stock"].seconds / warm.seconds, max(
-        it.lowered for it in starts["warm", "jitkit"]
-    )
+    lowered = max(it.lowered for it in starts["warm", "jitkit"])
+    report(f"{name}/lowered", lowered)
+    memory = (best[it, "jitkit"].peak_kib / best[it, "stock"].peak_kib for it in ("warm", "cold"))
+    return Outcome(best["warm", "stock"].seconds / warm.seconds, lowered, *memory)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("scripts", type=Path, nargs="*", help="by default, the four workloads")
+    parser.add_argument("scripts", type=Path, nargs="*", help="by default, the ten workloads")
     parser.add_argument("--cold", type=int, default=1, help="cold starts of each side")
     parser.add_argument("--warm", type=int, default=2, help="warm starts after each cold one")
+    parser.add_argument("--mode", choices=["all", "on"], default="all", help="of JITKIT_NUMBA")
     parser.add_argument("--observe", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.observe:
-        return observe(str(options.scripts[0]), options.observe)
+        return observe(str(options.scripts[0]), options.observe, options.mode)
 
     scripts = options.scripts or [Path(__file__).parent / f"workloads/{it}.py" for it in WORKLOADS]
-    gains, lowered = zip(*(compare(it, options.cold, options.warm) for it in scripts), strict=True)
-    report("numba/lowered", sum(lowered))
-    report("numba/mean-gain", statistics.geometric_mean(gains))
+    outcomes = [compare(it, options.cold, options.warm, options.mode) for it in scripts]
+    report("numba/lowered", sum(it.lowered for it in outcomes))
+    report("numba/mean-gain", statistics.geometric_mean(it.gain for it in outcomes))
+    report("numba/worst-warm", 1 / min(it.gain for it in outcomes))
+    report("numba/memory/warm", max(it.warm_memory for it in outcomes))
+    report("numba/memory/cold", max(it.cold_memory for it in outcomes))
 
 
 if __name__ == "__main__":

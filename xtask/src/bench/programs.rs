@@ -17,6 +17,9 @@ const PROGRAMS: &[(&str, Program)] = &[
     ("wasmtime", |it| wasm_inputs::provision(it).map(|_| rust(it, "wasmtime"))),
     ("cranelift", |it| Ok(rust(it, "cranelift"))),
     ("numba", |it| python(it, "numba_start")),
+    ("awkward", |it| numba_start(it, &pins::BENCH_AWKWARD, "awkward_lists", "all")),
+    ("pytensor", |it| numba_start(it, &pins::BENCH_PYTENSOR, "pytensor_gradient", "on")),
+    ("edit", |it| python(it, "numba_edit")),
     ("closures", |it| python(it, "numba_closures")),
     ("stats", |it| Ok(rust(it, "stats"))),
     ("dumps", dumps),
@@ -45,8 +48,22 @@ fn rust<'a>(workspace: &'a Workspace, name: &str) -> Cmd<'a> {
 }
 
 fn python<'a>(workspace: &'a Workspace, name: &str) -> Result<Cmd<'a>> {
+    python_with(workspace, &pins::BENCH, name)
+}
+
+fn numba_start<'a>(
+    workspace: &'a Workspace,
+    pins: &pins::Pins,
+    workload: &str,
+    mode: &str,
+) -> Result<Cmd<'a>> {
+    let workload = format!("benches/python/workloads/{workload}.py");
+    Ok(python_with(workspace, pins, "numba_start")?.args(["--mode", mode, "--warm=4", &workload]))
+}
+
+fn python_with<'a>(workspace: &'a Workspace, pins: &pins::Pins, name: &str) -> Result<Cmd<'a>> {
     let interpreter = Interpreter::find(workspace, None)?;
-    let environment = Environment::with_release_wheel(workspace, &interpreter, &pins::BENCH)?;
+    let environment = Environment::with_release_wheel(workspace, &interpreter, pins)?;
     Ok(environment.program("python").arg(format!("benches/python/{name}.py")))
 }
 

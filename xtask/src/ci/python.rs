@@ -32,10 +32,18 @@ pub(super) fn newest_numba(cx: &Context<'_>) -> Result<()> {
     Ok(pytest.arg("--numprocesses=2").args(others).run()?)
 }
 
-/// Only the tests that Numba's version can affect.
-pub(super) fn older_numba(cx: &Context<'_>) -> Result<()> {
-    let pytest = pytest(cx, &cx.interpreter()?, &pins::NUMBA_0_67)?;
-    Ok(pytest.args(["--numprocesses=2", NUMBA_TESTS]).run()?)
+/// The tests that Numba's version affects most. The others would take too long for every run.
+pub(super) fn older_numba(cx: &Context<'_>, pins: &Pins) -> Result<()> {
+    let tests = ["addresses", "edits", "extensions", "parts", "sameness"];
+    let tests = tests.map(|it| format!("{NUMBA_TESTS}/test_{it}.py"));
+    Ok(pytest(cx, &cx.interpreter()?, pins)?.arg("--numprocesses=2").args(tests).run()?)
+}
+
+/// From 3.12 the watcher is another one, and each Python has its own bytecode.
+pub(super) fn numba_on_newest_python(cx: &Context<'_>) -> Result<()> {
+    let interpreter = Interpreter::from_conda_forge(cx.workspace, pins::NEWEST_PYTHON)?;
+    let pytest = pytest(cx, &interpreter, &pins::NUMBA_ON_NEWEST_PYTHON)?;
+    Ok(pytest.args(["--numprocesses=2", &format!("{NUMBA_TESTS}/test_extensions.py")]).run()?)
 }
 
 pub(super) fn cython_3(cx: &Context<'_>) -> Result<()> {

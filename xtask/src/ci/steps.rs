@@ -5,10 +5,12 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use xshell::cmd;
 
-use super::python::{self, numba_suite};
+use super::python::{self, numba_suite, older_numba};
 use super::release::{crates, wheel};
 use super::{Context, hidden_items, layers, real_input};
-use crate::python::pins::{NUMBA_0_67, NUMBA_0_68};
+use crate::python::pins::{
+    NUMBA_0_61, NUMBA_0_62, NUMBA_0_63, NUMBA_0_64, NUMBA_0_65, NUMBA_0_66, NUMBA_0_67, NUMBA_0_68,
+};
 use crate::{cargo_deny, codegen, matrix, tool};
 
 /// In the order they run: the quick ones first.
@@ -39,7 +41,14 @@ pub(super) const PYTHON_STEPS: &[Step] = &[
     Step { name: "python/lint", when: When::Usually, run: python::lint },
     Step { name: "python/types", when: When::Usually, run: python::types },
     Step { name: "pytest/numba-0.68", when: When::Usually, run: python::newest_numba },
-    Step { name: "pytest/numba-0.67", when: When::Usually, run: python::older_numba },
+    Step { name: "pytest/numba-0.61", when: When::Usually, run: |cx| older_numba(cx, &NUMBA_0_61) },
+    Step { name: "pytest/numba-0.62", when: When::Named, run: |cx| older_numba(cx, &NUMBA_0_62) },
+    Step { name: "pytest/numba-0.63", when: When::Named, run: |cx| older_numba(cx, &NUMBA_0_63) },
+    Step { name: "pytest/numba-0.64", when: When::Named, run: |cx| older_numba(cx, &NUMBA_0_64) },
+    Step { name: "pytest/numba-0.65", when: When::Named, run: |cx| older_numba(cx, &NUMBA_0_65) },
+    Step { name: "pytest/numba-0.66", when: When::Named, run: |cx| older_numba(cx, &NUMBA_0_66) },
+    Step { name: "pytest/numba-0.67", when: When::Named, run: |cx| older_numba(cx, &NUMBA_0_67) },
+    Step { name: "pytest/numba-newest", when: When::Usually, run: python::numba_on_newest_python },
     Step { name: "pytest/cython-3", when: When::Usually, run: python::cython_3 },
     Step { name: "pytest/cython-0.29", when: When::Usually, run: python::cython_0_29 },
     Step { name: "pytest/free-threaded", when: When::Usually, run: python::free_threaded },

@@ -4,8 +4,11 @@
 pub(crate) mod calls;
 
 use std::hash::Hasher;
+use std::ptr::null_mut;
 
+use pyo3::ffi::PyDict_Next;
 use pyo3::prelude::*;
+use pyo3::sync::critical_section::with_critical_section;
 use pyo3::types::PyDict;
 use rustc_hash::FxHasher;
 
@@ -17,8 +20,14 @@ pub(crate) fn identity_stamps(dicts: Vec<Bound<'_, PyDict>>) -> Vec<u64> {
     dicts.iter().map(identity_stamp).collect()
 }
 
+#[expect(unsafe_code, reason = "an iterator would touch each value, to count a reference to it")]
 fn identity_stamp(dict: &Bound<'_, PyDict>) -> u64 {
-    let mut hasher = FxHasher::default();
-    dict.iter().for_each(|(_, value)| hasher.write_usize(value.as_ptr().addr()));
-    hasher.finish()
+    with_critical_section(dict, || {
+        let (mut hasher, mut position, mut value) = (FxHasher::default(), 0, null_mut());
+        // SAFETY: It is a dict, and no other thread can change it. Its values are not dereferenced.
+        while unsafe { PyDict_Next(dict.as_ptr(), &mut position, null_mut(), &mut value) } != 0 {
+            hasher.write_usize(value.addr());
+        }
+        hasher.finish()
+    })
 }

@@ -61,6 +61,8 @@ CHANGES = {
     "module_in_a_local": caller("m = low; return m.K") + "K = «1|2»",
     "module_as_argument": caller("return low.g(low)") + "K = «1|2»\n@njit\ndef g(m): return m.K",
     "getattr": caller("return getattr(low, 'K')") + "K = «1|2»",
+    "getattr_in_a_callee": caller("return low.g(low, 'K')")
+    + "K = «1|2»\n@njit(cache=True)\ndef g(m, name): return getattr(m, numba.literally(name))",
     "closure": CALLS_G + "def make(k): return njit(lambda x: x * k)\ng = make(«2|3»)",
     "callee_default": CALLS_G + "@njit\ndef g(x, k=«1|2»): return x + k",
     "default": "@njit(cache=True)\ndef f(x, w=np.array([«1|2»])): return w[0]\nrun = lambda: f(1)",

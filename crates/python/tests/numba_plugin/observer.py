@@ -60,7 +60,7 @@ def observe(package, statements):
     return {
         "results": results,
         "state": state,
-        "warnings": sorted({(str(it.message), it.filename, it.lineno) for it in caught}),
+        "warnings": sorted({(it.category.__name__, str(it.message)) for it in caught}),
         "imported": sorted(it for it in sys.modules if it.startswith(package)),
         "threading layer": threading_layer(),
     }

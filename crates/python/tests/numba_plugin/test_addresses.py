@@ -86,8 +86,8 @@ def test_an_address_that_no_other_process_could_find_is_refused(project):
     source = """
         @intrinsic
         def table(t):
-            type_ = types.float64[::1]
-            return type_(), lambda c, builder, *_: c.make_constant_array(builder, type_, np.ones(10**6))
+            kind, ones = types.float64[::1], np.ones
+            return kind(), lambda c, builder, *_: c.make_constant_array(builder, kind, ones(10**6))
         @njit(cache=True)
         def f(i): return table()[i] if i < 0 else 0.0
     """

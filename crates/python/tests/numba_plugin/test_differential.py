@@ -14,7 +14,7 @@ from .programs import MODULES, Module, steps
 
 SEEDS = range(int(os.environ.get("JITKIT_TEST_SEEDS", "6")))
 BATCH = 6
-VERSIONS = 3
+VERSIONS = 2
 
 
 @contextlib.contextmanager

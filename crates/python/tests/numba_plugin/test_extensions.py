@@ -153,7 +153,8 @@ class Model(models.StructModel):
     def __init__(self, manager, type_): super().__init__(manager, type_, [("v", WIDTH)])
 @intrinsic
 def size(t):
-    def generate(c, *_): return c.get_constant(types.int64, c.get_abi_sizeof(c.get_data_type(narrow)))
+    def generate(c, *_):
+        return c.get_constant(types.int64, c.get_abi_sizeof(c.get_data_type(narrow)))
     return types.int64(), generate
 @njit(cache=True)
 def f(): return size()
@@ -165,7 +166,7 @@ h = njit(lambda x: x + K)
 @intrinsic
 def call(context, function, x):
     sig = context.resolve_function_type(function, (x,), {})
-    return x(function, x), lambda c, builder, _, args: c.get_function(function, sig)(builder, args[1:])
+    return x(function, x), lambda c, b, _, args: c.get_function(function, sig)(b, args[1:])
 @njit(cache=True)
 def f(x): return call(h, x)
 def run(): return f(1)
@@ -174,7 +175,7 @@ def run(): return f(1)
 K = «1|2»
 @intrinsic
 def g(t, x):
-    return x(x), lambda c, builder, sig, args: c.compile_internal(builder, lambda x: x + K, sig, args)
+    return x(x), lambda c, b, sig, args: c.compile_internal(b, lambda x: x + K, sig, args)
 @njit(cache=True)
 def f(x): return g(x)
 def run(): return f(1)
@@ -267,7 +268,8 @@ def read(): return next(STEPS)"""
 TOOLS = {
     "debugger": "import sys\ndef trace(frame, *_): SEEN.add(frame.f_code)\nsys.settrace(trace)",
     "profiler": "import sys\ndef trace(frame, *_): SEEN.add(frame.f_code)\nsys.setprofile(trace)",
-    "coverage": "import coverage\nC = coverage.Coverage(data_file=None, include='*/m.py')\nC.start()\n"
+    "coverage": "import coverage\n"
+    "C = coverage.Coverage(data_file=None, include='*/m.py')\nC.start()\n"
     "def seen():\n C.stop()\n"
     " return read.__code__.co_firstlineno + 1 in C.get_data().lines(__file__)",
 }

@@ -1,4 +1,4 @@
-"""A program behaves the same with no cache, with an empty one, with a warm one, and after an edit."""
+"""A program behaves the same with no cache, an empty one and a warm one, and after an edit."""
 
 import importlib.util
 import shutil
@@ -82,7 +82,8 @@ PROGRAMS = {
     "loops_of_a_ufunc": "g = numba.vectorize(lambda x: x * x)\n"
     + CALLER
     + "run = lambda: [f(1.5), g(np.array([2**40])), g.types]",
-    "diagnostics": "import contextlib, io\n@njit(cache=True, parallel=True)\ndef p(a): return a * 2\n"
+    "diagnostics": "import contextlib, io\n"
+    "@njit(cache=True, parallel=True)\ndef p(a): return a * 2\n"
     "@njit(cache=True)\ndef f(a): return p(a)\ndef run():\n f(np.ones(2))\n"
     " with contextlib.redirect_stdout(io.StringIO()) as out: p.parallel_diagnostics(level=1)\n"
     " (result,) = p.overloads.values()\n"

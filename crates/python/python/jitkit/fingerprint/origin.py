@@ -21,6 +21,8 @@ class Origins:
     def __init__(self, packages: Collection[str]) -> None:
         self._packages = packages
         self._modules: dict[str, bool] = {}
+        #: The pinned ones by their ids, which keeping them makes unique.
+        self._namespaces: dict[int, object] = {}
         self._files: dict[str, bytes] = {}
 
     def is_pinned_module(self, name: object) -> bool:
@@ -35,7 +37,11 @@ class Origins:
 
     def is_pinned_namespace(self, namespace: Mapping[str, object]) -> bool:
         """Whether these are the globals of a pinned module."""
-        return self.is_pinned_module(namespace.get("__name__")) and is_module_namespace(namespace)
+        if id(namespace) in self._namespaces:
+            return True
+        if self.is_pinned_module(namespace.get("__name__")) and is_module_namespace(namespace):
+            self._namespaces[id(namespace)] = namespace
+        return id(namespace) in self._namespaces
 
     def has_pinned_code(self, function: object) -> bool:
         """Whether a function's code is pinned. Its `__module__` may be copied from another."""

@@ -21,7 +21,7 @@ from typing import Any, NamedTuple
 
 from llvmlite import binding as llvm
 from llvmlite import ir
-from numba.core import cgutils, serialize, types
+from numba.core import cgutils, serialize
 from numba.core.dispatcher import LiftedCode
 from numba.core.itanium_mangler import mangle
 from numba.core.registry import cpu_target
@@ -144,10 +144,6 @@ class Constants:
     ) -> Any:
         outer, self._constant = self._constant, value
         try:
-            if type(type_) is types.FunctionType:
-                # A hit asks for the address again, so how the object gets it is of no account.
-                with self._recorder.watcher.paused():
-                    return stock(context, builder, type_, value)
             return stock(context, builder, type_, value)
         finally:
             self._constant = outer

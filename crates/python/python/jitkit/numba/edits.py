@@ -53,6 +53,8 @@ class Edits:
         self._modules: set[str] = set()
         self._module_count = 0
         self._patches: dict[tuple[str, str], object] = {}
+        #: The pinned classes whose instances hold no code.
+        self._harmless_kinds: set[type] = set()
         self._switches: dict[str, dict[str, set[bytes]]] = {}
 
     @functools.cached_property
@@ -100,12 +102,13 @@ class Edits:
     def _search(self, index: int) -> Iterator[Registration]:
         (place, path), before = self._places[index], self._values.get(index, {})
         values = self._values[index] = self._namespaces[index].copy()
+        harmless, is_pinned = self._harmless_kinds, self._origins.is_pinned_namespace
         for name, value in values.items():
             kind = type(value)
-            if kind is FunctionType and value.__globals__ is self._namespaces[index]:
-                is_patch = False
-            elif name in before and before[name] is value:
+            if before and before.get(name, self) is value:
                 continue
+            if kind in harmless or (kind is FunctionType and is_pinned(value.__globals__)):
+                is_patch = False
             elif kind in _SCALARS:
                 is_patch = self._is_flipped(path, name, value)
             else:
@@ -125,6 +128,8 @@ class Edits:
             return not (is_generated or self._origins.is_pinned_namespace(namespace))
         cls = value if issubclass(kind, type) else kind
         if self._origins.is_pinned_module(cls.__module__):
+            if cls is kind:
+                self._harmless_kinds.add(kind)
             return False
         # Numba imports classes of other packages too, but those are no subclasses of its own.
         extends_numba = any(str(it.__module__).startswith("numba.") for it in cls.__mro__)

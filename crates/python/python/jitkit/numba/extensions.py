@@ -72,10 +72,12 @@ class Extensions:
         """Whether any foreign code runs. Numba's decorators hide it in a class or a closure."""
         origins = self._origins
         if type(worker) is FunctionType:
-            wrapped = (worker, *map(cell_content, worker.__closure__ or ()))
-            return any(
-                type(it) is FunctionType and not origins.has_pinned_code(it) for it in wrapped
-            )
+            if not origins.is_pinned_namespace(worker.__globals__):
+                return True
+            for wrapped in map(cell_content, worker.__closure__ or ()):
+                if type(wrapped) is FunctionType and not origins.has_pinned_code(wrapped):
+                    return True
+            return False
         if not isinstance(worker, type):
             return not origins.is_pinned_module(type(worker).__module__)
         if not all(origins.is_pinned_module(it.__module__) for it in worker.__mro__[:2]):

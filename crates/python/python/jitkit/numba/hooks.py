@@ -75,11 +75,17 @@ class Hooks:
 
     def _overloads(self, dispatcher: Any) -> Any:
         """The program sees promised results as real ones. The compiler asks for those it needs."""
-        if promises.has_any(dispatcher) and self._recorder.top is None:
+        if promises.has_any(dispatcher) and not self._is_the_compiler(sys._getframe(1)):
             with global_compiler_lock:
                 for arguments in list(promises.ledger(dispatcher).promised):
                     dispatcher.compile(arguments)
         return vars(dispatcher)["overloads"]
+
+    def _is_the_compiler(self, caller: Any) -> bool:
+        while caller.f_globals.get("__name__") == Dispatcher.__module__ and caller.f_back:
+            caller = caller.f_back
+        is_pinned = self.state.origins.is_pinned_namespace(caller.f_globals)
+        return is_pinned and self._recorder.top is not None
 
     def _compile_function(self, stock: Any, dispatcher: Any, sig: Any) -> Any:
         with global_compiler_lock:

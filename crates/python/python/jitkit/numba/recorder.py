@@ -34,6 +34,8 @@ _FRAMES_FOR_A_WALK = 100
 # Numba tells its listeners of every pass, and uses these packages for itself where they are there.
 _BYSTANDERS = (
     *("numba.core.event", "numba.misc.coverage_support"),
+    # It asks a native function for its type and its address, as a hit does.
+    "numba.experimental.function_type",
     *("cffi", "colorama", "coverage", "yaml"),
 )
 

@@ -6,7 +6,6 @@ is walked here only for a key, or where Python could call it.
 
 import re
 import warnings
-from collections import ChainMap
 from collections.abc import Callable, Mapping
 from types import FunctionType, ModuleType
 from typing import Any
@@ -282,6 +281,9 @@ def _type(graph: Graph, type_: Any) -> object:
     cls = type(type_)
     if cls in _SCALAR_TYPES or (cls is types.Array and type(type_.dtype) in _SCALAR_TYPES):
         return type_.name
+    if cls is types.StringLiteral:
+        # Compiled code can take the attribute of this name, with `getattr`.
+        graph.names[False].add(type_.literal_value)
     if cls is types.Function:
         return (cls, type_.typing_key)
     if cls is types.ExternalFunction:
@@ -326,14 +328,10 @@ def _native_function(graph: Graph, function: Any) -> object:
 
 
 def _wrapper(graph: Graph, wrapper: Any) -> object:
-    """Its methods give its type and its address, and the first is watched."""
-    if graph.origins.is_pinned_module(type(wrapper).__module__):
-        return graph.node(wrapper, wrapper.signature)
-    methods = [it for cls in type(wrapper).__mro__ for it in vars(cls).values()]
-    parts = tuple(it for it in methods if type(it) is FunctionType)
-    classes = (it for it in type(wrapper).__mro__ if not graph.origins.pinned_name(it))
-    members = ChainMap(values.attributes(wrapper), *map(dict, map(vars, classes)))
-    return graph.node(wrapper, lambda: parts, members=lambda: members)
+    """A native function behind Numba's protocol. A hit asks it for its type and address again."""
+    if graph.is_running:
+        return graph.opaque("a native function")
+    return graph.node(wrapper, wrapper.signature)
 
 
 def _llvm(graph: Graph, obj: Any) -> object:
