@@ -41,6 +41,8 @@ NO_CACHE = """
 from numba.core.dispatcher import Dispatcher
 from numba.np.ufunc.ufuncbuilder import UFuncDispatcher
 Dispatcher.enable_caching = UFuncDispatcher.enable_caching = lambda self: None
+import numba.core.caching, numba.np.ufunc.wrappers
+numba.np.ufunc.wrappers.GufWrapperCache = lambda py_func: numba.core.caching.NullCache()
 """
 
 

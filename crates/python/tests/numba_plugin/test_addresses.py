@@ -82,6 +82,16 @@ def test_closures_over_equal_arrays_read_their_own(project):
     assert ([it.value for it in runs], runs[1].compiled) == ([[1, 2]] * 2, [])
 
 
+def test_an_array_is_freed_with_the_function_that_reads_it(project):
+    code = """
+        import gc, weakref
+        def make(a): return njit(cache=True)(lambda: a[0])() and weakref.ref(a)
+        reference, *_ = make(np.ones(10**6)), gc.collect(), gc.collect()
+        report(lambda: reference() is None)
+    """
+    assert [project.run(code).value for _ in range(2)] == [True, True]
+
+
 def test_an_address_that_no_other_process_could_find_is_refused(project):
     source = """
         @intrinsic

@@ -60,6 +60,8 @@ READS = {
     " return 2\n# conf.py\n«raise ImportError|»",
     "override_that_is_added": "class A:\n def k(self): return 1\nclass B(A):\n pass\n"
     "«| def k(self): return 2»\nb = B()\ndef read(): return b.k()",
+    "annotation": "def h() -> «1|2»: pass\ndef read(): return h.__annotations__['return']",
+    "platform": "import platform\nK = «1|2»\ndef read(): return K if platform.machine() else 0",
     "decorated_helper": "import contextlib\nK = «1|2»\n@contextlib.contextmanager\n"
     "def held(): yield K\ndef read():\n with held() as k: return k",
 }
@@ -77,6 +79,11 @@ REFUSED = {
     "table": ("T = []\ndef read():\n T.append(0)\n return len(T)", "m.T changed while it was"),
     "counter": ("N = 0\ndef read():\n global N\n N += 1\n return N", "m.N changed while it was"),
     "write": ("def read():\n open(__file__ + '.k', 'w').close()\n return 1", "it writes "),
+    "setting": ("def read(): return len(np.geterr()) // 4", "reads a setting of the process"),
+    "level": (
+        "import logging\ndef read(): return int(logging.getLogger('a').isEnabledFor(50))",
+        "reads a setting of the process",
+    ),
     "symbol": (
         "import llvmlite.binding as ll\ndef read(): return ll.add_symbol('unused', 1) or 1",
         "which binds a symbol",
@@ -249,8 +256,8 @@ def test_an_installed_extension_costs_nothing_until_it_is_used(project):
 def test_a_packages_own_locator_stands_for_what_has_no_fingerprint(project):
     locator = """
 import os
-from numba.core.caching import CacheImpl, InTreeCacheLocator
-class Locator(InTreeCacheLocator):
+from numba.core.caching import CacheImpl
+class Locator(CacheImpl._locator_classes[1]):
     def get_disambiguator(self): return os.environ["STAMP"]
     def get_source_stamp(self): return 0
 CacheImpl._locator_classes.insert(0, Locator)

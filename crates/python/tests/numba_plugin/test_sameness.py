@@ -101,6 +101,22 @@ PROGRAMS = {
     "@njit(cache=True)\ndef f(a, b): return a / b\ndef run():\n «fast(1j, 2j)|pass»\n"
     " pairs = np.random.default_rng(0).normal(size=(50, 4)).view(complex).tolist()\n"
     " return [str(f(a, b)) for a, b in pairs]",
+    "gufuncs_of_one_function": "def f(a, b, out): out[:] = a.sum() + b.sum()\n"
+    "make = lambda it: numba.guvectorize(['f8[:], f8[:], f8[:]'], it, cache=True)(f)\n"
+    "run = lambda: [make(f'(n),(m)->({it})')(np.ones(2), np.ones(3)) for it in 'nm']",
+    "defaults_that_equal_nothing": "@njit(cache=True)\n"
+    "def g(x, k=np.nan, w=np.ones(1)): return x\n"
+    + CALLER
+    + "run = lambda: [f(1), g(1), njit(lambda: g(1))(), g(1.0), g(1.0), len(g.signatures)]",
+    "filter_by_module": "import warnings\n@njit(cache=True, parallel=True)\ndef f(x): return x\n"
+    "def run():\n with warnings.catch_warnings(action='error'):\n"
+    "  warnings.filterwarnings('ignore', module='numba')\n  return f(1)",
+    "records_changed_after_a_load": "R = np.ones(2, [('a', 'i8')]).view(np.recarray)\nS = R[1]\n"
+    "g = njit(lambda x: R[0].a + S.a)\n"
+    + CALLER
+    + "def run():\n first, R.a[:] = f(1), 9\n return [first, g(1)]",
+    "number_of_threads": "@njit(cache=True)\n"
+    "def f(): numba.set_num_threads(1); return numba.get_num_threads()\nrun = f",
     "deep_chain": "f0 = njit(lambda x: x)\n"
     + "".join(f"f{i} = njit(lambda x: f{i - 1}(x) + 1)\n" for i in range(1, 35))
     + "@njit(cache=True)\ndef f(x): return f34(x)\nrun = lambda: f(0)",
@@ -108,7 +124,7 @@ PROGRAMS = {
 
 
 @pytest.mark.parametrize("mode", ["on", "all"])
-@pytest.mark.parametrize("programs", batches(PROGRAMS, 11))
+@pytest.mark.parametrize("programs", batches(PROGRAMS, 13))
 def test_programs(project, programs, mode):
     for edited in (False, True):
         expected = values(project.run_packages(programs, edited, **UNCACHED))
@@ -173,8 +189,8 @@ def test_an_edit_of_numbas_source_is_noticed(project):
     shutil.copytree(home, project.source / "numba", ignore=shutil.ignore_patterns("tests", "cuda"))
     project.write("m", "f = njit(cache=True)(lambda x: np.sinc(x))")
     assert project.call("m.f(0.0)").value == 1
-    source = project.source / "numba/np/arraymath.py"
-    source.write_text(source.read_text().replace("return np.sin(x) / x", "return 7.0"))
+    for source in project.source.glob("numba/np/*arraymath.py"):
+        source.write_text(source.read_text().replace("return np.sin(x) / x", "return 7.0"))
     assert project.call("m.f(0.0)").value == 7
 
 

@@ -28,7 +28,7 @@ def test_settings_that_shape_code_miss_and_the_others_hit(project):
     ]:
         (line,) = project.call("m.f(8)", **{name: value}).log
         assert line.startswith(f"m.f(int64): recompiled, {blamed} changed")
-    harmless = {"NUMBA_NUM_THREADS": 1, "NUMBA_CACHE_DIR": "x", "NUMBA_FULL_TRACEBACKS": 1}
+    harmless = {"NUMBA_NUM_THREADS": 1, "NUMBA_CACHE_DIR": "x", "NUMBA_SHOW_HELP": 1}
     assert project.call("m.f(8)", PYTHONHASHSEED=7, **harmless).compiled == []
 
 

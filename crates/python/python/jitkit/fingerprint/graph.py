@@ -22,6 +22,11 @@ from jitkit.fingerprint.plain import spell
 #: A walk that meets more values than this has wandered from code into data.
 MAX_VALUES = 2_000_000
 
+_FUNCTION_ATTRIBUTES = {"__code__", "__defaults__", "__doc__", "__kwdefaults__", "__name__"}
+_ASKS_FOR_ANNOTATIONS = (
+    *("__annotations__", "annotation", "get_annotations", "get_type_hints", "return_annotation"),
+)
+
 #: Gives the parts that stand for an object: plain values, other objects, nodes, tuples of those.
 Rule = Callable[["Graph", Any], object]
 Members = Callable[[], Mapping[str, object]]
@@ -254,8 +259,14 @@ class Graph:
             function,
             lambda: (name, attached, has_run and self.body(function, True)),
             name,
-            members=function.__dict__.copy,
+            members=lambda: self._attributes_of(function),
         )
+
+    def _attributes_of(self, function: FunctionType) -> Mapping[str, object]:
+        names, found = self.names[True], vars(function)
+        if not names.isdisjoint(_ASKS_FOR_ANNOTATIONS):
+            found = {**found, **dict.fromkeys(_ASKS_FOR_ANNOTATIONS, function.__annotations__)}
+        return found | {it: getattr(function, it) for it in names & _FUNCTION_ATTRIBUTES}
 
     def body(self, function: FunctionType, is_running: bool, name: str | None = None) -> Node:
         """The node of what a function does: its code, and all that it looks up."""

@@ -8,6 +8,7 @@ from collections.abc import Collection
 _CLOCK = "which reads the clock"
 _RANDOM = "which gives random numbers"
 _MACHINE = "which asks the machine"
+_SETTING = "which reads a setting of the process"
 _PROCESS = "which differs between processes"
 
 _MODULES = {
@@ -24,8 +25,18 @@ _NAMES = {
     "importlib.import_module": "which imports in a way that cannot be watched",
     **dict.fromkeys(("_thread.get_ident", "_thread.get_native_id"), _PROCESS),
     **dict.fromkeys(("posixpath.realpath", "posixpath.islink", "posixpath.lexists"), _MACHINE),
+    **dict.fromkeys(("inspect.getsource", "inspect.getsourcelines"), "which reads a source file"),
+    **dict.fromkeys(("numpy.geterr", "numpy.get_printoptions", "decimal.getcontext"), _SETTING),
+    **dict.fromkeys(("sys.getrecursionlimit", "sys.gettrace"), _SETTING),
 }
-_HARMLESS = {"os.getenv", "os.PathLike", "posix.fspath", "nt.fspath", "time.sleep"}
+# The watcher sees to the first, and every key has the machine and the version of Python.
+_HARMLESS = {
+    *("os.getenv", "os.PathLike", "posix.fspath", "nt.fspath", "time.sleep"),
+    *("platform.machine", "platform.python_implementation", "platform.python_version"),
+    *("platform.python_version_tuple", "platform.system"),
+}
+# A logger that is a global counts by its level. One that is looked up by name cannot.
+_LEVEL_QUERIES = ("getEffectiveLevel", "isEnabledFor", "level")
 
 #: Methods that ask the machine, by the module of a class that is otherwise a plain value.
 _METHODS = {
@@ -38,9 +49,12 @@ _METHODS = {
 
 def why(module: str, name: str, named: Collection[str]) -> str | None:
     """Why running code that has the attributes `named` cannot use this pinned object, if so."""
-    qualified, package = f"{module}.{name}", module.partition(".")[0]
+    package = module.partition(".")[0]
+    qualified = f"{package}.{name}"
     if qualified in _HARMLESS:
         return None
+    if qualified == "logging.getLogger" and any(it in named for it in _LEVEL_QUERIES):
+        return _SETTING
     methods = (reason for it, reason in _METHODS.get(package, {}).items() if it in named)
     family = ".".join(module.split(".")[:2])
     return (

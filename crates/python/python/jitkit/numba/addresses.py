@@ -4,26 +4,30 @@ Each is described as "this address of that object", so that another process can 
 """
 
 import ctypes
+import weakref
 from collections.abc import Callable, Iterable, Iterator
 from types import BuiltinFunctionType
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numba.core import types
 from numba.core.ccallback import CFunc
+from numba.np.ufunc import parallel
 
 from jitkit.numba import internals
 
 
-class Address(NamedTuple):
-    kind: str
-    obj: Any
-    value: int
+class Address:
+    """The address of one kind that an object has in this process. It does not keep the object."""
 
-
-def of(kind: str, obj: Any) -> Address:
-    """The address of this kind that `obj` has in this process."""
-    return Address(kind, obj, _READERS[kind](obj))
+    def __init__(self, kind: str, obj: Any) -> None:
+        self.kind = kind
+        self.value: int = _READERS[kind](obj)
+        self.obj: Callable[[], Any]
+        try:
+            self.obj = weakref.ref(obj)
+        except TypeError:
+            self.obj = lambda: obj
 
 
 def find(value: int, constant: object, known: Iterable[Any]) -> Address | None:
@@ -32,12 +36,16 @@ def find(value: int, constant: object, known: Iterable[Any]) -> Address | None:
     Two arrays can start at one address here and not elsewhere, so only the constant is asked for
     anything but its own identity.
     """
+    if isinstance(constant, internals.NativeFunction):
+        for name, function in tuple(vars(parallel).items()):
+            if function is constant:
+                return Address("thread pool", name)
     for kind in _kinds_of(constant):
-        if (address := of(kind, constant)).value == value:
+        if (address := Address(kind, constant)).value == value:
             return address
     for obj in known:
         kind = "box" if type(obj) is types.ClassType and _has_box(obj) else "object"
-        if (address := of(kind, obj)).value == value:
+        if (address := Address(kind, obj)).value == value:
             return address
     return None
 
@@ -70,6 +78,15 @@ def _has_box(class_type: Any) -> bool:
     return class_type.instance_type in internals.boxes()
 
 
+def _native_pointer(function: Any) -> Any:
+    return ctypes.cast(function, ctypes.c_void_p).value
+
+
+def _thread_pool_pointer(name: str) -> Any:
+    internals.launch_threads()()
+    return _native_pointer(vars(parallel)[name])
+
+
 def _cffi_pointer(function: Any) -> Any:
     from numba.core.typing import cffi_utils
 
@@ -79,7 +96,8 @@ def _cffi_pointer(function: Any) -> Any:
 _READERS: dict[str, Callable[[Any], Any]] = {
     "object": id,
     "data": lambda array: np.ndarray.view(array, np.ndarray).ctypes.data,
-    "ctypes": lambda function: ctypes.cast(function, ctypes.c_void_p).value,
+    "ctypes": _native_pointer,
+    "thread pool": _thread_pool_pointer,
     "cffi": _cffi_pointer,
     "callback": lambda callback: callback.address,
     "wrapper": lambda wrapper: wrapper.__wrapper_address__(),

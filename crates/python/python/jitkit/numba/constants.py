@@ -92,11 +92,13 @@ class Constants:
             llvm.add_symbol(token, obj.value)
 
     def _token(self, obj: Any) -> str:
-        is_address = type(obj) is Address
-        key = (id(obj.obj), obj.value) if is_address else obj if type(obj) is Place else id(obj)
+        key: object = obj if type(obj) is Place else id(obj)
+        if type(obj) is Address:
+            key = id(obj.obj()), obj.value
         if key not in self._tokens:
             self._tokens[key] = f"{internals.TOKEN_PREFIX}{os.urandom(16).hex()}"
-            self.bind(self._tokens[key], obj)
+        # Again, since a new array can take the id and the address of one that has been freed.
+        self.bind(self._tokens[key], obj)
         return self._tokens[key]
 
     def _pickle(self, stock: Any, api: Any, obj: object) -> Any:

@@ -115,7 +115,8 @@ ufunc_is_frozen = Name(dufunc.DUFunc, "_frozen")
 type_ufunc = Name(dufunc.DUFunc, "_type_me", "self, argtys, kwtys")
 type_gufunc = Name(gufunc.GUFunc, "_type_me", "self, argtys, kws")
 gufunc_wrapper_cache = Name(wrappers, "GufWrapperCache")
-build_gufunc_loop = Name(wrappers._GufuncWrapper, "_compile_wrapper", "self, wrapper_name")
+build_gufunc_loop = Name(wrappers._GufuncWrapper, "build", "self")
+compile_gufunc_loop = Name(wrappers._GufuncWrapper, "_compile_wrapper", "self, wrapper_name")
 build_ufunc_loop = Name(
     ufuncbuilder, "build_ufunc_wrapper", "library, context, fname, signature, objmode, cres"
 )

@@ -86,13 +86,14 @@ class Job:
 
     def _look_up(self, store: Cache) -> tuple[Lookup, Confirmed | None]:
         """Find an entry and load it into `result`, or else take the lock for the compile."""
-        state, request, copy, may_look_again = self._state, self.request, 0, True
+        state, request, may_look_again = self._state, self.request, True
         while True:
             before = state.environments.now()
             inputs = key.inputs(state.rules, before, request, self._frozen)
             if (stated := key.stated_key(state.origins, request.function)) is not None:
                 inputs.append(environment.text_input("its package's key", stated))
-            if copy:
+            twins = b"".join([it.digest for _, it in inputs[len(before.inputs) :]])
+            if copy := state.copies.get(twins):
                 inputs.append(environment.text_input("copy", str(copy)))
             checks, modules = Replay(state, request, self._promise, self._frozen), len(sys.modules)
             found = store.lookup(
@@ -113,7 +114,7 @@ class Job:
                     return found, None
                 may_look_again = False
             except payload.InUse:
-                copy += 1
+                state.copies[twins] = (copy or 0) + 1
             except BaseException:
                 found.close()
                 raise

@@ -63,6 +63,8 @@ class LoadedLibrary(JITCodeLibrary):  # type: ignore[misc]
         super().__init__(codegen, image["name"])
         self.image = image
         self.providers: list[Any] = []
+        #: The objects whose addresses it holds.
+        self.pointees: list[Any] = []
         self.environments = [internals.environments()[it] for it in image["environments"]]
         if needs_threads(image):
             # For a caller in Numba's own cache.

@@ -23,7 +23,7 @@ from numba.core.registry import cpu_target
 
 from jitkit.cache import Lookup
 from jitkit.fingerprint.code import nested
-from jitkit.numba import addresses, audit, internals, pickling, promises
+from jitkit.numba import audit, internals, pickling, promises
 from jitkit.numba.addresses import Address
 from jitkit.numba.constants import Place
 from jitkit.numba.library import LoadedLibrary, with_providers
@@ -35,9 +35,9 @@ from jitkit.numba.trace import Trace
 _LAYOUT = 2
 _NUMBA = os.path.dirname(numba.__file__) + os.sep
 
-#: The way to a callee's trace, a place among its objects, and whether that function's globals are
-#: meant.
-_Handle = tuple[tuple[int, ...], int, bool]
+#: The way to a callee's trace; a place among its objects or arguments; and `object`, `argument`, or
+#: `globals` for those of the function that is there.
+_Handle = tuple[tuple[int, ...], int, str]
 
 
 class InUse(Exception):
@@ -174,11 +174,13 @@ class Codec:
         bindings: dict[str, object] = {token: self._place(*it) for token, it in places.items()}
         if any(constants.get(token) not in (None, place) for token, place in bindings.items()):
             raise InUse
+        pointees = []
         for token, (kind, data) in pointers.items():
-            address, present = addresses.of(kind, self._unpack(data)), constants.get(token)
+            pointees.append(self._unpack(data))
+            address, present = Address(kind, pointees[-1]), constants.get(token)
             if present is not None and present.value != address.value:
                 raise InUse
-            bindings[token] = present or address
+            bindings[token] = address
         for token, (data, used) in tokens.items():
             if constants.get(token) is None:
                 bindings[token] = self._unpack(data)
@@ -198,24 +200,26 @@ class Codec:
         for token, obj in bindings.items():
             constants.bind(token, obj)
         rest = self._unpack(rest)
-        return (
-            self._state.linker.link(cpu_target.target_context.codegen(), image),
-            environments,
-            rest,
-        )
+        library = self._state.linker.link(cpu_target.target_context.codegen(), image)
+        library.pointees = pointees
+        return library, environments, rest
 
     def _pointer(self, address: Address) -> tuple[str, bytes]:
         """A copy of an array or of a native function would be at another address."""
-        if id(address.obj) not in self._handles and not isinstance(address.obj, Dispatcher):
+        obj = address.obj()
+        if id(obj) not in self._handles and not isinstance(obj, Dispatcher | str):
             raise Uncachable(audit.NO_ADDRESS)
-        return address.kind, self._pack(address.obj)[0]
+        return address.kind, self._pack(obj)[0]
 
     def _expect_same(self, present: object, used: list[_Handle]) -> None:
         try:
-            if used and set(self._pack(present)[1]) != set(used):
+            if used and self._objects(self._pack(present)[1]) != self._objects(used):
                 raise InUse
         except Uncachable:
             raise InUse from None
+
+    def _objects(self, handles: list[_Handle]) -> set[int]:
+        return {id(self._resolve(it)) for it in handles}
 
     def _pack(self, value: object) -> tuple[bytes, list[_Handle]]:
         return (
@@ -229,18 +233,24 @@ class Codec:
 
     @functools.cached_property
     def _handles(self) -> dict[int, _Handle]:
-        handles: dict[int, _Handle] = {}
+        # A copy of an argument's type may not equal it, as when a default is NaN.
+        arguments = enumerate(self._trace.request.arguments)
+        handles: dict[int, _Handle] = {id(it): ((), i, "argument") for i, it in arguments}
         for path, trace in self._trace.with_callees():
             for index, obj in enumerate(trace.objects):
-                handles.setdefault(id(obj), (path, index, False))
+                handles.setdefault(id(obj), (path, index, "object"))
             for function in trace.bodies:
-                handles.setdefault(id(function.__globals__), (*handles[id(function)][:2], True))
+                handles.setdefault(
+                    id(function.__globals__), (*handles[id(function)][:2], "globals")
+                )
         return handles
 
     def _resolve(self, handle: _Handle) -> Any:
-        path, index, means_globals = handle
+        path, index, kind = handle
+        if kind == "argument":
+            return self._trace.request.arguments[index]
         obj = functools.reduce(lambda it, i: it.callees()[i], path, self._trace).objects[index]
-        return obj.__globals__ if means_globals else obj
+        return obj.__globals__ if kind == "globals" else obj
 
     @functools.cached_property
     def _lines(self) -> dict[tuple[str, int | None], list[tuple[_Handle, int, int]]]:

@@ -34,6 +34,9 @@ def dumps(
             if has_identity(obj, origins) and not _is_made_by_a_compile(obj):
                 name = getattr(obj, "__qualname__", None) or obj.name
                 raise Uncachable(f"it holds {name}, which was made while it was compiled")
+            if type(obj) is types.Omitted:
+                # It tells an array by its id.
+                return ("omitted", obj.value)
             if type(obj) is types.Function:
                 return ("function", obj.typing_key)
             if is_numba_type(obj) and "#" in obj.name and internals.is_numbas_type(type(obj)):
@@ -52,6 +55,8 @@ def loads(data: bytes, resolve: Callable[[Any], object]) -> Any:
     class Unpickler(pickle.Unpickler):
         def persistent_load(self, reference: Any) -> object:
             kind, *parts = reference
+            if kind == "omitted":
+                return types.Omitted(*parts)
             if kind == "function":
                 return cpu_target.typing_context.resolve_value_type(*parts)
             return resolve(*parts) if kind == "known" else _renamed(*parts)

@@ -82,19 +82,11 @@ class Probes:
             recorder.emit("looped", ufunc, tuple(arguments))
 
     def _compile_subroutine(
-        self,
-        stock: Any,
-        context: Any,
-        builder: Any,
-        impl: Any,
-        sig: Any,
-        locals: Any = None,
-        flags: Any = None,
-        caching: bool = True,
+        self, stock: Any, context: Any, builder: Any, impl: Any, sig: Any, *args: Any, **kwargs: Any
     ) -> Any:
         if context.typing_context is not cpu_target.typing_context or self._recorder.top is None:
-            return stock(context, builder, impl, sig, locals, flags, caching)
-        if caching:
+            return stock(context, builder, impl, sig, *args, **kwargs)
+        if kwargs.get("caching", True):
             # Numba keeps the result by these, whatever options the context has.
             code, cells = impl.__code__, [cell_content(it) for it in impl.__closure__ or ()]
             kept_by = (code.co_qualname, code.co_code, str(sig), type(context.error_model))
@@ -105,7 +97,7 @@ class Probes:
                 fastmath_options = FastMathOptions(set(built[0]))
                 context = context.subtarget(fastmath=fastmath_options, enable_boundscheck=built[1])
         with self._recorder.helper({}):
-            return stock(context, builder, impl, sig, locals, flags, caching)
+            return stock(context, builder, impl, sig, *args, **kwargs)
 
     def _make_box(self, stock: Any, type_: Any) -> Any:
         """It compiles a jitclass's getters, and a hit that needs the box calls it again."""

@@ -94,8 +94,13 @@ def _with(module: Any, path: tuple[str, ...], value: object) -> object:
     return copy
 
 
+def _is_mutable_constant(value: Any) -> bool:
+    kind = type(value)
+    return issubclass(kind, np.void) or (issubclass(kind, np.ndarray) and is_copied(value))
+
+
 def _copied(value: Any) -> Any:
-    if type(value) is np.ndarray and is_copied(value):
+    if _is_mutable_constant(value):
         return value.copy(order="A")
     if isinstance(value, tuple):
         items = [_copied(it) for it in value]
@@ -107,9 +112,13 @@ def _copied(value: Any) -> Any:
 def _is_same(now: Any, then: Any) -> bool:
     if now is then or type(now) is not type(then):
         return now is then
-    if type(now) is np.ndarray:
+    if isinstance(now, np.ndarray | np.void):
         layouts = [(it.dtype, it.shape, it.strides) for it in (now, then)]
-        return is_copied(now) and layouts[0] == layouts[1] and now.tobytes() == then.tobytes()
+        return (
+            _is_mutable_constant(now)
+            and layouts[0] == layouts[1]
+            and now.tobytes() == then.tobytes()
+        )
     if isinstance(now, tuple):
         return len(now) == len(then) and all(map(_is_same, now, then))
     return spell(now) == (spell(then) or "")

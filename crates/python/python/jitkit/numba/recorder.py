@@ -322,21 +322,22 @@ class Recorder:
             caller = sys._getframe(1)
             for _ in range(stacklevel - 1):
                 caller = caller.f_back or caller
-            if self._hear(message, category, caller.f_code.co_filename, caller.f_lineno):
+            place = caller.f_code.co_filename, caller.f_lineno, caller.f_globals.get("__name__")
+            if self._hear(message, category, *place):
                 warn(message, category, max(stacklevel, 1) + 1, *a, **k)
 
         @functools.wraps(warn_explicit)
         def heard_explicit(
             message: Any, category: Any, filename: str, lineno: int, *a: Any, **k: Any
         ) -> None:
-            if self._hear(message, category, filename, lineno):
+            if self._hear(message, category, filename, lineno, a[0] if a else k.get("module")):
                 warn_explicit(message, category, filename, lineno, *a, **k)
 
         # A filter could hide a warning from any later point, and the next run may have others.
         stack.callback(vars(warnings).update, warn=warn, warn_explicit=warn_explicit)
         vars(warnings).update(warn=heard, warn_explicit=heard_explicit)
 
-    def _hear(self, message: Any, category: Any, filename: str, line: int) -> bool:
+    def _hear(self, message: Any, category: Any, filename: str, line: int, module: Any) -> bool:
         """Note a warning that leaves the compile, and say whether it is to be given."""
         frame = self.top
         while frame is not None and frame.outer is not None:
@@ -347,5 +348,7 @@ class Recorder:
             warning = (
                 message if isinstance(message, Warning) else (category or UserWarning)(message)
             )
-            frame.recording.warnings.append(Said(type(warning), str(warning), filename, line))
+            frame.recording.warnings.append(
+                Said(type(warning), str(warning), filename, line, module)
+            )
         return not frame.is_muted

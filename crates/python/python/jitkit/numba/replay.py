@@ -8,6 +8,7 @@ would have.
 import base64
 import contextlib
 import importlib
+import inspect
 import pickle
 import warnings
 import zlib
@@ -93,11 +94,13 @@ class Confirmed:
         for said in (said for it in reversed(fresh) for said in it.warnings):
             if not any(said.text in it.text for it in given):
                 given.append(said)
-        for category, text, filename, line in given:
+        for category, text, filename, line, module in given:
             # Numba's own constructors would decorate the text once more.
             warning = category.__new__(category)
             warning.args = (text,)
-            warnings.warn_explicit(warning, category, filename, line)
+            warnings.warn_explicit(
+                warning, category, filename, line, module or filename.removesuffix(".py")
+            )
 
     def take_effect(self, state: State) -> None:
         for trace in self.fresh.values():
@@ -181,8 +184,14 @@ class Replay:
             return recording.objects[stored] if type(stored) is int else stored[0]
         if stored in self._values:
             return self._values[stored]
-        value = pickling.loads(stored, recording.objects.__getitem__)
-        if b"known" not in stored:
+        handles = []
+
+        def resolve(handle: int) -> object:
+            handles.append(handle)
+            return recording.objects[handle]
+
+        value = pickling.loads(stored, resolve)
+        if not handles:
             self._values[stored] = value
         return value
 
@@ -209,6 +218,7 @@ class Replay:
             return (answer,)
         if kind == "called":
             owner, arguments, return_type, options = question
+            arguments = _with_own_defaults(owner, arguments)
             request = Request(owner, owner.py_func, arguments, return_type, Inherited(*options))
             return self._callee(callee, request), return_type, request.inherited
         if kind == "module":
@@ -251,6 +261,17 @@ class Replay:
             if self._state.helper_options.get(name, first) != built:
                 raise _Changed("the options of one of Numba's helpers")
         recording.helpers.update(helpers)
+
+
+def _with_own_defaults(owner: Any, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+    """A copy of NaN does not equal it, and so neither does the type of a default that is NaN."""
+    if types.Omitted not in map(type, arguments):
+        return arguments
+    parameters = inspect.signature(owner.py_func).parameters.values()
+    own = (types.Omitted(it.default) for it in parameters)
+    return tuple(
+        mine if mine.name == it.name else it for it, mine in zip(arguments, own, strict=True)
+    )
 
 
 def _blame(step: Step, stored_marks: bytes) -> str:

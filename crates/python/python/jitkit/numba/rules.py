@@ -57,6 +57,7 @@ _UNREPEATABLE = {
     id(llvm.add_symbol): "which binds a symbol",
     id(llvm.load_library_permanently): "which binds symbols",
     id(parallel.get_num_threads): "which asks for the number of threads",
+    id(parallel.threading_layer): "which asks for the threading layer",
     id(warnings.warn): "which warns in a way that cannot be watched",
     id(warnings.warn_explicit): "which warns in a way that cannot be watched",
 }

@@ -37,6 +37,9 @@ class State:
         self.linker = Linker(self.refresh)
         #: The options that each of Numba's shared helpers has from its first user, real or loaded.
         self.helper_options: dict[str, Hashable] = {}
+        #: Functions with equal keys that refer to different objects each need a copy of the code.
+        #: This is the number of the latest, by the key.
+        self.copies: dict[bytes, int] = {}
         self._stores: dict[tuple[str, str | None], Cache | None] = {}
         self._has_failed = False
 

@@ -78,6 +78,8 @@ class Said(NamedTuple):
     text: str
     filename: str
     line: int
+    #: What filters take for its module; by default, the file.
+    module: str | None
 
 
 @dataclass(eq=False)
@@ -288,7 +290,7 @@ class Recording:
     def returned(self, return_type: Any, awaits: Any, warnings: Any, named: Any) -> None:
         """The end. A function's place counts if a warning has it, or if text names its file."""
         files = tuple((it.__code__.co_filename, _lines(it)) for it in named)
-        lines = tuple(_lines(home) for _, _, home, _ in warnings if type(home) is FunctionType)
+        lines = tuple(_lines(home) for _, _, home, *_ in warnings if type(home) is FunctionType)
         unusual = sorted((name, it[1]) for name, it in self.helpers.items() if it[0] != it[1])
         what = f"the place of {self._name} in its file"
         parts = (files, lines, tuple(unusual))
@@ -302,8 +304,12 @@ class Recording:
         named_files = {it for it in files if os.fsencode(os.path.basename(it)) in text}
         named = tuple(it for it in bodies if it.__code__.co_filename in named_files)
         warnings = tuple(
-            (category, text, next((it for it in bodies if _has(it, file, line)), file), line)
-            for category, text, file, line in self.warnings
+            (
+                *it[:2],
+                next((f for f in bodies if _has(f, it.filename, it.line)), it.filename),
+                *it[3:],
+            )
+            for it in self.warnings
         )
         self.returned(return_type, tuple(self.awaits), warnings, named)
         count = len(self.objects)
@@ -337,10 +343,7 @@ class Recording:
             helpers=self.helpers,
             return_type=return_type,
             awaits=awaits,
-            warnings=tuple(
-                Said(category, text, home if type(home) is str else home.__code__.co_filename, line)
-                for category, text, home, line in warnings
-            ),
+            warnings=tuple(Said(*it)._replace(filename=_file_of(it[2])) for it in warnings),
             # One of each kind is enough to tell, and a caller takes them over.
             refusals=list({it.is_about_a_value: it for it in reversed(refusals)}.values()),
         )
@@ -403,6 +406,10 @@ class Recording:
     def _untracked(self, name: str) -> None:
         reason = f"it reaches {name} in a way that cannot be tracked"
         self.refused(reason, "refer to that by a global name, or register it with Numba")
+
+
+def _file_of(home: FunctionType | str) -> str:
+    return home if isinstance(home, str) else home.__code__.co_filename
 
 
 def _lines(function: FunctionType) -> tuple[object, ...]:

@@ -40,10 +40,15 @@ class Wrappers:
         """Note that `kernel` is in `cache`, so that a wrapper of it is worth keeping there too."""
         self._caches[kernel.library] = cache
 
-    def _gufunc_loop(self, stock: Any, wrapper: Any, name: str) -> Any:
+    def _gufunc_loop(self, stock: Any, wrapper: Any) -> Any:
         kernel, layout = wrapper.cres, f"{wrapper.sin} -> {wrapper.sout}"
-        build = functools.partial(stock, wrapper, name)
-        return self._serve(_GUFUNC, kernel.library, name, kernel.signature, layout, build)
+        if kernel.library not in self._caches:
+            return stock(wrapper)
+        # Gufuncs of one function load the same kernel, so its symbol alone would not do.
+        name = f"__gufunc__.{kernel.fndesc.mangled_name}.{digest(layout).hex()[:16]}"
+        build = functools.partial(internals.compile_gufunc_loop(wrapper), name)
+        loop = self._serve(_GUFUNC, kernel.library, name, kernel.signature, layout, build)
+        return internals.WrapperInfo(library=loop, env=wrapper.env, name=name)
 
     def _ufunc_loop(
         self, stock: Any, library: Any, context: Any, fname: str, sig: Any, objmode: Any, cres: Any
@@ -88,7 +93,7 @@ class Wrappers:
             *self._state.environments.now().inputs,
             text_input("signature", signature_text(signature.args)),
             text_input("layout", layout),
-            # The kernel's symbol is unique to one compile of it, so the two are never mismatched.
+            # The kernel's symbol is unique to one compile of it, so a loop never gets another.
             ("kernel", Fingerprint(digest(name))),
         ]
         codec = payload.Codec(self._state, trace)
@@ -97,7 +102,12 @@ class Wrappers:
             self._state.recorder.barrier(),
             store.lookup(cache.unit(kind), inputs, reproducible=False) as found,
         ):
-            if (loop := payload.load(found, codec.rebuild_library)) is None:
+            try:
+                loop = payload.load(found, codec.rebuild_library)
+            except payload.InUse:
+                found.close()
+                return build()
+            if loop is None:
                 loop = build()
                 try:
                     found.save(codec.reduce_library(loop) if found.wants_data else b"")
