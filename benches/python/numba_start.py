@@ -15,6 +15,7 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from importlib.metadata import EntryPoint
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -54,7 +55,17 @@ def observe(script: str, side: str, mode: str) -> None:
                 self.depth -= 1
                 self.seconds += time.thread_time() * (self.depth == 0)
 
+    def load(entry_point: Any, stock: Any = EntryPoint.load) -> Any:
+        if entry_point.group != "numba_extensions":
+            return stock(entry_point)
+        # Numba imports these in its first compile, and imports belong to the floor.
+        observer.seconds += time.thread_time() * (observer.depth > 0)
+        stock(entry_point)()
+        observer.seconds -= time.thread_time() * (observer.depth > 0)
+        return lambda: None
+
     observer = Observer()
+    EntryPoint.load = load
     for kind in ("numba:compiler_lock", "numba:run_pass"):
         event.register(kind, observer)
     if side == "jitkit":

@@ -27,9 +27,11 @@ class Origins:
 
     def is_pinned_module(self, name: object) -> bool:
         """Whether the module of this name is pinned."""
-        if type(name) is not str or name not in sys.modules:
+        if type(name) is not str:
             return False
         if name not in self._modules:
+            if name not in sys.modules:
+                return False
             package, *rest = name.split(".")
             is_ours = package in self._packages and "tests" not in rest
             self._modules[name] = is_ours or _is_standard(package)

@@ -9,13 +9,16 @@ Importing this does not import Numba. Only `install` is public. The modules, low
     rules        how Numba's kinds of object are fingerprinted
     environment  what shapes the code of every function
     request      what Numba is asked to compile; `names` and `key` say what an entry is filed under
-    trace        the steps of one compile; `recorder` and `probes` collect them
+    trace        the steps of one compile, with the warnings that it has `said`
+    recording    making steps of events, which `recorder` and `probes` collect
     answers      what extensions' typing functions have returned
-    replay       checking a stored trace against this process
-    promises     the callees that a loaded function would have compiled; `spares` stores some
+    promises     the callees that a loaded function would have compiled
     constants    objects, places and `addresses` that machine code refers to
-    payload      compile results as bytes, with `pickling`, `library` and `audit`
+    library      linking machine code from another process
     state        the one owner of this process's state
+    replay       checking a stored trace against this process
+    payload      compile results as bytes, with `handles`, `pickling` and `audit`
+    spares       the stored code of some promised callees
     job          key, look up, load or compile, save; `wrappers` does so for ufuncs' loops
     hooks        where Numba's compiles come in
 """

@@ -27,7 +27,7 @@ _PACKAGES = (numba, llvmlite)
 _UNUSED = {"__pycache__", "cuda", "pycc", "scripts", "testing", "tests"}
 # Numba's implementations take functions and constants from these.
 _USED_BY_IMPLEMENTATIONS = ("cmath", "math", "numpy", "operator")
-_SWITCH = re.compile(rb"\n(?:    )?(\w+) = (True|False|None|-?\d+)(?=\r?\n| +#)")
+_LITERAL = re.compile(rb"(?:True|False|None|-?\d+)(?=\r?\n| +#)")
 _SCALARS = (bool, int)
 _WRAPPERS = {
     classmethod: "__func__",
@@ -55,7 +55,8 @@ class Edits:
         self._patches: dict[tuple[str, str], object] = {}
         #: The pinned classes whose instances hold no code.
         self._harmless_kinds: set[type] = set()
-        self._switches: dict[str, dict[str, set[bytes]]] = {}
+        #: The file that was read last, and its content.
+        self._source = "", b""
 
     @functools.cached_property
     def source_digest(self) -> bytes:
@@ -138,23 +139,21 @@ class Edits:
     def _is_flipped(self, path: str, name: str, value: object) -> bool:
         if not path.endswith(".py") or name.startswith("__"):
             return False
-        if path not in self._switches:
-            self._switches[path] = _switches(_read(path))
-        defaults = self._switches[path].get(name)
-        return defaults is not None and repr(value).encode() not in defaults
+        if self._source[0] != path:
+            self._source = path, _read(path)
+        return _is_flipped(self._source[1], name.encode(), repr(value).encode())
 
 
-def _switches(source: bytes) -> dict[str, set[bytes]]:
-    """The literals that a file assigns to each name, other than those that it changes itself."""
-    found: dict[str, set[bytes]] = {}
-    for name, literal in _SWITCH.findall(source):
-        found.setdefault(name.decode(), set()).add(literal)
-    declared = b" ".join(re.findall(rb" global ([\w, ]+)", source)).replace(b",", b" ").split()
-    return {
-        name: literals
-        for name, literals in found.items()
-        if name.encode() not in declared and f".{name} += ".encode() not in source
-    }
+def _is_flipped(source: bytes, name: bytes, value: bytes) -> bool:
+    """Whether a file assigns other literals to a name that it does not change itself."""
+    defaults, start = set(), 0
+    while (start := source.find(name + b" = ", start) + 1) > 0:
+        is_statement = source.endswith((b"\n", b"\n    "), 0, start - 1)
+        if is_statement and (literal := _LITERAL.match(source, start + len(name) + 2)):
+            defaults.add(literal[0])
+    if not defaults or value in defaults:
+        return False
+    return not re.search(rb" global [\w, ]*\b%b\b|\.%b \+= " % (name, name), source)
 
 
 def _read(path: str) -> bytes:

@@ -80,7 +80,8 @@ class Extensions:
             return False
         if not isinstance(worker, type):
             return not origins.is_pinned_module(type(worker).__module__)
-        if not all(origins.is_pinned_module(it.__module__) for it in worker.__mro__[:2]):
+        is_pinned = origins.is_pinned_module
+        if not (is_pinned(worker.__module__) and is_pinned(worker.__mro__[:2][-1].__module__)):
             return True
         members = vars(worker)
         hidden = (

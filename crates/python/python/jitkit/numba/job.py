@@ -25,10 +25,11 @@ from jitkit.numba import (
 from jitkit.numba.function_cache import FunctionCache, Handover
 from jitkit.numba.library import NOT_YET
 from jitkit.numba.recorder import Events, Frame
+from jitkit.numba.recording import Recording
 from jitkit.numba.replay import Confirmed, Replay
 from jitkit.numba.request import Request, Uncachable
 from jitkit.numba.state import State
-from jitkit.numba.trace import Recording, Trace
+from jitkit.numba.trace import Trace
 
 
 class Job:

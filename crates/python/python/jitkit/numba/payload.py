@@ -7,11 +7,9 @@ with handles for the objects that the trace has met. None of it names a module o
 
 import copy
 import functools
-import os
 import pickle
 import weakref
 from collections.abc import Callable
-from types import CodeType
 from typing import Any
 
 import numba
@@ -22,10 +20,10 @@ from numba.core.environment import Environment
 from numba.core.registry import cpu_target
 
 from jitkit.cache import Lookup
-from jitkit.fingerprint.code import nested
 from jitkit.numba import audit, internals, pickling, promises
 from jitkit.numba.addresses import Address
 from jitkit.numba.constants import Place
+from jitkit.numba.handles import Handle, Handles
 from jitkit.numba.library import LoadedLibrary, with_providers
 from jitkit.numba.recorder import Frame
 from jitkit.numba.request import Uncachable
@@ -33,11 +31,6 @@ from jitkit.numba.state import State
 from jitkit.numba.trace import Trace
 
 _LAYOUT = 2
-_NUMBA = os.path.dirname(numba.__file__) + os.sep
-
-#: The way to a callee's trace; a place among its objects or arguments; and `object`, `argument`, or
-#: `globals` for those of the function that is there.
-_Handle = tuple[tuple[int, ...], int, str]
 
 
 class InUse(Exception):
@@ -93,6 +86,7 @@ class Codec:
     def __init__(self, state: State, trace: Trace) -> None:
         self._state = state
         self._trace = trace
+        self._handles = Handles(trace)
 
     def reduce_result(self, result: Any) -> bytes:
         """Raises `Uncachable`."""
@@ -142,7 +136,9 @@ class Codec:
         image = self._state.linker.capture(library)
         images = with_providers(image)
         in_code = self._state.constants.in_code(b"".join(it["object_code"] for it in images))
-        places = {token: self._anchors(it) for token, it in in_code.items() if type(it) is Place}
+        places = {
+            token: self._handles.anchor(it) for token, it in in_code.items() if type(it) is Place
+        }
         pointers = {
             token: self._pointer(it) for token, it in in_code.items() if type(it) is Address
         }
@@ -171,7 +167,9 @@ class Codec:
         constants, memo = self._state.constants, internals.environments()
 
         # Callers that were stored by one process share the code of their callees, with its tokens.
-        bindings: dict[str, object] = {token: self._place(*it) for token, it in places.items()}
+        bindings: dict[str, object] = {
+            token: self._handles.place(*it) for token, it in places.items()
+        }
         if any(constants.get(token) not in (None, place) for token, place in bindings.items()):
             raise InUse
         pointees = []
@@ -207,94 +205,29 @@ class Codec:
     def _pointer(self, address: Address) -> tuple[str, bytes]:
         """A copy of an array or of a native function would be at another address."""
         obj = address.obj()
-        if id(obj) not in self._handles and not isinstance(obj, Dispatcher | str):
+        if id(obj) not in self._handles.by_id and not isinstance(obj, Dispatcher | str):
             raise Uncachable(audit.NO_ADDRESS)
         return address.kind, self._pack(obj)[0]
 
-    def _expect_same(self, present: object, used: list[_Handle]) -> None:
+    def _expect_same(self, present: object, used: list[Handle]) -> None:
         try:
             if used and self._objects(self._pack(present)[1]) != self._objects(used):
                 raise InUse
         except Uncachable:
             raise InUse from None
 
-    def _objects(self, handles: list[_Handle]) -> set[int]:
-        return {id(self._resolve(it)) for it in handles}
+    def _objects(self, handles: list[Handle]) -> set[int]:
+        return {id(self._handles.resolve(it)) for it in handles}
 
-    def _pack(self, value: object) -> tuple[bytes, list[_Handle]]:
+    def _pack(self, value: object) -> tuple[bytes, list[Handle]]:
         return (
             (b"", [])
             if value is None
-            else pickling.dumps(value, self._handles, self._state.origins)
+            else pickling.dumps(value, self._handles.by_id, self._state.origins)
         )
 
     def _unpack(self, data: bytes) -> Any:
-        return pickling.loads(data, self._resolve) if data else None
-
-    @functools.cached_property
-    def _handles(self) -> dict[int, _Handle]:
-        # A copy of an argument's type may not equal it, as when a default is NaN.
-        arguments = enumerate(self._trace.request.arguments)
-        handles: dict[int, _Handle] = {id(it): ((), i, "argument") for i, it in arguments}
-        for path, trace in self._trace.with_callees():
-            for index, obj in enumerate(trace.objects):
-                handles.setdefault(id(obj), (path, index, "object"))
-            for function in trace.bodies:
-                handles.setdefault(
-                    id(function.__globals__), (*handles[id(function)][:2], "globals")
-                )
-        return handles
-
-    def _resolve(self, handle: _Handle) -> Any:
-        path, index, kind = handle
-        if kind == "argument":
-            return self._trace.request.arguments[index]
-        obj = functools.reduce(lambda it, i: it.callees()[i], path, self._trace).objects[index]
-        return obj.__globals__ if kind == "globals" else obj
-
-    @functools.cached_property
-    def _lines(self) -> dict[tuple[str, int | None], list[tuple[_Handle, int, int]]]:
-        """The instructions on each line of the code that was compiled or run."""
-        lines: dict[tuple[str, int | None], list[tuple[_Handle, int, int]]] = {}
-        for function in {
-            it: None for _, trace in self._trace.with_callees() for it in trace.bodies
-        }:
-            for number, code in enumerate(nested(function.__code__)):
-                for start, _, line in code.co_lines():
-                    anchor = self._handles[id(function)], number, start
-                    lines.setdefault((code.co_filename, line), []).append(anchor)
-        return lines
-
-    def _anchors(self, place: Place) -> tuple[Any, ...]:
-        """A place by the instructions that stand there, since those move with it."""
-        function, filename, line = place
-        if filename.startswith(_NUMBA) and (filename, line) not in self._lines:
-            return function, filename.removeprefix(_NUMBA), line, None
-        return function, filename, line, self._lines.get((filename, line), [])
-
-    def _place(self, function: str, filename: str, line: int, anchors: Any) -> Place:
-        if not anchors:
-            return Place(function, _NUMBA + filename if anchors is None else filename, line)
-        found = set()
-        for (handle, number), starts in _grouped(anchors).items():
-            code = list(nested(self._resolve(handle).__code__))[number]
-            found |= {(code.co_filename, it) for it in _lines_at(code, starts)}
-        if len(found) != 1:
-            raise ValueError("a line that can raise has been split")
-        return Place(function, *found.pop())
-
-
-def _grouped(anchors: list[tuple[_Handle, int, int]]) -> dict[tuple[_Handle, int], set[int]]:
-    groups: dict[tuple[_Handle, int], set[int]] = {}
-    for handle, number, start in anchors:
-        groups.setdefault((handle, number), set()).add(start)
-    return groups
-
-
-def _lines_at(code: CodeType, offsets: set[int]) -> set[Any]:
-    return {
-        line for start, end, line in code.co_lines() if not offsets.isdisjoint(range(start, end, 2))
-    }
+        return pickling.loads(data, self._handles.resolve) if data else None
 
 
 def _content(environment: Any, has_globals: bool) -> object:

@@ -8,7 +8,6 @@ All of it runs under Numba's global compiler lock.
 """
 
 import contextlib
-import functools
 import sys
 import threading
 import warnings
@@ -24,9 +23,11 @@ from jitkit.fingerprint.lookups import Slot, look_up
 from jitkit.fingerprint.plain import spell
 from jitkit.fingerprint.watcher import Watcher
 from jitkit.numba import internals
+from jitkit.numba.recording import Recording
 from jitkit.numba.request import Inherited
 from jitkit.numba.rules import NumbaRules
-from jitkit.numba.trace import Event, Recording, Said, Trace
+from jitkit.numba.said import Said, hearing
+from jitkit.numba.trace import Event, Trace
 
 # Our frames must not shorten the chain of calls that Numba can compile within Python's limit.
 _FRAMES_PER_COMPILE = 20
@@ -302,8 +303,6 @@ class Recorder:
             for name in names:
                 self.emit("module", name)
 
-    # Warnings.
-
     def _start_watching(self, stack: contextlib.ExitStack, frame: Frame) -> None:
         self._is_watching = True
         stack.callback(setattr, self, "_is_watching", False)
@@ -313,42 +312,15 @@ class Recorder:
             self._fail(error)
             if frame.recording is not None:
                 frame.recording.refused(str(error), "run it with one tool less", False)
-        warn, warn_explicit = warnings.warn, warnings.warn_explicit
+        stack.enter_context(hearing(self._hear))
 
-        @functools.wraps(warn)
-        def heard(
-            message: Any, category: Any = None, stacklevel: int = 1, *a: Any, **k: Any
-        ) -> None:
-            caller = sys._getframe(1)
-            for _ in range(stacklevel - 1):
-                caller = caller.f_back or caller
-            place = caller.f_code.co_filename, caller.f_lineno, caller.f_globals.get("__name__")
-            if self._hear(message, category, *place):
-                warn(message, category, max(stacklevel, 1) + 1, *a, **k)
-
-        @functools.wraps(warn_explicit)
-        def heard_explicit(
-            message: Any, category: Any, filename: str, lineno: int, *a: Any, **k: Any
-        ) -> None:
-            if self._hear(message, category, filename, lineno, a[0] if a else k.get("module")):
-                warn_explicit(message, category, filename, lineno, *a, **k)
-
-        # A filter could hide a warning from any later point, and the next run may have others.
-        stack.callback(vars(warnings).update, warn=warn, warn_explicit=warn_explicit)
-        vars(warnings).update(warn=heard, warn_explicit=heard_explicit)
-
-    def _hear(self, message: Any, category: Any, filename: str, line: int, module: Any) -> bool:
+    def _hear(self, said: Said, source: FrameType) -> bool:
         """Note a warning that leaves the compile, and say whether it is to be given."""
         frame = self.top
         while frame is not None and frame.outer is not None:
             frame = frame.outer
         if frame is None or frame.filters is not warnings.filters:
             return True
-        if frame.recording is not None and not self.watcher.is_bystander(sys._getframe(2)):
-            warning = (
-                message if isinstance(message, Warning) else (category or UserWarning)(message)
-            )
-            frame.recording.warnings.append(
-                Said(type(warning), str(warning), filename, line, module)
-            )
+        if frame.recording is not None and not self.watcher.is_bystander(source):
+            frame.recording.warnings.append(said)
         return not frame.is_muted

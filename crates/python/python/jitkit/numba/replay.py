@@ -10,7 +10,6 @@ import contextlib
 import importlib
 import inspect
 import pickle
-import warnings
 import zlib
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
@@ -25,9 +24,11 @@ from jitkit.fingerprint.origin import Origins
 from jitkit.fingerprint.plain import spell
 from jitkit.numba import internals, pickling, promises
 from jitkit.numba.answers import Answer, Question
+from jitkit.numba.recording import Recording
 from jitkit.numba.request import Inherited, Request
+from jitkit.numba.said import give_again
 from jitkit.numba.state import State
-from jitkit.numba.trace import Event, Recording, Step, Trace
+from jitkit.numba.trace import Event, Trace
 
 _PREFIX = "trace "
 
@@ -50,7 +51,7 @@ def _records(root: Trace, origins: Origins) -> _Records:
                 handles |= {id(trace.objects[i]): i for i in range(len(handles), step.known)}
                 question = tuple(_store(it, handles, origins) for it in step.question)
                 callee = step.callee and step.callee.digest
-                steps.append((step.kind, question, step.answer, callee, _marks(step)))
+                steps.append((step.kind, question, step.answer, callee, step.marks))
             trace.record = steps, trace.helpers
     return {trace.digest: trace.record for _, trace in root.with_callees()}
 
@@ -59,12 +60,6 @@ def _store(value: object, handles: Mapping[int, int], origins: Origins) -> objec
     if id(value) in handles:
         return handles[id(value)]
     return (value,) if spell(value) is not None else pickling.dumps(value, handles, origins)[0]
-
-
-def _marks(step: Step) -> bytes:
-    """Two bytes for each part of an answer: enough to tell, most times, which one changed."""
-    sums = (zlib.crc32(it.text.encode(errors="surrogatepass")) for it in step.nodes)
-    return b"".join([(it & 0xFFFF).to_bytes(2) for it in sums])
 
 
 class _Changed(Exception):
@@ -94,13 +89,7 @@ class Confirmed:
         for said in (said for it in reversed(fresh) for said in it.warnings):
             if not any(said.text in it.text for it in given):
                 given.append(said)
-        for category, text, filename, line, module in given:
-            # Numba's own constructors would decorate the text once more.
-            warning = category.__new__(category)
-            warning.args = (text,)
-            warnings.warn_explicit(
-                warning, category, filename, line, module or filename.removesuffix(".py")
-            )
+        give_again(given)
 
     def take_effect(self, state: State) -> None:
         for trace in self.fresh.values():
@@ -173,7 +162,7 @@ class Replay:
                     events.append(event)
             step = recording.steps[-1]
             if len(recording.steps) != index + 1 or step.answer != answer:
-                raise _Changed(_blame(step, marks))
+                raise _Changed(recording.blame(marks))
         events += (Event("helper", (name, *it)) for name, it in helpers.items())
         trace = recording.finish(events)
         trace.record = record
@@ -272,11 +261,3 @@ def _with_own_defaults(owner: Any, arguments: tuple[Any, ...]) -> tuple[Any, ...
     return tuple(
         mine if mine.name == it.name else it for it, mine in zip(arguments, own, strict=True)
     )
-
-
-def _blame(step: Step, stored_marks: bytes) -> str:
-    """The innermost part of an answer that differs, as far as the parts still line up."""
-    marks = _marks(step)
-    pairs = ((marks[i : i + 2], stored_marks[i : i + 2]) for i in range(0, len(marks), 2))
-    changed = (node for node, (now, then) in zip(step.nodes, pairs, strict=True) if now != then)
-    return next(changed, step).label
