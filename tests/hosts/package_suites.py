@@ -1,7 +1,7 @@
 """Runs the tests of Numba and of packages that are built on it: with no cache, cold, and warm.
 
-The last two are under `jitkit run`. It fails if a test's verdicts differ, unless `EXPECTED` gives
-the reason, or if the warm run loads nothing. The tests come with the installed packages.
+The last two are under `jitkit run`. It fails if a test's verdicts differ, or if the warm run
+loads nothing. The tests come with the installed packages.
 """
 
 import argparse
@@ -27,11 +27,6 @@ SUITES = {
     "quantecon": ["quantecon.game_theory", "quantecon.markov", "quantecon.optimize"],
     "numbagg": [f"numbagg.test.test_{it}" for it in ["integer_fill", "moving", "moving_exp"]],
     "numba": [f"numba.tests.{it}" for it in _NUMBA.split()],
-}
-
-# Only a test that watches the compiler at work belongs here: a hit does none of that work.
-EXPECTED = {
-    "TestInlinedClosure.test_closure_renaming_scheme": "reads the IR that its own pass has kept",
 }
 
 
@@ -70,21 +65,18 @@ def check(name: str, modules: list[str], folder: Path) -> bool:
     uncached, cold, warm = runs = [run(modules, folder, it) for it in ("uncached", "cold", "warm")]
     verdicts = {test: [it.get(test) for it in runs] for test in uncached | cold | warm}
     differing = {test: found for test, found in verdicts.items() if len(set(found)) > 1}
-    surprises = 0
     for test, found in differing.items():
-        reason = EXPECTED.get(".".join(test.split(".")[-2:])) if found[0] == found[1] else None
-        surprises += reason is None
-        print(f"{test}: {found}: {reason or 'UNEXPECTED'}")
+        print(f"{test} differs: {found}")
 
     summary = json.loads((folder / "warm.json").read_text())
     counts = Counter(uncached.values())
     print(
-        f"{name}: {dict(counts)} with no cache; {len(differing)} differ, {surprises} unexpectedly;"
+        f"{name}: {dict(counts)} with no cache; {len(differing)} differ;"
         f" the warm run loaded {summary['loaded']}, compiled {summary['compiled']}"
         f" and could not cache {summary['uncachable']}",
         flush=True,
     )
-    return not surprises and counts["passed"] > 0 and summary["loaded"] > 0
+    return not differing and counts["passed"] > 0 and summary["loaded"] > 0
 
 
 def main() -> int:
