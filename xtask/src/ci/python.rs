@@ -43,7 +43,8 @@ pub(super) fn older_numba(cx: &Context<'_>, pins: &Pins) -> Result<()> {
 pub(super) fn numba_on_newest_python(cx: &Context<'_>) -> Result<()> {
     let interpreter = Interpreter::from_conda_forge(cx.workspace, pins::NEWEST_PYTHON)?;
     let pytest = pytest(cx, &interpreter, &pins::NUMBA_ON_NEWEST_PYTHON)?;
-    Ok(pytest.args(["--numprocesses=2", &format!("{NUMBA_TESTS}/test_extensions.py")]).run()?)
+    let tests = ["bytecode", "extensions"].map(|it| format!("{NUMBA_TESTS}/test_{it}.py"));
+    Ok(pytest.arg("--numprocesses=2").args(tests).run()?)
 }
 
 pub(super) fn cython_3(cx: &Context<'_>) -> Result<()> {

@@ -16,9 +16,14 @@ _SHAPING_FLAGS = (
 )
 _CONSTANT_OPS = frozenset(dis.hasconst)
 _NAME_OPS = frozenset(dis.hasname)
-_CELL_OPS = frozenset(dis.hasfree)
+_CELL_OPS = frozenset(opcode for name, opcode in dis.opmap.items() if name.endswith("DEREF"))
 # These keep flags in the low bits of their argument.
-_SHIFTS = {"LOAD_GLOBAL": 1, "LOAD_SUPER_ATTR": 2, "LOAD_ATTR": int(sys.version_info >= (3, 12))}
+_SHIFTS = {
+    "IMPORT_NAME": 2 if sys.version_info >= (3, 15) else 0,
+    "LOAD_ATTR": 1 if sys.version_info >= (3, 12) else 0,
+    "LOAD_GLOBAL": 1,
+    "LOAD_SUPER_ATTR": 2,
+}
 _NOISE = {"NOP", "PRECALL", "PUSH_NULL"}
 _ATTRIBUTE_LOADS = {"LOAD_ATTR", "LOAD_METHOD"}
 _GLOBAL_LOADS = {"LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"}
