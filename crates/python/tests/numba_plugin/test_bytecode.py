@@ -23,7 +23,9 @@ def test_it_finds_each_global_cell_and_import_that_dis_does(module):
         assert expected <= {(it.scope, it.name) for it in summarize(code).lookups}, code
 
 
-def test_a_lookup_has_the_attributes_that_are_taken_from_it(cell=None):
+def test_a_lookup_has_the_attributes_that_are_taken_from_it():
+    cell = None
+
     def function():
         from ..sibling import name
 
