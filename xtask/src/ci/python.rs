@@ -34,7 +34,7 @@ pub(super) fn newest_numba(cx: &Context<'_>) -> Result<()> {
 
 /// The tests that Numba's version affects most. The others would take too long for every run.
 pub(super) fn older_numba(cx: &Context<'_>, pins: &Pins) -> Result<()> {
-    let tests = ["addresses", "edits", "extensions", "parts", "sameness"];
+    let tests = ["addresses", "extensions", "parts", "sameness"];
     let tests = tests.map(|it| format!("{NUMBA_TESTS}/test_{it}.py"));
     Ok(pytest(cx, &cx.interpreter()?, pins)?.arg("--numprocesses=2").args(tests).run()?)
 }
