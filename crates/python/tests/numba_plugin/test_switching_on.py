@@ -106,7 +106,12 @@ def test_a_numba_that_is_not_tested_gets_one_warning_and_is_left_alone(project):
 
 @pytest.mark.parametrize(
     "part",
-    ["key.inputs", "trace.Recording.read", "trace.Recording.finish", "library.Linker.capture"],
+    [
+        "key.inputs",
+        "recording.Recording.read",
+        "recording.Recording.finish",
+        "library.Linker.capture",
+    ],
 )
 def test_a_failure_of_the_plug_in_costs_a_compile_and_one_warning(project, part):
     project.write("m", SOURCE)
