@@ -10,6 +10,7 @@ use std::{env, fs};
 
 use jitkit_benches::{report, scratch};
 use jitkit_cache::{Cache, FunctionCache, Inputs, Overload, RawBytes, Saved, Settings, Unit};
+use jitkit_test_servers::Redis;
 
 const RUNS: usize = 3;
 const GIB: usize = 1 << 30;
@@ -41,6 +42,8 @@ fn jitkit(folder: &Path, args: &str) -> (Duration, f64) {
     let mut command = Command::new(env::current_exe().unwrap());
     command.arg("cache").args(args.split(' ')).current_dir(folder).stdout(Stdio::null());
     command.env_clear().env("JITKIT_CACHE_DIR", "cache").env("JITKIT_CACHE_KEY_FILE", "key");
+    let server = (args == "push").then(|| Redis::start().expect("a server to push to"));
+    command.envs(server.iter().flat_map(Redis::variables));
     let started = Instant::now();
     let output = command.output().unwrap();
     assert!(output.status.success(), "{args}: {output:?}");
@@ -80,6 +83,9 @@ fn scale() {
         for name in ["status", "verify", "gc"] {
             measure(name, name, RUNS);
         }
+        let (time, memory) = jitkit(folder.path(), "push");
+        report(&format!("push/{entries}"), time.as_secs_f64() * 1e6 / entries as f64);
+        report(&format!("push/memory/{entries}"), memory);
         measure("gc-all", "gc --max-size 0", 1);
     }
 }

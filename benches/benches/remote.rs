@@ -1,37 +1,38 @@
-//! A remote hit beside its floor, the client's own bare GET of the same object.
+//! A signed, compressed hit over a network, beside the client's own bare GET of the plain payload.
 //!
 //! The servers share the machine with the benchmark, so the ways take turns in short rounds,
 //! and each figure is a median over the rounds. It needs the `PATH` of `cargo xtask servers`.
 
-use std::fs;
 use std::hint::black_box;
-use std::path::Path;
 use std::time::{Duration, Instant};
+use std::{env, fs};
 
-use jitkit_benches::{median, report, scratch};
+use jitkit_benches::{median, report};
 use jitkit_cache::{
     Address, Cache, Endpoint, FunctionCache, Inputs, Key, Keyring, Overload, RawBytes, Remote,
-    Scheme, Settings, Store, Unit, finish_uploads,
+    RemoteLayer, Scheme, Store, Unit, finish_uploads,
 };
 use jitkit_cache_redis::RedisBackend;
 use jitkit_cache_s3::S3Backend;
-use jitkit_test_servers::{Minio, Redis};
+use jitkit_test_servers::{Minio, Pace, Redis, Relay};
 use object_store::ObjectStoreExt;
 use object_store::aws::AmazonS3Builder;
 
 const SIZES: [(&str, usize); 3] = [("4KiB", 4 << 10), ("64KiB", 64 << 10), ("1MiB", 1 << 20)];
-const ROUNDS: usize = 31;
+const ROUNDS: usize = 15;
 /// Each has a unit of its own, and is loaded once in a round, as when a program starts.
 const FUNCTIONS: usize = 20;
 
 fn main() {
     if let Some(server) = Redis::start() {
-        let mut client = redis::Client::open(server.url()).unwrap().get_connection().unwrap();
+        let relay = Relay::to(server.port());
+        let url = format!("redis://127.0.0.1:{}", relay.port());
+        let mut client = redis::Client::open(&*url).unwrap().get_connection().unwrap();
         let get = |address: Address<'_>| {
             let mut get = redis::cmd("GET");
-            get.arg(format!("jitkit:{address}")).query::<Vec<u8>>(&mut client).unwrap()
+            get.arg(format!("jitkit:{address}")).query::<Vec<u8>>(&mut client).unwrap().len()
         };
-        compare(&Scheme::new("redis", RedisBackend::open), &server.url(), get);
+        compare(&Scheme::new("redis", RedisBackend::open), &url, &relay, get);
     }
     if let Some(server) = Minio::start() {
         #[expect(
@@ -43,60 +44,49 @@ fn main() {
         for (name, value) in Minio::CREDENTIALS {
             builder = builder.with_config(name.to_lowercase().parse().unwrap(), value);
         }
-        let endpoint = format!("http://127.0.0.1:{}", server.port());
-        let client = builder.with_endpoint(endpoint).with_allow_http(true).build().unwrap();
+        let relay = Relay::to(server.port());
+        let endpoint = format!("http://127.0.0.1:{}", relay.port());
+        let client = builder.with_endpoint(&endpoint).with_allow_http(true).build().unwrap();
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         let get = |address: Address<'_>| {
             let object = format!("jitkit/{address}").into();
-            runtime.block_on(async { client.get(&object).await?.bytes().await }).unwrap()
+            runtime.block_on(async { client.get(&object).await?.bytes().await }).unwrap().len()
         };
-        let variables = server.variables();
-        let open = move |endpoint: &Endpoint| S3Backend::open_with(endpoint, variables.clone());
-        compare(&Scheme::new("s3", open), &server.url(), get);
+        let open = |endpoint: &Endpoint| S3Backend::open_with(endpoint, Minio::CREDENTIALS);
+        let url = format!("{}?endpoint={endpoint}", server.url());
+        compare(&Scheme::new("s3", open), &url, &relay, get);
     }
 }
 
-fn compare<T: AsRef<[u8]>>(scheme: &Scheme, url: &str, mut bare_get: impl FnMut(Address<'_>) -> T) {
-    let remote = Remote::open(scheme, Endpoint::new(url), Keyring::new([7; 32])).unwrap();
-    let alone = Store::builder().remote(remote.clone()).build();
+fn compare(
+    scheme: &Scheme,
+    url: &str,
+    relay: &Relay,
+    mut bare_get: impl FnMut(Address<'_>) -> usize,
+) {
+    let remote = Remote::open(scheme, Endpoint::new(url), Keyring::ed25519([7; 32])).unwrap();
+    let store = Store::builder().remote(remote.clone()).build();
+    // Real machine code, in pieces from all over this program.
+    let program = fs::read(env::current_exe().unwrap()).unwrap();
     for (label, len) in SIZES {
         let units =
             Vec::from_iter((0..FUNCTIONS).map(|n| Unit::new("bench", label, &format!("f{n}"))));
-        let payload =
-            Overload::new((0..len).map(|i| (i.wrapping_mul(2_654_435_761) >> 13) as u8).collect());
-        for cache in caches(&alone, &units) {
-            cache.save_overload(&inputs(), &payload);
+        let plain = |unit| Address { unit: Unit::id(unit), key: Key::new(unit, &Inputs::new()) };
+        let (plain, caches) = (Vec::from_iter(units.iter().map(plain)), caches(&store, &units));
+        relay.set(Pace::Full);
+        for (n, (cache, &address)) in caches.iter().zip(&plain).enumerate() {
+            let code = &program[(program.len() - len) * n / FUNCTIONS..][..len];
+            cache.save_overload(&inputs(), &Overload::new(code.to_vec()));
+            remote.backend().put(address, code).unwrap();
         }
         assert_eq!(finish_uploads(Duration::from_secs(60)), 0);
 
-        let address = |unit| Address { unit: Unit::id(unit), key: Key::new(unit, &inputs()) };
-        let addresses = Vec::from_iter(units.iter().map(address));
-        let rounds = Vec::from_iter((0..ROUNDS).map(|_| {
-            let root = scratch();
-            let settings = Settings::new().dir(root.path());
-            let keeping = settings.store_builder().unwrap().remote(remote.clone()).build();
-            [
-                time(&addresses, |&address| bare_get(address).as_ref().len()),
-                time(&caches(&alone, &units), load),
-                time(&caches(&keeping, &units), load),
-                time(&addresses, |&address| keep(root.path(), address, bare_get(address).as_ref())),
-            ]
-        }));
-        let name = format!("{}/{label}", scheme.name());
-        report(&format!("{name}/bare-µs"), median(rounds.iter().map(|round| round[0] * 1e6)));
-        for (way, label) in [(1, "hit"), (2, "kept"), (3, "written")] {
-            report(&format!("{name}/{label}"), median(rounds.iter().map(|it| it[way] / it[0])));
+        for (network, pace) in [("loopback", Pace::Full), ("gigabit", Pace::Gigabit)] {
+            relay.set(pace);
+            let ratio = |_| time(&caches, load) / time(&plain, |&address| bare_get(address));
+            report(&format!("{}/{label}/{network}", scheme.name()), median((0..ROUNDS).map(ratio)));
         }
     }
-}
-
-/// The least that keeping an object takes: a folder for its unit, a write and a rename.
-fn keep(root: &Path, address: Address<'_>, object: &[u8]) -> usize {
-    let (temporary, unit) = (root.join("temporary"), root.join(address.unit.as_str()));
-    fs::write(&temporary, object).unwrap();
-    fs::create_dir(&unit).unwrap();
-    fs::rename(temporary, unit.join("entry")).unwrap();
-    object.len()
 }
 
 fn caches(store: &Store, units: &[Unit]) -> Vec<FunctionCache<RawBytes>> {

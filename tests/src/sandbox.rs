@@ -50,6 +50,7 @@ impl Sandbox {
             }
         }
         command.env("HOME", self.path("home")).env_remove("XDG_CACHE_HOME");
+        command.env("TMPDIR", self.path("tmp"));
         command.env("JITKIT_CACHE_DIR", self.path("cache")).current_dir(&self.folder);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command

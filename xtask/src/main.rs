@@ -48,7 +48,7 @@ enum Command {
     PackageSuites(package_suites::Options),
     /// Package the crates and the wheel, and use them from outside the checkout.
     Release,
-    /// Install the Redis and S3 servers that tests start, and print a PATH that has them.
+    /// Install the servers that tests start, and print a PATH that has them.
     Servers,
     /// Put the cache through kills, damage, a full disk and failing file operations.
     Stress(stress::Options),

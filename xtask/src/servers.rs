@@ -10,7 +10,8 @@ use crate::workspace::Workspace;
 use crate::{conda_forge, tool};
 
 /// Each program, with its package on conda-forge.
-const SERVERS: [(&str, &str); 2] = [("redis-server", "redis-server"), ("minio", "minio-server")];
+const SERVERS: [(&str, &str); 3] =
+    [("redis-server", "redis-server"), ("minio", "minio-server"), ("rclone", "rclone")];
 
 pub(crate) fn run(workspace: &Workspace) -> Result<()> {
     println!("{}", provision(workspace)?.display());
@@ -39,5 +40,7 @@ pub(crate) fn provision(workspace: &Workspace) -> Result<OsString> {
         }
         path.push(folder);
     }
+    // conda-forge's nginx takes no PUT, so it must be the system's, which a user's PATH may lack.
+    path.extend(cfg!(unix).then(|| "/usr/sbin".into()));
     env::join_paths(path).context("the target folder's name cannot be part of the PATH")
 }

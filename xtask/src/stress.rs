@@ -32,9 +32,10 @@ pub(crate) fn run(workspace: &Workspace, options: &Options) -> Result<ExitCode> 
     // The first storm that this machine can run is the long one.
     let mut operations = options.operations;
     let mut status = ExitCode::SUCCESS;
-    for check in ["storm --full-disk", "storm", "storm --two-users", "group", "inject --exhaustive"]
+    for check in
+        ["storm --full-disk", "storm", "storm --two-users", "group", "share", "inject --exhaustive"]
     {
-        let check = match check.starts_with("storm") {
+        let check = match check.starts_with("storm") || check == "share" {
             true => format!("{check} --operations {operations}"),
             false => check.into(),
         };

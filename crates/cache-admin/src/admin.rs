@@ -1,4 +1,4 @@
-//! Which cache to act on. Each operation adds its method in a file of its own.
+//! Which caches to act on. Each operation adds its method in a file of its own.
 
 use std::path::Path;
 
@@ -8,15 +8,26 @@ use jitkit_cache_fs::Maintenance;
 use crate::error::Error;
 use crate::progress::{Progress, Reporter};
 
-/// One cache root: the first that a program with the same settings would use.
+/// The cache roots that a program with the same settings would use: the one that it would write to,
+/// and those that it would pass over on the way there.
 ///
-/// No other layer is changed, and only [`import`](Self::import) makes a cache where there is none.
-/// To the other methods, a missing cache is an empty one.
+/// Only [`import`](Self::import) makes a cache where there is none. To the other methods, a missing
+/// cache is an empty one.
 #[derive(Debug)]
 pub struct Admin {
-    pub(crate) root: Root,
+    /// There is at least one.
+    pub(crate) roots: Vec<Root>,
     pub(crate) settings: InForce,
     pub(crate) progress: Reporter,
+}
+
+/// What is to become of a cache's records.
+#[derive(Clone, Copy)]
+pub(crate) enum Intent {
+    /// They are described or removed, which the superuser may do in any cache.
+    Tend,
+    /// They are signed, so the cache must be one that a load would trust.
+    Vouch,
 }
 
 impl Admin {
@@ -27,8 +38,30 @@ impl Admin {
     /// If a setting is wrong, or if none names a folder and the user has no cache folder.
     pub fn new(settings: &Settings) -> Result<Self, Error> {
         let settings = settings.in_force()?;
-        let root = settings.root.clone().ok_or(Error::NoRoot)?;
-        Ok(Self { root, settings, progress: Reporter::default() })
+        let roots =
+            Some(settings.roots.clone()).filter(|it| !it.is_empty()).ok_or(Error::NoRoot)?;
+        Ok(Self { roots, settings, progress: Reporter::default() })
+    }
+
+    /// Covers the roots of `other` too, for a compiler that has a default folder of its own.
+    ///
+    /// # Errors
+    ///
+    /// If one of its settings is wrong.
+    pub fn with_roots_of(mut self, other: &Settings) -> Result<Self, Error> {
+        for root in other.in_force()?.roots {
+            if self.roots.iter().all(|known| known.path() != root.path()) {
+                self.roots.push(root);
+            }
+        }
+        Ok(self)
+    }
+
+    /// Covers only the root of first choice, whether or not it can be written to.
+    #[must_use]
+    pub fn first_root_only(mut self) -> Self {
+        self.roots.truncate(1);
+        self
     }
 
     /// Calls `report` as each operation advances. Finding the totals costs one more listing.
@@ -37,19 +70,33 @@ impl Admin {
         Self { progress: Reporter::new(report), ..self }
     }
 
-    /// The folder that holds the cache, or would hold it.
+    /// The root of first choice, which may not exist.
     pub fn root(&self) -> &Path {
-        self.root.path()
+        self.roots[0].path()
     }
 
-    /// The root's size limit, in bytes.
+    /// The size limit that the settings give each root, in bytes.
     pub fn size_limit(&self) -> u64 {
         self.settings.dir_options.size_limit()
     }
 
-    /// The cache, if there is one. Looking does not make it.
-    pub(crate) fn open(&self) -> Result<Option<Maintenance>, Error> {
-        Ok(Maintenance::open(&self.root, self.settings.dir_options)?)
+    /// The cache in `root`, if there is one. Looking does not make it.
+    pub(crate) fn open(&self, root: &Root, intent: Intent) -> Result<Option<Maintenance>, Error> {
+        let options = self.settings.dir_options;
+        let opened = match intent {
+            Intent::Tend => Maintenance::open_for_trimming(root, options),
+            Intent::Vouch => Maintenance::open(root, options),
+        };
+        match opened {
+            // Such as root's home, for another user. Programs pass it over in silence too.
+            Err(_) if root.is_private() && !root.path().exists() => Ok(None),
+            opened => Ok(opened?),
+        }
+    }
+
+    /// Every cache that exists.
+    pub(crate) fn open_all(&self, intent: Intent) -> Result<Vec<Maintenance>, Error> {
+        self.roots.iter().filter_map(|root| self.open(root, intent).transpose()).collect()
     }
 
     pub(crate) fn keyring(&self) -> Result<&Keyring, Error> {

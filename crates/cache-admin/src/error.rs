@@ -24,10 +24,19 @@ pub enum Error {
     NoRoot,
     /// The settings have no key to sign or check a bundle with.
     #[error(
-        "a bundle needs a signing key: make one with `jitkit cache keygen FILE`, and name it in \
-         JITKIT_CACHE_KEY_FILE on every machine"
+        "a bundle needs a key: name your team's in JITKIT_CACHE_KEY_FILE, or make one with \
+         `jitkit cache keygen FILE --public PUBLIC_FILE`"
     )]
     NoKey,
+    /// Something is to be signed, and the settings have only public keys.
+    #[error("a public key cannot sign; name the secret key in JITKIT_CACHE_KEY_FILE")]
+    PublicKeyOnly,
+    /// The settings name no remote.
+    #[error("there is no remote; name one in JITKIT_CACHE_REMOTE")]
+    NoRemote,
+    /// The settings forbid writes to the remote.
+    #[error("the remote is set to be read-only, by JITKIT_CACHE_REMOTE_READ_ONLY or JITKIT_CACHE")]
+    RemoteIsReadOnly,
     /// No unit fits the name.
     #[error("no unit has \"{name}\" in its name; `jitkit cache list` shows the names")]
     NoUnit {

@@ -9,7 +9,7 @@ use jitkit_cache::{Address, KeyId};
 use jitkit_cache_fs::Maintenance;
 use serde::Serialize;
 
-use crate::admin::Admin;
+use crate::admin::{Admin, Intent};
 use crate::error::Error;
 use crate::filter::Filter;
 use crate::progress::{Reporter, Step};
@@ -46,24 +46,26 @@ impl Admin {
     ///
     /// # Errors
     ///
-    /// If the settings have no key, the cache cannot be listed, or a write fails. What has been
+    /// If the settings have no secret key, a cache cannot be listed, or a write fails. What has been
     /// written by then is no bundle that an import accepts.
     pub fn export(&self, output: impl Write, filter: &Filter) -> Result<Exported, Error> {
-        let (keyring, cache) = (self.keyring()?, self.open()?);
+        let keyring = self.keyring()?;
+        let key_id = keyring.signer().ok_or(Error::PublicKeyOnly)?;
+        let caches = self.open_all(Intent::Vouch)?;
         let mut exporter = Exporter {
-            bundle: bundle::Writer::new(output, keyring).map_err(Error::Export)?,
+            bundle: bundle::Writer::new(output, keyring, key_id).map_err(Error::Export)?,
             done: Exported {
-                cache_exists: cache.is_some(),
+                cache_exists: !caches.is_empty(),
                 entries: 0,
                 manifests: 0,
                 bytes: 0,
                 bundle_bytes: 0,
-                key_id: keyring.signer(),
+                key_id,
                 other_format: 0,
                 unreadable: 0,
             },
         };
-        if let Some(cache) = &cache {
+        for cache in &caches {
             exporter.add_chosen(cache, filter, &self.progress)?;
         }
         let bundle_bytes = exporter.bundle.finish().map_err(Error::Export)?;

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use jitkit_cache_fs::{Collected, Gc};
+use jitkit_cache_fs::{Collected, Gc, Maintenance};
 use serde::Serialize;
 
-use crate::admin::Admin;
+use crate::admin::{Admin, Intent};
 use crate::error::Error;
 use crate::progress::Step;
 
@@ -56,19 +56,18 @@ pub struct Removal {
 }
 
 impl Admin {
-    /// Removes records as `options` say, and what killed processes have left behind.
+    /// Removes records from each root as `options` say, and what killed processes have left behind.
     ///
     /// # Errors
     ///
-    /// If the cache cannot be listed; or, after trying all the others, the first record that could
-    /// not be removed.
+    /// After trying all the others, the first root that cannot be listed, or record that cannot be
+    /// removed.
     pub fn gc(&self, options: GcOptions) -> Result<Removal, Error> {
-        let GcOptions(mut gc) = options;
-        if gc.max_age.is_none() {
-            gc.max_size.get_or_insert(self.size_limit());
-        }
-        let collected = self.open()?.map(|cache| cache.gc(gc, self.removal_progress()));
-        Ok(Removal::new(collected.transpose()?.unwrap_or_default(), gc.dry_run))
+        let GcOptions(gc) = options;
+        self.remove_from_each(gc.dry_run, |cache| {
+            let max_size = gc.max_size.or(gc.max_age.is_none().then(|| cache.size_limit()));
+            cache.gc(Gc { max_size, ..gc }, self.removal_progress())
+        })
     }
 
     /// Removes every record, and resets the counts of hits and misses.
@@ -77,8 +76,23 @@ impl Admin {
     ///
     /// As for [`gc`](Self::gc).
     pub fn clear(&self) -> Result<Removal, Error> {
-        let collected = self.open()?.map(|cache| cache.clear(self.removal_progress()));
-        Ok(Removal::new(collected.transpose()?.unwrap_or_default(), false))
+        self.remove_from_each(false, |cache| cache.clear(self.removal_progress()))
+    }
+
+    /// A root that fails, such as an image's, does not save the others.
+    fn remove_from_each(
+        &self,
+        dry_run: bool,
+        remove: impl Fn(&Maintenance) -> Result<Collected, jitkit_cache::Error>,
+    ) -> Result<Removal, Error> {
+        let results = Vec::from_iter(self.roots.iter().map(|root| {
+            Ok::<_, Error>(self.open(root, Intent::Tend)?.as_ref().map(&remove).transpose()?)
+        }));
+        let mut removal = Removal { dry_run, ..Removal::default() };
+        for collected in results {
+            removal.add(collected?.unwrap_or_default());
+        }
+        Ok(removal)
     }
 
     fn removal_progress(&self) -> impl Fn(u64, u64) {
@@ -89,8 +103,11 @@ impl Admin {
 }
 
 impl Removal {
-    fn new(collected: Collected, dry_run: bool) -> Self {
-        let Collected { removed, removed_bytes, kept, kept_bytes, unrecognized, .. } = collected;
-        Self { dry_run, removed, removed_bytes, kept, kept_bytes, unrecognized }
+    fn add(&mut self, collected: Collected) {
+        self.removed += collected.removed;
+        self.removed_bytes += collected.removed_bytes;
+        self.kept += collected.kept;
+        self.kept_bytes += collected.kept_bytes;
+        self.unrecognized += collected.unrecognized;
     }
 }

@@ -53,7 +53,8 @@ pub struct Imported {
 }
 
 impl Admin {
-    /// Adds the records of the bundle at `path`, and makes the cache if there is none. It keeps the
+    /// Adds the records of the bundle at `path` to the root of first choice, and makes the
+    /// cache there if there is none. It keeps the
     /// intact entries that the cache has, and merges manifests. Memory does not grow with the size
     /// of an entry.
     ///
@@ -82,7 +83,7 @@ impl Admin {
             (&file).rewind().map_err(failed)?;
         }
         let mut bundle = read(Step::Importing).map_err(failed)?;
-        let cache = Maintenance::create(&self.root, self.settings.dir_options)?;
+        let cache = Maintenance::create(&self.roots[0], self.settings.dir_options)?;
         let mut importer = Importer { cache, path, done: Imported::default() };
         while let Some((unit, key)) = bundle.next_record().map_err(failed)? {
             importer.add(Address { unit: &unit, key }, &mut bundle)?;

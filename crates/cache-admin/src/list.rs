@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::admin::Admin;
+use crate::admin::{Admin, Intent};
 use crate::entry::Entry;
 use crate::error::Error;
 use crate::filter::Filter;
@@ -27,22 +27,23 @@ impl Admin {
     /// If the cache cannot be listed, or is not trusted.
     pub fn list(&self, filter: &Filter) -> Result<Listing, Error> {
         let mut listing = Listing::default();
-        let Some(cache) = self.open()? else { return Ok(listing) };
-        walk::each_record(&cache, &self.progress, Step::Listing, |address, listed| {
-            match walk::open(&cache, address, Depth::Metadata) {
-                Some(Ok(Opened { description, .. }))
-                    if filter.admits(&description.unit, &listed) =>
-                {
-                    listing.entries.extend(Entry::new(&listed, &description));
+        for cache in self.open_all(Intent::Tend)? {
+            walk::each_record(&cache, &self.progress, Step::Listing, |address, listed| {
+                match walk::open(&cache, address, Depth::Metadata) {
+                    Some(Ok(Opened { description, .. }))
+                        if filter.admits(&description.unit, &listed) =>
+                    {
+                        listing.entries.extend(Entry::new(&listed, &description));
+                    }
+                    Some(Err(_)) => listing.unreadable += 1,
+                    _ => {}
                 }
-                Some(Err(_)) => listing.unreadable += 1,
-                _ => {}
-            }
-            Ok(())
-        })?;
-        listing
-            .entries
-            .sort_by_cached_key(|entry| (entry.unit.to_string(), entry.signature.clone()));
+                Ok(())
+            })?;
+        }
+        listing.entries.sort_by_cached_key(|entry| {
+            (entry.unit.to_string(), entry.signature.clone(), entry.key)
+        });
         Ok(listing)
     }
 }

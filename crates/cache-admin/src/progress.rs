@@ -33,6 +33,8 @@ pub enum Step {
     CheckingBundle,
     /// Adding a bundle's records to the cache.
     Importing,
+    /// Uploading what the remote lacks.
+    Pushing,
 }
 
 impl Step {
@@ -52,6 +54,7 @@ impl fmt::Display for Step {
             Self::Exporting => "exporting",
             Self::CheckingBundle => "checking",
             Self::Importing => "importing",
+            Self::Pushing => "pushing",
         })
     }
 }

@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use jitkit_cache::inspect::{Content, Fault};
 use jitkit_cache::remote::Remote;
-use jitkit_cache::{InForce, KeyId, Keyring, Mode};
+use jitkit_cache::{DirBackend, InForce, KeyId, Keyring, Mode, Root};
 use jitkit_cache_fs::Maintenance;
 use serde::Serialize;
 use serde::ser::{SerializeStruct, Serializer};
 
-use crate::admin::Admin;
+use crate::admin::{Admin, Intent};
 use crate::error::Error;
 use crate::progress::{Reporter, Step};
 use crate::serialize;
@@ -18,17 +18,19 @@ use crate::walk::{self, Depth};
 
 /// The result of [`Admin::status`]. It holds no password and no key.
 ///
-/// Hits and misses are summed over all programs that write to the root. One that is still running
-/// may not have added its latest.
+/// The counts are summed over the roots, and over all programs that write to them. One that is still
+/// running may not have added its latest.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Status {
-    /// The folder that holds the cache, as an absolute path.
+    /// The root of first choice, as an absolute path.
     #[serde(serialize_with = "serialize::path")]
     pub root: PathBuf,
     /// Whether a cache has been made there.
     pub exists: bool,
-    /// What it holds.
+    /// Each root, that one first.
+    pub roots: Vec<RootStatus>,
+    /// What they hold.
     #[serde(flatten)]
     pub contents: Contents,
     /// The overloads that were loaded, from any layer.
@@ -39,6 +41,10 @@ pub struct Status {
     pub misses: u64,
     /// The compiles whose result could not be cached.
     pub uncachable: u64,
+    /// The requests to the remote that failed, or were not made since it had failed.
+    pub remote_errors: u64,
+    /// The entries that wait to be uploaded to the remote that the settings name.
+    pub unsent: u64,
     /// How long the hits had taken to compile.
     #[serde(rename = "saved_seconds", serialize_with = "serialize::seconds")]
     pub time_saved: Duration,
@@ -46,6 +52,25 @@ pub struct Status {
     pub settings: SettingsSummary,
     /// The remote, if the settings name one.
     pub remote: Option<RemoteStatus>,
+}
+
+/// One of the roots that a program would use.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct RootStatus {
+    /// The folder, as an absolute path.
+    #[serde(serialize_with = "serialize::path")]
+    pub root: PathBuf,
+    /// Whether a cache has been made there.
+    pub exists: bool,
+    /// Whether this user's programs would save to it.
+    pub writable: bool,
+    /// The lengths of its records.
+    pub bytes: u64,
+    /// Its size limit, in bytes. A remote's folder may have none.
+    pub max_size: Option<u64>,
+    /// Why it cannot be looked into, if it cannot.
+    pub error: Option<String>,
 }
 
 /// A cache's records, counted by their metadata.
@@ -79,12 +104,15 @@ pub struct SettingsSummary {
     /// The folders that are only read, as absolute paths.
     #[serde(serialize_with = "serialize::paths")]
     pub read_only: Vec<PathBuf>,
-    /// The keys that are accepted, the signer first.
+    /// The key that signs, unless there is none but public ones.
+    #[serde(serialize_with = "serialize::optional_text")]
+    pub signer: Option<KeyId>,
+    /// The keys that are accepted.
     #[serde(serialize_with = "serialize::texts")]
     pub key_ids: Vec<KeyId>,
 }
 
-/// A remote, and how it answered one request.
+/// A remote, and how it answered a read and a write.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct RemoteStatus {
@@ -96,30 +124,64 @@ pub struct RemoteStatus {
     pub timeout: Duration,
     /// How long its answer took, or why none came.
     pub answer: Result<Duration, jitkit_cache::Error>,
+    /// Whether it took a write. That is not tried if it is read-only, or has not answered.
+    pub write: Option<Result<(), jitkit_cache::Error>>,
 }
 
 impl Admin {
-    /// Counts the records, reads the counts of hits and misses, and sends the remote one request.
-    ///
-    /// # Errors
-    ///
-    /// If the cache cannot be listed, or is not trusted. A remote that fails is part of the result.
-    pub fn status(&self) -> Result<Status, Error> {
-        let cache = self.open()?;
-        let usage = cache.as_ref().map(Maintenance::usage).transpose()?.unwrap_or_default();
-        let contents = cache.as_ref().map(|cache| Contents::of(cache, &self.progress));
-        Ok(Status {
+    /// Counts the records, reads the counts of hits and misses, and tries a read and a write on the
+    /// remote. A root or a remote that fails is part of the result.
+    pub fn status(&self) -> Status {
+        let mut status = Status {
             root: absolute(self.root()),
-            exists: cache.is_some(),
-            contents: contents.transpose()?.unwrap_or_default(),
-            hits: usage.hits,
-            remote_hits: usage.remote_hits,
-            misses: usage.misses,
-            uncachable: usage.uncachable,
-            time_saved: Duration::from_micros(usage.saved_micros),
+            exists: false,
+            roots: Vec::new(),
+            contents: Contents::default(),
+            hits: 0,
+            remote_hits: 0,
+            misses: 0,
+            uncachable: 0,
+            remote_errors: 0,
+            unsent: 0,
+            time_saved: Duration::ZERO,
             settings: SettingsSummary::of(&self.settings),
             remote: self.settings.remote.as_ref().map(RemoteStatus::of),
-        })
+        };
+        for root in &self.roots {
+            let before = status.contents.bytes;
+            let limit = self.add_root(root, &mut status);
+            let max_size = limit.as_ref().ok().copied().flatten().unwrap_or(self.size_limit());
+            status.roots.push(RootStatus {
+                root: absolute(root.path()),
+                exists: !matches!(limit, Ok(None)),
+                writable: DirBackend::could_open(root, self.settings.dir_options),
+                bytes: status.contents.bytes - before,
+                max_size: (max_size != u64::MAX).then_some(max_size),
+                error: limit.err().map(|error| error.to_string()),
+            });
+        }
+        Status { exists: status.roots[0].exists, ..status }
+    }
+
+    /// Adds the counts of the cache in `root`, if there is one, and returns its size limit.
+    fn add_root(&self, root: &Root, status: &mut Status) -> Result<Option<u64>, Error> {
+        let Some(cache) = self.open(root, Intent::Tend)? else { return Ok(None) };
+        let usage = cache.usage()?;
+        for (sum, count) in [
+            (&mut status.hits, usage.hits),
+            (&mut status.remote_hits, usage.remote_hits),
+            (&mut status.misses, usage.misses),
+            (&mut status.uncachable, usage.uncachable),
+            (&mut status.remote_errors, usage.remote_errors),
+        ] {
+            *sum = sum.saturating_add(count);
+        }
+        status.time_saved += Duration::from_micros(usage.saved_micros);
+        if let Some(remote) = &self.settings.remote {
+            status.unsent += cache.outbox(&remote.endpoint().id()).marked().count() as u64;
+        }
+        status.contents.add(&cache, &self.progress)?;
+        Ok(Some(cache.size_limit()))
     }
 }
 
@@ -128,23 +190,21 @@ fn absolute(path: &Path) -> PathBuf {
 }
 
 impl Contents {
-    fn of(cache: &Maintenance, progress: &Reporter) -> Result<Self, Error> {
-        let mut contents = Self::default();
+    fn add(&mut self, cache: &Maintenance, progress: &Reporter) -> Result<(), Error> {
         walk::each_record(cache, progress, Step::Counting, |address, listed| {
             let Some(opened) = walk::open(cache, address, Depth::Metadata) else { return Ok(()) };
-            contents.bytes += listed.len;
+            self.bytes += listed.len;
             match opened.map(|opened| opened.description) {
                 Ok(description) if walk::is_uncachable_note(&description) => {}
                 Ok(description) => match description.content {
-                    Content::Entry { .. } => contents.entries += 1,
-                    Content::Manifest { .. } => contents.manifests += 1,
+                    Content::Entry { .. } => self.entries += 1,
+                    Content::Manifest { .. } => self.manifests += 1,
                 },
-                Err(Fault::OtherFormat(_)) => contents.other_format += 1,
-                Err(Fault::Damaged(_) | Fault::Io(_)) => contents.unreadable += 1,
+                Err(Fault::OtherFormat(_)) => self.other_format += 1,
+                Err(Fault::Damaged(_) | Fault::Io(_)) => self.unreadable += 1,
             }
             Ok(())
-        })?;
-        Ok(contents)
+        })
     }
 }
 
@@ -155,6 +215,7 @@ impl SettingsSummary {
             max_size: settings.dir_options.size_limit(),
             shared_with_group: settings.dir_options.is_shared_with_group(),
             read_only: settings.read_only.iter().map(|folder| absolute(folder)).collect(),
+            signer: settings.keyring.as_ref().and_then(Keyring::signer),
             key_ids: settings.keyring.iter().flat_map(Keyring::ids).collect(),
         }
     }
@@ -193,26 +254,33 @@ fn serialize_sharing<S: Serializer>(shared_with_group: &bool, to: S) -> Result<S
 
 impl RemoteStatus {
     fn of(remote: &Remote) -> Self {
-        let endpoint = remote.endpoint();
+        let (endpoint, answer) = (remote.endpoint(), remote.ping());
         Self {
             // An endpoint displays without its secrets.
             url: endpoint.to_string(),
             read_only: endpoint.is_read_only(),
             timeout: endpoint.timeout(),
-            answer: remote.ping(),
+            write: (answer.is_ok() && !endpoint.is_read_only()).then(|| remote.try_write()),
+            answer,
         }
+    }
+
+    /// What went wrong, if anything did.
+    pub fn error(&self) -> Option<&jitkit_cache::Error> {
+        self.answer.as_ref().err().or(self.write.as_ref().and_then(|it| it.as_ref().err()))
     }
 }
 
 impl Serialize for RemoteStatus {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let answer = self.answer.as_ref();
-        let mut fields = serializer.serialize_struct("RemoteStatus", 5)?;
+        let mut fields = serializer.serialize_struct("RemoteStatus", 6)?;
         fields.serialize_field("url", &self.url)?;
         fields.serialize_field("read_only", &self.read_only)?;
         fields.serialize_field("timeout_seconds", &self.timeout.as_secs_f64())?;
         fields.serialize_field("answer_seconds", &answer.ok().map(Duration::as_secs_f64))?;
-        fields.serialize_field("error", &answer.err().map(ToString::to_string))?;
+        fields.serialize_field("takes_writes", &self.write.as_ref().map(Result::is_ok))?;
+        fields.serialize_field("error", &self.error().map(ToString::to_string))?;
         fields.end()
     }
 }

@@ -5,7 +5,7 @@ use jitkit_cache::inspect::Fault;
 use jitkit_cache_fs::Maintenance;
 use serde::Serialize;
 
-use crate::admin::Admin;
+use crate::admin::{Admin, Intent};
 use crate::error::Error;
 use crate::progress::Step;
 use crate::walk::{self, Depth};
@@ -73,23 +73,28 @@ impl Admin {
     /// If the cache cannot be listed, or a repair fails. Damage is a finding, and no error.
     pub fn verify(&self, options: VerifyOptions) -> Result<Findings, Error> {
         let mut findings = Findings::default();
-        let Some(cache) = self.open()? else { return Ok(findings) };
-        walk::each_record(&cache, &self.progress, Step::Verifying, |address, _| {
-            let finding = |reason, repair| Finding { record: address.to_string(), reason, repair };
-            match walk::open(&cache, address, Depth::EveryByte) {
-                None => {}
-                Some(Ok(_)) => findings.intact += 1,
-                Some(Err(Fault::OtherFormat(_))) => findings.other_format += 1,
-                Some(Err(Fault::Io(cause))) => {
-                    findings.unreadable.push(finding(cause.to_string(), None))
+        for cache in self.open_all(Intent::Tend)? {
+            walk::each_record(&cache, &self.progress, Step::Verifying, |address, _| {
+                let finding =
+                    |reason, repair| Finding { record: address.to_string(), reason, repair };
+                match walk::open(&cache, address, Depth::EveryByte) {
+                    None => {}
+                    Some(Ok(_)) => findings.intact += 1,
+                    Some(Err(Fault::OtherFormat(_))) => findings.other_format += 1,
+                    Some(Err(Fault::Io(cause))) => {
+                        findings.unreadable.push(finding(cause.to_string(), None))
+                    }
+                    Some(Err(Fault::Damaged(reason))) => {
+                        let repair = options.repair.then(|| repair(&cache, address)).transpose()?;
+                        findings.damaged.push(finding(reason, repair));
+                    }
                 }
-                Some(Err(Fault::Damaged(reason))) => {
-                    let repair = options.repair.then(|| repair(&cache, address)).transpose()?;
-                    findings.damaged.push(finding(reason, repair));
-                }
-            }
-            Ok(())
-        })?;
+                Ok(())
+            })?;
+        }
+        for found in [&mut findings.damaged, &mut findings.unreadable] {
+            found.sort_by(|a, b| a.record.cmp(&b.record));
+        }
         Ok(findings)
     }
 }

@@ -37,13 +37,13 @@ pub(crate) fn each_record(
     mut visit: impl FnMut(Address<'_>, Listed) -> Result<(), Error>,
 ) -> Result<(), Error> {
     progress.report(step, 0, None);
-    let units = cache.units()?;
-    let count = || units.iter().flat_map(|unit| cache.records(unit)).flatten().count() as u64;
+    let units = || cache.units().into_iter().flatten();
+    let count = || units().flat_map(|unit| cache.records(&unit)).flatten().count() as u64;
     let (mut done, total) = (0, progress.is_wanted().then(count));
     progress.report(step, done, total);
-    for unit in &units {
-        for listed in cache.records(unit)? {
-            visit(Address { unit, key: listed.key }, listed)?;
+    for unit in cache.units()? {
+        for listed in cache.records(&unit)? {
+            visit(Address { unit: &unit, key: listed.key }, listed)?;
             done += 1;
             progress.report(step, done, total);
         }
@@ -56,7 +56,7 @@ pub(crate) fn described<'a>(
     cache: &'a Maintenance,
     unit: &'a UnitId,
 ) -> Result<impl Iterator<Item = (Listed, Description)> + 'a, Error> {
-    Ok(cache.records(unit)?.into_iter().filter_map(|listed| {
+    Ok(cache.records(unit)?.filter_map(|listed| {
         let opened = open(cache, Address { unit, key: listed.key }, Depth::Metadata)?.ok()?;
         (!is_uncachable_note(&opened.description)).then_some((listed, opened.description))
     }))

@@ -110,13 +110,12 @@ fn without_sets(manifest: &[u8]) -> Vec<u8> {
 /// A bundle of one record, made from the description of the format.
 fn bundle_of(address: &str, record: &[u8]) -> Vec<u8> {
     let keyring = Keyring::new(SECRET);
-    let secret = keyring.derive(keyring.signer(), "jitkit bundle signature").unwrap();
-    let header = [&b"JITKITBN\x01\0"[..], &keyring.signer().0, &[7; 16]].concat();
+    let header = [&b"JITKITBN\x02\0"[..], &keyring.signer().unwrap().0, &[7; 16]].concat();
     let len = (record.len() as u64).to_le_bytes();
     let content = [&[address.len() as u8], address.as_bytes(), &len, record, &[0]].concat();
     let data = zstd::encode_all(&*content, 0).unwrap();
-    let mac = blake3::keyed_hash(&secret, &[&data[..], &header, &[0; 8]].concat());
-    [&header[..], &(data.len() as u32).to_le_bytes(), &data, mac.as_bytes()].concat()
+    let signature = keyring.sign("jitkit bundle signature", &[&data, &header, &[0; 8]]).unwrap();
+    [&header[..], &(data.len() as u32).to_le_bytes(), &data, &signature.bytes].concat()
 }
 
 #[test]
@@ -213,10 +212,10 @@ fn each_step_reports_its_progress_to_the_end() {
 fn a_new_key_signs_and_is_never_overwritten() {
     let folder = TempDir::new().unwrap();
     let file = folder.path().join("key");
-    let id = generate_key(&file).unwrap();
-    assert!(matches!(generate_key(&file), Err(Error::KeyFileExists { .. })));
+    let id = generate_key(&file, None).unwrap().id;
+    assert!(matches!(generate_key(&file, None), Err(Error::KeyFileExists { .. })));
     let admin = Admin::new(&Settings::new().dir(folder.path()).key_file(file)).unwrap();
-    assert_eq!(admin.status().unwrap().settings.key_ids, [id]);
+    assert_eq!(admin.status().settings.key_ids, [id]);
 }
 
 #[test]
@@ -226,7 +225,7 @@ fn an_uncachable_note_is_a_sound_record_but_no_entry() {
     machine.note_uncachable("tax");
     let admin = machine.admin();
     assert_eq!(admin.verify(VerifyOptions::new().repair(true)).unwrap().intact, 2);
-    let contents = admin.status().unwrap().contents;
+    let contents = admin.status().contents;
     assert_eq!([contents.entries, contents.manifests, contents.unreadable], [1, 0, 0]);
     let listing = admin.list(&Filter::new()).unwrap();
     assert_eq!((listing.entries.len(), listing.unreadable), (1, 0));

@@ -32,6 +32,10 @@ pub enum ErrorKind {
     Invalid,
     /// A remote was not asked, since it failed a while ago.
     Paused,
+    /// A remote is overloaded or starting, and may well answer in a moment.
+    Busy,
+    /// The backend has no such operation.
+    Unsupported,
 }
 
 impl Error {

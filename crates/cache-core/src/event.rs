@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tracing::Level;
 
-use crate::{Error, Miss, Unit};
+use crate::{Error, Key, Miss, Unit};
 
 /// The `tracing` target of the cache's events.
 pub const LOG_TARGET: &str = "jitkit::cache";
@@ -54,6 +54,10 @@ pub enum EventKind {
         /// The size of its entry.
         bytes: u64,
     },
+    /// The entry with this key is to go to the remote. Unless `Uploaded` follows, it has not.
+    Uploading(Key),
+    /// The entry with this key has reached the remote.
+    Uploaded(Key),
     /// An overload cannot be cached.
     #[non_exhaustive]
     Uncachable {
@@ -137,6 +141,8 @@ impl fmt::Display for EventKind {
             Self::Miss(miss) => write!(f, "recompiled, {miss}"),
             Self::Compiled { compile_time, .. } => write!(f, "took {compile_time:.1?} to compile"),
             Self::Saved { bytes } => write!(f, "saved, {bytes} bytes"),
+            Self::Uploading(_) => f.write_str("uploading"),
+            Self::Uploaded(_) => f.write_str("uploaded"),
             Self::Uncachable { reason, location: None } => write!(f, "cannot be cached: {reason}"),
             Self::Uncachable { reason, location: Some((file, line)) } => {
                 write!(f, "cannot be cached: {reason} (defined at {}:{line})", file.display())

@@ -1,14 +1,17 @@
 //! Looking at stored records without loading them, for tools that list, check or copy them.
 //!
-//! Memory follows a record's metadata, which is bounded, and never its payload. Signatures are not
-//! looked at: pass only records from a trusted place.
+//! Memory follows a record's metadata, which is bounded, and never its payload, except in a
+//! remote's folder, whose records are compressed. Signatures are not looked at: pass only records
+//! from a trusted place.
 
-use std::io::{self, Read, Seek};
+use std::io::{self, Cursor, Read, Seek};
 use std::time::Duration;
 
 use serde::Deserialize;
 
-use crate::format::{Head, Kind, Manifest, Stream, Subject, Unreadable, ends_in_magic, seal};
+use crate::format::{
+    Head, Kind, Manifest, Stream, Subject, Unreadable, ends_in_magic, seal, unpacked,
+};
 use crate::key::DependencySet;
 use crate::{Address, Dependencies, Fingerprint, Inputs, Key, Unit};
 
@@ -75,14 +78,26 @@ struct Body {
 
 /// Reads the metadata of the record at `address`. That is quick, and misses damage to the payload.
 pub fn describe(record: impl Read + Seek, address: Address<'_>) -> Result<Description, Fault> {
-    Description::read(Stream::open(record)?, address)
+    inspect(record, address, false)
 }
 
 /// Like [`describe`], after checking every byte against the checksum.
 pub fn check(record: impl Read + Seek, address: Address<'_>) -> Result<Description, Fault> {
-    let mut stream = Stream::open(record)?;
-    stream.check_sum()?;
-    Description::read(stream, address)
+    inspect(record, address, true)
+}
+
+fn inspect(
+    mut record: impl Read + Seek,
+    address: Address<'_>,
+    checks_sum: bool,
+) -> Result<Description, Fault> {
+    match Stream::open(&mut record) {
+        Err(fault @ Fault::OtherFormat(_)) => {
+            let inner = unpacked(&mut record, &address.key)?.ok_or(fault)?;
+            Description::read(Stream::open(Cursor::new(inner))?, address, checks_sum)
+        }
+        stream => Description::read(stream?, address, checks_sum),
+    }
 }
 
 /// Whether it ends as records of every version do. If not, it is cut off or was never one.
@@ -112,7 +127,14 @@ pub fn merge_manifests(newer: &Description, older: &Description) -> Option<Vec<u
 }
 
 impl Description {
-    fn read(mut stream: Stream<impl Read + Seek>, address: Address<'_>) -> Result<Self, Fault> {
+    fn read(
+        mut stream: Stream<impl Read + Seek>,
+        address: Address<'_>,
+        checks_sum: bool,
+    ) -> Result<Self, Fault> {
+        if checks_sum {
+            stream.check_sum()?;
+        }
         let (head, body) = stream.metadata::<Body>(&address.key)?;
         let content = match (stream.kind(), body.dependencies, body.sets) {
             (Kind::Entry, Some(set), _) => Content::Entry {

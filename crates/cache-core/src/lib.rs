@@ -37,16 +37,16 @@ mod overload;
 mod store;
 
 pub use backend::{
-    Access, Address, Backend, Lock, MemoryBackend, RemoteLayer, Upload, conformance,
+    Access, Address, Backend, Lock, MemoryBackend, Outbox, RemoteLayer, conformance,
 };
 pub use cache::{Cache, CacheImpl, FunctionCache, NullCache, RawBytes};
 pub use error::{BoxError, Error, ErrorKind};
 pub use event::{Event, EventKind, LOG_TARGET};
 pub use format::{Blob, MAX_RECORD_LEN, Payload};
 pub use key::{Dependencies, Fingerprint, Fingerprinter, Inputs, Key, Unit, UnitId, Value};
-pub use keyring::{KeyId, Keyring};
+pub use keyring::{Forgery, KeyId, Keyring, Signature};
 pub use locator::{Locator, Root, Source};
-pub use lookup::{Entry, Lookup, Pending, Question, Search, Step};
+pub use lookup::{Entry, Lookup, Pending, Question, Search, Step, Upload};
 pub use miss::{Change, Miss};
 pub use overload::{Origin, Overload, Saved};
 pub use store::{Store, StoreBuilder};

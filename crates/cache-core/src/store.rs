@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 use std::time::Duration;
 
-use crate::{Backend, Event, Fingerprint, Keyring, RemoteLayer, Unit};
+use crate::{Address, Backend, Event, Fingerprint, Keyring, Outbox, RemoteLayer, Unit, Upload};
 
 /// How many distinct warnings a store gives. A program with more has been told enough.
 const MAX_WARNINGS: usize = 1_000;
@@ -59,7 +59,8 @@ impl Store {
             enabled: true,
             verify: false,
             layers: Vec::new(),
-            uploader: None,
+            remote: None,
+            outbox: None,
             observers: Vec::new(),
             lock_timeout: Duration::from_secs(600),
         }
@@ -80,7 +81,26 @@ impl Store {
 
     /// The remote and its queue of uploads, if there is one that is written to.
     pub(crate) fn writable_remote(&self) -> Option<(&Layer, &dyn RemoteLayer)> {
-        self.layers().last().zip(self.0.config.uploader.as_deref())
+        let remote = self.0.config.remote.as_deref().filter(|remote| !remote.is_read_only());
+        self.layers().last().zip(remote)
+    }
+
+    /// Where uploads are marked, if there are any.
+    pub(crate) fn outbox(&self) -> Option<&dyn Outbox> {
+        self.writable_remote().and(self.0.config.outbox.as_deref())
+    }
+
+    pub(crate) fn note_use(&self, address: Address<'_>) {
+        self.0.config.remote.iter().for_each(|remote| remote.note_use(address));
+    }
+
+    /// Starts to upload, in the background, the entries that are marked in its
+    /// [outbox](StoreBuilder::outbox).
+    pub fn resume_uploads(&self) {
+        if let Some((_, queue)) = self.writable_remote() {
+            // If it cannot be started, they stay marked.
+            let _ = queue.enqueue(Upload::backlog(self.clone()));
+        }
     }
 
     /// The folder of a unit's entries, if they are files. It may not exist yet.
@@ -137,8 +157,8 @@ pub struct StoreBuilder {
     enabled: bool,
     verify: bool,
     layers: Vec<Layer>,
-    /// The remote, if it is written to.
-    uploader: Option<Box<dyn RemoteLayer>>,
+    remote: Option<Box<dyn RemoteLayer>>,
+    outbox: Option<Box<dyn Outbox>>,
     observers: Vec<Observer>,
     lock_timeout: Duration,
 }
@@ -165,8 +185,14 @@ impl StoreBuilder {
     pub fn remote(mut self, remote: impl RemoteLayer + 'static) -> Self {
         self.layers.retain(|layer| !layer.is_remote());
         let (backend, keyring) = (remote.backend(), remote.keyring());
-        self.uploader = (!remote.is_read_only()).then(|| Box::new(remote) as _);
+        self.remote = Some(Box::new(remote));
+        self.outbox = None;
         self.layer(Role::Remote, backend, Some(keyring))
+    }
+
+    /// Sets where the local entries are marked until they have reached the present remote.
+    pub fn outbox(self, outbox: impl Outbox + 'static) -> Self {
+        Self { outbox: Some(Box::new(outbox)), ..self }
     }
 
     /// With `true`, compiles on a hit as well, and reports whether the result is the same. The

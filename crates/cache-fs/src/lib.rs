@@ -14,5 +14,7 @@
 mod dir;
 mod locator;
 
-pub use dir::{Collected, DirBackend, DirOptions, Draft, Gc, Listed, Maintenance, Usage};
-pub use locator::{Chain, InTree, Interactive, Located, UserProvided, UserWide};
+pub use dir::{
+    Collected, DirBackend, DirOptions, DirOutbox, Draft, Gc, Listed, Maintenance, Usage,
+};
+pub use locator::{Chain, InTree, Interactive, Located, Temporary, UserProvided, UserWide};

@@ -1,87 +1,193 @@
-//! One request, from taking a connection to its reply, within its deadline.
+//! Bringing a request to the right server: the only one, a cluster's node, or the primary that the
+//! sentinels name.
 
-use deadpool::managed::{Object, Pool, PoolError, QueueMode};
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use futures_util::FutureExt;
+use futures_util::future::select_ok;
 use jitkit_cache_core::{Error, ErrorKind};
 use jitkit_cache_remote::{Deadline, InlineRuntime};
 use redis::{FromRedisValue, Pipeline, Value};
 
-use crate::config::Config;
-use crate::connection::{Connector, accepted};
+use crate::config::{Config, Login, Place};
+use crate::connection::Tls;
 use crate::failure::Failure;
+use crate::server::Server;
+use crate::slots::{self, Slots};
 
-/// Several times the number of uploads that run at once.
-const MAX_CONNECTIONS: usize = 64;
-/// A connection's buffers never shrink, so one that has carried more in one request is closed.
-const MAX_KEPT_BUFFER: usize = 8 << 20;
+/// How many servers one request may be sent to.
+const MAX_HOPS: usize = 4;
 
-/// Each request has a connection to itself, so an upload never holds up a read.
 pub(crate) struct Client {
-    pool: Pool<Connector>,
+    pub(crate) config: Config,
+    tls: Option<Arc<Tls>>,
+    routes: Mutex<Routes>,
     runtime: InlineRuntime,
 }
 
+#[derive(Default)]
+struct Routes {
+    servers: HashMap<Place, Server>,
+    /// Where a key goes whose slot is not known.
+    entrance: Option<Place>,
+    slots: Slots,
+}
+
 impl Client {
-    pub(crate) fn new(config: Config) -> Result<Self, Error> {
-        let pool = Pool::builder(Connector::new(config)).max_size(MAX_CONNECTIONS);
-        let pool = pool.queue_mode(QueueMode::Lifo).build();
-        let pool = pool.map_err(|cause| Error::new(ErrorKind::Invalid, cause))?;
-        Ok(Self { pool, runtime: InlineRuntime::default() })
+    pub(crate) fn new(config: Config) -> Self {
+        let tls = config.is_tls.then(|| Arc::new(Tls::new(config.ca_file.clone())));
+        Self { config, tls, routes: Mutex::default(), runtime: InlineRuntime::default() }
     }
 
-    pub(crate) fn config(&self) -> &Config {
-        &self.pool.manager().config
-    }
-
-    /// Sends `commands` together, and returns the reply to the first. They must be safe to repeat.
+    /// Sends `commands` together to the server that has `key`, and returns the reply to the first.
+    /// They must be safe to repeat.
     pub(crate) fn query<T: FromRedisValue>(
         &self,
+        key: &str,
+        commands: &Pipeline,
+        deadline: &Deadline,
+    ) -> Result<T, Failure> {
+        typed(self.runtime.run(self.route(key, commands, deadline))??)
+    }
+
+    /// Like [`query`](Self::query), to one of the [`primaries`](Self::primaries).
+    pub(crate) fn query_at<T: FromRedisValue>(
+        &self,
+        place: &Place,
         commands: &Pipeline,
         deadline: &Deadline,
     ) -> Result<T, Error> {
-        let reply = self.runtime.run(self.request(commands, deadline))??;
-        Ok(T::from_redis_value(reply).map_err(|_| Failure::NotRedis)?)
+        Ok(typed(self.runtime.run(self.server(place).request(commands, 0, deadline))??)?)
     }
 
-    async fn request(&self, commands: &Pipeline, deadline: &Deadline) -> Result<Value, Failure> {
-        let connection = self.connection(deadline).await?;
-        let was_idle = Object::metrics(&connection).recycle_count > 0;
-        match request_on(connection, commands, deadline).await {
-            // Servers close idle connections, and all of them when they restart.
-            Err(Failure::HungUp) if was_idle => {
-                self.pool.retain(|_, _| false);
-                request_on(self.connection(deadline).await?, commands, deadline).await
+    /// Every server that holds keys.
+    pub(crate) fn primaries(&self, deadline: &Deadline) -> Result<Vec<Place>, Error> {
+        let find = async {
+            let entrance = self.entrance(deadline).await?;
+            let slots = self.slots(&entrance, deadline).await;
+            Ok::<_, Failure>(slots.map_or(vec![entrance], |slots| slots.primaries()))
+        };
+        Ok(self.runtime.run(find)??)
+    }
+
+    async fn route(
+        &self,
+        key: &str,
+        commands: &Pipeline,
+        deadline: &Deadline,
+    ) -> Result<Value, Failure> {
+        let (mut importer, mut hops) = (None, 0);
+        loop {
+            let owner = importer.clone().or_else(|| self.routes().slots.owner(key).cloned());
+            let place = match owner {
+                Some(owner) => owner,
+                None => self.entrance(deadline).await?,
+            };
+            let server = self.server(&place);
+            let reply = match importer.take() {
+                // A node that is taking a slot over serves it only to those who say that they know.
+                Some(_) => server.request(&asking(commands), 1, deadline).await,
+                None => server.request(commands, 0, deadline).await,
+            };
+            hops += 1;
+            let failure = match reply {
+                Err(failure) if hops < MAX_HOPS => failure,
+                reply => return reply,
+            };
+            let target = failure.details().and_then(|it| slots::redirection(it, &place));
+            match (failure.code(), target) {
+                (Some("MOVED"), Some(owner)) => self.relearn(key, owner, deadline).await,
+                (Some("ASK"), Some(node)) => importer = Some(node),
+                // The server has gone, or is no longer the primary.
+                (Some("READONLY") | None, _) if self.forget(&place) => {
+                    if deadline.time_left().is_err() {
+                        return Err(failure);
+                    }
+                }
+                _ => return Err(failure),
             }
-            result => result,
         }
     }
 
-    async fn connection(&self, deadline: &Deadline) -> Result<Object<Connector>, Failure> {
-        // Boxed, since a TLS handshake's state would otherwise be copied for every request.
-        let connection = deadline.wait_for(Box::pin(self.pool.get())).await.map_err(|late| {
-            let why = format_args!("{late}, while resolving its name, connecting and logging in");
-            Error::new(late.kind(), why)
+    async fn entrance(&self, deadline: &Deadline) -> Result<Place, Failure> {
+        let known = self.routes().entrance.clone();
+        let entrance = match (known, &self.config.primary, &self.config.seeds[..]) {
+            (Some(known), ..) => return Ok(known),
+            (None, None, [only]) => only.clone(),
+            // All at once, since one that swallows packets must leave time for the others.
+            (None, _, seeds) => {
+                select_ok(seeds.iter().map(|seed| self.enter_by(seed, deadline).boxed())).await?.0
+            }
+        };
+        self.routes().entrance = Some(entrance.clone());
+        Ok(entrance)
+    }
+
+    /// The primary, if `seed` is a sentinel; or else `seed`, if it can be reached.
+    async fn enter_by(&self, seed: &Place, deadline: &Deadline) -> Result<Place, Failure> {
+        let Some(name) = &self.config.primary else {
+            return self.server(seed).connection(deadline).await.map(|_| seed.clone());
+        };
+        let (sentinel, mut ask) = (self.open(seed, &self.config.sentinel_login), redis::pipe());
+        ask.cmd("SENTINEL").arg("GET-MASTER-ADDR-BY-NAME").arg(name);
+        let reply = sentinel.request(&ask, 0, deadline).await.map_err(Failure::of_sentinel)?;
+        let (host, port) = typed::<Option<(String, u16)>>(reply)?.ok_or_else(|| {
+            let why = format_args!("the sentinel at {seed} knows no primary called {name:?}");
+            Error::new(ErrorKind::Invalid, why)
         })?;
-        connection.map_err(|error| match error {
-            PoolError::Backend(failure) => failure,
-            _ => Error::new(ErrorKind::Io, "the pool of connections is closed").into(),
-        })
+        Ok(Place::Tcp(host, port))
+    }
+
+    async fn relearn(&self, key: &str, owner: Place, deadline: &Deadline) {
+        match self.slots(&owner, deadline).await {
+            Some(slots) if slots.owner(key) == Some(&owner) => self.routes().slots = slots,
+            _ => self.routes().slots.learn(key, owner),
+        }
+    }
+
+    /// `None` unless `node` is in a cluster, and lets this user ask.
+    async fn slots(&self, node: &Place, deadline: &Deadline) -> Option<Slots> {
+        let mut ask = redis::pipe();
+        ask.cmd("CLUSTER").arg("SLOTS");
+        let reply = self.server(node).request(&ask, 0, deadline).await;
+        Some(Slots::parse(reply.and_then(typed).ok()?, node))
+    }
+
+    /// Drops every route, and says whether a request could now go somewhere else than `failed`.
+    fn forget(&self, failed: &Place) -> bool {
+        let mut routes = self.routes();
+        let other_node = routes.slots.primaries().into_iter().find(|node| node != failed);
+        let has_others = other_node.is_some() || self.config.seeds != [failed.clone()];
+        if has_others {
+            (routes.entrance, routes.slots) = (other_node, Slots::default());
+        }
+        has_others
+    }
+
+    fn server(&self, place: &Place) -> Server {
+        let mut routes = self.routes();
+        let open = || self.open(place, &self.config.login);
+        routes.servers.entry(place.clone()).or_insert_with(open).clone()
+    }
+
+    fn open(&self, place: &Place, login: &Login) -> Server {
+        Server::new(place.clone(), login.clone(), self.tls.clone())
+    }
+
+    fn routes(&self) -> MutexGuard<'_, Routes> {
+        self.routes.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-/// `connection` goes back to the pool only after a reply that the server has not refused.
-async fn request_on(
-    mut connection: Object<Connector>,
-    commands: &Pipeline,
-    deadline: &Deadline,
-) -> Result<Value, Failure> {
-    connection.meter.begin(deadline);
-    let replies = deadline.wait_for(connection.exchange(commands)).await;
-    let reply = replies
-        .map_err(Failure::from)
-        .flatten()
-        .and_then(|replies| accepted(replies.into_iter().next().ok_or(Failure::NotRedis)?));
-    if reply.is_err() || connection.meter.carried() > MAX_KEPT_BUFFER {
-        drop(Object::take(connection));
+fn asking(commands: &Pipeline) -> Pipeline {
+    let mut asking = redis::pipe();
+    for command in commands.cmd_iter() {
+        asking.cmd("ASKING").add_command(command.clone());
     }
-    reply
+    asking
+}
+
+fn typed<T: FromRedisValue>(reply: Value) -> Result<T, Failure> {
+    T::from_redis_value(reply).map_err(|_| Failure::NotRedis)
 }

@@ -5,6 +5,7 @@
 
 use std::convert::Infallible;
 use std::io;
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -19,8 +20,8 @@ use tokio::net::{TcpStream, lookup_host};
 use tokio_rustls::TlsConnector;
 use tokio_rustls::rustls::pki_types::ServerName;
 
-use crate::config::Config;
-use crate::failure::Failure;
+use crate::config::{Login, Place};
+use crate::failure::{CA_FILE, Failure};
 use crate::meter::{Meter, Metered};
 
 /// Firewalls forget a quiet connection and tell neither end. Using it would cost a timeout.
@@ -49,22 +50,57 @@ impl Connection {
     }
 }
 
-/// Opens the pool's connections. Its caller sets the time limit.
+/// The TLS client that all of a backend's servers share. It is made for the first connection.
+pub(crate) struct Tls {
+    ca_file: Option<PathBuf>,
+    connector: OnceLock<Result<TlsConnector, Error>>,
+}
+
+impl Tls {
+    pub(crate) fn new(ca_file: Option<PathBuf>) -> Self {
+        Self { ca_file, connector: OnceLock::new() }
+    }
+
+    fn for_host(&self, host: &str) -> Result<(TlsConnector, ServerName<'static>), Error> {
+        let connector = self.connector.get_or_init(|| {
+            let trust = tls::Trust::load(self.ca_file.as_deref(), CA_FILE)?;
+            Ok(Arc::new(tls::client_config(trust)?).into())
+        });
+        let name = ServerName::try_from(host.to_owned())
+            .map_err(|cause| Error::new(ErrorKind::Invalid, format_args!("{host}: {cause}")))?;
+        Ok((connector.clone()?, name))
+    }
+}
+
+type Stream = Box<dyn AsyncStream + Send + Unpin>;
+
+/// Opens a pool's connections. Its caller sets the time limit.
 pub(crate) struct Connector {
-    pub(crate) config: Config,
-    tls: OnceLock<Result<TlsConnector, Error>>,
+    pub(crate) place: Place,
+    pub(crate) login: Login,
+    pub(crate) tls: Option<Arc<Tls>>,
 }
 
 impl Connector {
-    pub(crate) fn new(config: Config) -> Self {
-        Self { config, tls: OnceLock::new() }
+    async fn stream(&self, meter: Meter) -> Result<Stream, Failure> {
+        match &self.place {
+            Place::Tcp(host, port) => self.tcp_stream(host, *port, meter).await,
+            #[cfg(unix)]
+            Place::Socket(path) => Ok(Box::new(Metered {
+                stream: tokio::net::UnixStream::connect(path).await?,
+                meter,
+            })),
+            #[cfg(not(unix))]
+            Place::Socket(_) => {
+                Err(Error::new(ErrorKind::Invalid, "this system has no Unix sockets").into())
+            }
+        }
     }
 
-    async fn stream(&self, meter: Meter) -> Result<Box<dyn AsyncStream + Send + Unpin>, Failure> {
-        let Config { host, port, is_tls, .. } = &self.config;
-        let tls = is_tls.then(|| self.tls()).transpose()?;
+    async fn tcp_stream(&self, host: &str, port: u16, meter: Meter) -> Result<Stream, Failure> {
+        let tls = self.tls.as_ref().map(|tls| tls.for_host(host)).transpose()?;
         // All at once, since an address that swallows packets must leave time for the others.
-        let addresses = lookup_host((host.as_str(), *port)).await?;
+        let addresses = lookup_host((host, port)).await?;
         let attempts = Vec::from_iter(addresses.map(|address| TcpStream::connect(address).boxed()));
         if attempts.is_empty() {
             return Err(io::Error::other(format!("{host} has no address")).into());
@@ -78,20 +114,9 @@ impl Connector {
         })
     }
 
-    fn tls(&self) -> Result<(TlsConnector, ServerName<'static>), Error> {
-        let Config { host, ca_file, .. } = &self.config;
-        let connector = self.tls.get_or_init(|| {
-            let roots = tls::roots(ca_file.as_deref(), "`ca_file`")?;
-            Ok(Arc::new(tls::client_config(roots)?).into())
-        });
-        let name = ServerName::try_from(host.clone())
-            .map_err(|cause| Error::new(ErrorKind::Invalid, format_args!("{host}: {cause}")))?;
-        Ok((connector.clone()?, name))
-    }
-
     /// The crate's own login would take only a password in UTF-8, and lose the code of a refusal.
     async fn log_in(&self, connection: &mut Connection) -> Result<(), Failure> {
-        let (Config { credentials, database, .. }, mut commands) = (&self.config, redis::pipe());
+        let (Login { credentials, database }, mut commands) = (&self.login, redis::pipe());
         if !credentials.is_empty() {
             commands.cmd("AUTH").arg(credentials);
         }

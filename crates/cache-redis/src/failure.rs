@@ -5,8 +5,10 @@ use std::io;
 use std::sync::Arc;
 
 use jitkit_cache_core::{Error, ErrorKind};
+use jitkit_cache_remote::tls;
 use redis::{RedisError, ServerError};
-use tokio_rustls::rustls;
+
+pub(crate) const CA_FILE: &str = "`ca_file`";
 
 pub(crate) enum Failure {
     /// The other end closed the connection.
@@ -17,16 +19,47 @@ pub(crate) enum Failure {
 }
 
 impl Failure {
+    /// The first word of the server's refusal, if it is one.
+    pub(crate) fn code(&self) -> Option<&str> {
+        if let Self::Refused(error) = self { Some(error.code()) } else { None }
+    }
+
+    /// The rest of the refusal.
+    pub(crate) fn details(&self) -> Option<&str> {
+        if let Self::Refused(error) = self { error.details() } else { None }
+    }
+
+    pub(crate) fn is_unknown_command(&self) -> bool {
+        self.details().is_some_and(|details| details.contains("unknown command"))
+    }
+
+    /// The same failure, with the advice that fits a sentinel.
+    pub(crate) fn of_sentinel(self) -> Self {
+        Self::Explained(match self.code() {
+            Some("NOAUTH" | "WRONGPASS") => {
+                let why = "a sentinel refuses the login: check `sentinel_password` in the URL";
+                Error::new(ErrorKind::Denied, why)
+            }
+            _ if self.is_unknown_command() => {
+                Error::new(ErrorKind::Invalid, "the server is no sentinel: use `redis://` for it")
+            }
+            _ => {
+                let error = Error::from(self);
+                Error::new(error.kind(), format_args!("no sentinel names the primary: {error}"))
+            }
+        })
+    }
+
     fn of_io(error: &io::Error) -> Self {
         let (kind, message) = match error.kind() {
             _ if is_hang_up(error) => return Self::HungUp,
             io::ErrorKind::FileTooLarge => {
                 (ErrorKind::TooLarge, "the answer exceeds Redis's limit of 512 MiB".into())
             }
-            _ if is_about_certificate(error) => {
-                (ErrorKind::Io, format!("{error}: check the host's name, or set `ca_file`"))
-            }
-            _ => (ErrorKind::Io, format!("cannot reach the server: {error}")),
+            _ => match tls::advice(error, CA_FILE) {
+                Some(advice) => (ErrorKind::Io, format!("{error}: {advice}")),
+                None => (ErrorKind::Io, format!("cannot reach the server: {error}")),
+            },
         };
         Self::Explained(Error::new(kind, message))
     }
@@ -74,13 +107,8 @@ pub(crate) fn is_hang_up(error: &io::Error) -> bool {
     matches!(error.kind(), BrokenPipe | ConnectionAborted | ConnectionReset | UnexpectedEof)
 }
 
-fn is_about_certificate(error: &io::Error) -> bool {
-    let cause = error.get_ref().and_then(|it| it.downcast_ref());
-    matches!(cause, Some(rustls::Error::InvalidCertificate(_)))
-}
-
 fn refusal(error: &ServerError) -> (ErrorKind, String) {
-    use ErrorKind::{Damaged, Denied, Invalid, Io, TooLarge};
+    use ErrorKind::{Busy, Damaged, Denied, Invalid, Io, TooLarge};
     const LOG_IN: &str = "give the password in the URL, as in `redis://USER:PASSWORD@HOST`";
 
     let (code, details) = (error.code(), error.details().unwrap_or_default());
@@ -92,10 +120,13 @@ fn refusal(error: &ServerError) -> (ErrorKind, String) {
         "NOPERM" => (Denied, "allow this user that command, on the cache's prefix"),
         "READONLY" => (Denied, "name the primary, or set JITKIT_CACHE_REMOTE_READ_ONLY=on"),
         "OOM" => (Io, "raise its `maxmemory`, or set its `maxmemory-policy` to `allkeys-lru`"),
-        "MOVED" | "ASK" => (Invalid, "Redis Cluster is not supported: name one server or a proxy"),
+        "MOVED" | "ASK" | "TRYAGAIN" => (Busy, "the cluster is moving its keys"),
+        "LOADING" | "BUSY" | "CLUSTERDOWN" | "MASTERDOWN" => (Busy, "wait until it is ready"),
         "WRONGTYPE" => (Damaged, "give the cache a `prefix` of its own"),
         _ if details.contains("unauthenticated") => (Denied, LOG_IN),
         _ if details.contains("invalid bulk length") => (TooLarge, "raise `proto-max-bulk-len`"),
+        _ if details.contains("without any password") => (Invalid, "leave the password out"),
+        _ if details.contains("in cluster mode") => (Invalid, "a cluster has only database 0"),
         _ if details.contains("DB index") => (Invalid, "check the database number in the URL"),
         _ => return (Io, format!("the server says \"{code} {details}\"")),
     };

@@ -10,7 +10,6 @@ use std::task::{Context, Poll, ready};
 
 use jitkit_cache_remote::Deadline;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
-use tokio::net::TcpStream;
 
 use crate::MAX_VALUE_LEN;
 use crate::failure::is_hang_up;
@@ -48,12 +47,12 @@ impl Meter {
 }
 
 /// A stream that tells its meter of every byte.
-pub(crate) struct Metered {
-    pub(crate) stream: TcpStream,
+pub(crate) struct Metered<S> {
+    pub(crate) stream: S,
     pub(crate) meter: Meter,
 }
 
-impl AsyncRead for Metered {
+impl<S: AsyncRead + Unpin> AsyncRead for Metered<S> {
     fn poll_read(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
@@ -73,7 +72,7 @@ impl AsyncRead for Metered {
     }
 }
 
-impl AsyncWrite for Metered {
+impl<S: AsyncWrite + Unpin> AsyncWrite for Metered<S> {
     fn poll_write(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,

@@ -10,7 +10,7 @@ use jitkit_cache_remote::{Endpoint, Remote, Scheme, finish_uploads};
 
 fn main() -> Result<(), BoxError> {
     let scheme = Scheme::new("memory", |_endpoint| Ok(MemoryBackend::new()));
-    let remote = Remote::open(&scheme, Endpoint::new("memory://"), Keyring::new([7; 32]))?;
+    let remote = Remote::open(&scheme, Endpoint::new("memory://"), Keyring::ed25519([7; 32]))?;
     for machine in ["first", "second"] {
         let store = Store::builder().local(MemoryBackend::new()).remote(remote.clone()).build();
         let cache = FunctionCache::new(store, Unit::new("toy", "geometry", "area"), RawBytes);

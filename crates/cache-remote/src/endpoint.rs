@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use jitkit_cache_core::{Error, ErrorKind};
+use jitkit_cache_core::{Error, ErrorKind, Fingerprint};
 
 /// A transfer that is slower than this, in bytes a second, has failed.
 const MIN_RATE: f64 = (256 << 10) as f64;
@@ -84,15 +84,48 @@ impl Endpoint {
             .unwrap_or(("", &self.url))
     }
 
-    /// `message` without the password, which a server may have echoed.
-    pub(crate) fn scrub(&self, message: &str) -> String {
+    /// A short name that stays the same when only the URL's credentials change.
+    pub fn id(&self) -> String {
+        let (place, query) = self.split_rest();
+        let options = query.split('&').filter(|option| secret_in(option).is_none());
+        let options = Vec::from_iter(options).join("&");
+        format!("{:.8}", Fingerprint::of(format!("{}://{place}?{options}", self.scheme())))
+    }
+
+    /// What follows the credentials, up to the `?` and after it.
+    fn split_rest(&self) -> (&str, &str) {
+        let rest = self.split().1.rsplit('@').next().unwrap_or_default();
+        rest.split_once('?').unwrap_or((rest, ""))
+    }
+
+    /// `error` without the URL's secrets, which a server may have echoed.
+    ///
+    /// A text that holds one is withheld whole. Masked, a password that is also a word of the text
+    /// could be read from the gap.
+    pub(crate) fn scrub(&self, error: &Error) -> Error {
         let credentials = self.split().1.rsplit_once('@').unwrap_or_default().0;
         let password = credentials.split_once(':').map_or(credentials, |(_, password)| password);
-        let decoded = percent_encoding::percent_decode_str(password).decode_utf8_lossy();
-        let secrets = [password, &decoded].into_iter().filter(|secret| !secret.is_empty());
-        let message = message.replace(&self.url, &self.to_string());
-        secrets.fold(message, |message, secret| message.replace(secret, HIDDEN))
+        let in_options = self.split_rest().1.split('&').filter_map(secret_in);
+        let message = error.to_string().replace(&self.url, &self.to_string());
+        let is_shown = |secret: &str| {
+            let decoded = percent_encoding::percent_decode_str(secret).decode_utf8_lossy();
+            !secret.is_empty() && (message.contains(secret) || message.contains(&*decoded))
+        };
+        if !in_options.chain([password]).any(is_shown) {
+            return Error::new(error.kind(), message);
+        }
+        let gist = match error.kind() {
+            ErrorKind::Denied => "it refuses this user: check the credentials, and their rights",
+            _ => "the request failed",
+        };
+        Error::new(error.kind(), format_args!("{gist} (more could show a secret of the URL's)"))
     }
+}
+
+/// The value of `NAME=VALUE`, if the name is that of a secret.
+fn secret_in(option: &str) -> Option<&str> {
+    let (name, value) = option.split_once('=')?;
+    ["password", "token", "secret"].iter().any(|end| name.ends_with(end)).then_some(value)
 }
 
 /// How long `bytes` take at the lowest rate allowed.
@@ -114,10 +147,13 @@ impl fmt::Display for Endpoint {
             _ => (None, rest),
         };
         let place = place.split(['?', '#']).next().unwrap_or_default();
-        let host = place.split('/').next().unwrap_or_default();
-        let port = host.rsplit(']').next().and_then(|it| it.split_once(':')).unwrap_or_default().1;
-        let is_doubtful = credentials.is_some_and(|it| it.contains('?'))
-            || !port.bytes().all(|byte| byte.is_ascii_digit());
+        let has_port_or_none = |host: &str| {
+            let port = host.rsplit(']').next().and_then(|it| it.split_once(':'));
+            port.unwrap_or_default().1.bytes().all(|byte| byte.is_ascii_digit())
+        };
+        let mut hosts = place.split('/').next().unwrap_or_default().split(',');
+        let is_doubtful =
+            credentials.is_some_and(|it| it.contains('?')) || !hosts.all(has_port_or_none);
         match credentials {
             _ if is_doubtful => write!(f, "{scheme}://{HIDDEN}"),
             Some(_) => write!(f, "{scheme}://{HIDDEN}@{place}"),

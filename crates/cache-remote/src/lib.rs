@@ -8,7 +8,7 @@
 //! use jitkit_cache_remote::{Endpoint, Remote, Scheme};
 //!
 //! let scheme = Scheme::new("memory", |_endpoint| Ok(MemoryBackend::new()));
-//! let remote = Remote::open(&scheme, Endpoint::new("memory://"), Keyring::new([7; 32]))?;
+//! let remote = Remote::open(&scheme, Endpoint::new("memory://"), Keyring::ed25519([7; 32]))?;
 //! let store = Store::builder().local(MemoryBackend::new()).remote(remote).build();
 //! # Ok::<_, jitkit_cache_core::Error>(())
 //! ```
@@ -22,18 +22,26 @@
 //! | [`run_within`] | bounds a call that cannot time out | |
 //! | `InlineRuntime`, `Worker` | run an async client for callers that block | `tokio` |
 //! | `tls` | loads the certificates to trust, and configures rustls | `tls` |
+//! | `http` | configures reqwest | `http` |
+//! | [`program`] | finds a backend that is a separate program, and speaks its protocol | |
 
 #![forbid(unsafe_code)]
 
+mod ahead;
 mod blocking;
 mod breaker;
+mod conformance;
 mod deadline;
 mod duration;
 mod endpoint;
+#[cfg(feature = "http")]
+pub mod http;
 #[cfg(feature = "tokio")]
 mod inline_runtime;
+mod link;
 mod options;
 mod process;
+pub mod program;
 mod remote;
 mod scheme;
 #[cfg(feature = "tls")]
@@ -42,7 +50,9 @@ mod uploads;
 #[cfg(feature = "tokio")]
 mod worker;
 
+pub use ahead::save_itineraries;
 pub use blocking::run_within;
+pub use conformance::Verdict;
 pub use deadline::Deadline;
 pub use duration::parse_duration;
 pub use endpoint::Endpoint;

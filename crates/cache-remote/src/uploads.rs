@@ -6,14 +6,18 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Duration;
 
-use jitkit_cache_core::{Error, ErrorKind, Upload};
+use jitkit_cache_core::{Error, ErrorKind, Key, Upload};
 
 use crate::PerProcess;
 
-/// The uploads of one overload share a lane, so that they do not race for its manifest.
-const LANES: usize = 8;
-/// The most bytes that wait, besides one entry of any size.
-const MAX_WAITING: usize = 256 << 20;
+const MAX_THREADS: usize = 8;
+/// Entries above this size get two threads at most, so that small ones never wait behind them.
+const LARGE: usize = 4 << 20;
+const MAX_LARGE: usize = 2;
+/// Beyond this many bytes, a waiting entry is read back from the local layer when its turn comes.
+const MAX_IN_MEMORY: usize = 256 << 20;
+/// The backlog of other processes gets this fraction of a wait, so that it slows nobody much.
+const BACKLOG_SHARE: u32 = 5;
 
 #[derive(Default)]
 struct Uploads {
@@ -23,40 +27,63 @@ struct Uploads {
 
 #[derive(Default)]
 struct State {
-    /// `Some` while a thread works on it.
-    lanes: [Option<VecDeque<Upload>>; LANES],
-    unfinished: usize,
-    bytes: usize,
+    /// Each with the memory that it holds.
+    waiting: VecDeque<(Upload, usize)>,
+    running: Vec<Running>,
+    threads: usize,
+    in_memory: usize,
+    /// Those that wait or run, of this process's entries and of backlogs.
+    own: usize,
+    backlogs: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Running {
+    base_key: Option<Key>,
+    is_large: bool,
 }
 
 /// Has `upload` run on another thread.
-pub(crate) fn enqueue(upload: Upload) -> Result<(), Error> {
+pub(crate) fn enqueue(mut upload: Upload) -> Result<(), Error> {
     let uploads = Uploads::of_this_process();
-    let lane = usize::from(upload.base_key().as_bytes()[0]) % LANES;
     let mut state = uploads.state();
-    if state.bytes > MAX_WAITING {
-        let why = "an entry is not uploaded, since 256 MiB of others are waiting";
-        return Err(Error::new(ErrorKind::TooLarge, why));
+    let memory = match state.in_memory > MAX_IN_MEMORY {
+        false => upload.bytes(),
+        true if upload.free_memory() => 0,
+        true => {
+            let why = "an entry is not uploaded: 256 MiB of others wait, and it has no local copy";
+            return Err(Error::new(ErrorKind::TooLarge, why));
+        }
+    };
+    if state.threads < MAX_THREADS {
+        match thread::Builder::new().name("jitkit-upload".into()).spawn(move || uploads.work()) {
+            Ok(_) => state.threads += 1,
+            Err(_) if state.threads > 0 => {}
+            Err(cause) => {
+                let why = format_args!("cannot start a thread to upload: {cause}");
+                return Err(Error::new(ErrorKind::Io, why));
+            }
+        }
     }
-    if state.lanes[lane].is_none() {
-        let worker = thread::Builder::new().name("jitkit-upload".into());
-        worker.spawn(move || uploads.work(lane)).map_err(|cause| {
-            Error::new(ErrorKind::Io, format_args!("cannot start a thread to upload: {cause}"))
-        })?;
-    }
-    state.unfinished += 1;
-    state.bytes += upload.bytes();
-    state.lanes[lane].get_or_insert_default().push_back(upload);
+    *state.count_of(upload.base_key()) += 1;
+    state.in_memory += memory;
+    state.waiting.push_back((upload, memory));
     Ok(())
 }
 
 /// Waits until this process's uploads to every [`Remote`](crate::Remote) are done, for `limit` at
-/// most. Returns how many are not.
+/// most, and returns how many are not. Those that it has taken over from earlier processes get a
+/// fifth of that time, and count as one.
 pub fn finish_uploads(limit: Duration) -> usize {
     let uploads = Uploads::of_this_process();
-    let waited =
-        uploads.progress.wait_timeout_while(uploads.state(), limit, |it| it.unfinished > 0);
-    waited.unwrap_or_else(PoisonError::into_inner).0.unfinished
+    let wait = |limit, is_busy: fn(&mut State) -> bool| {
+        let waited = uploads.progress.wait_timeout_while(uploads.state(), limit, is_busy);
+        let (state, _) = waited.unwrap_or_else(PoisonError::into_inner);
+        state.own + state.backlogs
+    };
+    let share = limit / BACKLOG_SHARE;
+    wait(share, |state| state.own + state.backlogs > 0);
+    wait(limit - share, |state| state.own > 0)
 }
 
 impl Uploads {
@@ -69,18 +96,43 @@ impl Uploads {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn work(&self, lane: usize) {
+    /// An upload that cannot start yet is left to the thread whose work is in its way.
+    fn work(&self) {
         let mut state = self.state();
-        while let Some(upload) = state.lanes[lane].as_mut().and_then(VecDeque::pop_front) {
+        while let Some((upload, memory)) = state.take_next() {
+            let running = Running::of(&upload);
+            state.running.push(running);
             drop(state);
-            let bytes = upload.bytes();
             // A backend that panics must not leave the process waiting for it at exit.
             drop(catch_unwind(AssertUnwindSafe(|| upload.run())));
             state = self.state();
-            state.unfinished -= 1;
-            state.bytes -= bytes;
+            state.running.retain(|other| *other != running);
+            *state.count_of(running.base_key) -= 1;
+            state.in_memory -= memory;
             self.progress.notify_all();
         }
-        state.lanes[lane] = None;
+        state.threads -= 1;
+    }
+}
+
+impl State {
+    fn take_next(&mut self) -> Option<(Upload, usize)> {
+        let large = self.running.iter().filter(|running| running.is_large).count();
+        let can_start = |Running { base_key, is_large }| {
+            self.running.iter().all(|other| other.base_key != base_key)
+                && !(is_large && large >= MAX_LARGE)
+        };
+        let next = self.waiting.iter().position(|(upload, _)| can_start(Running::of(upload)))?;
+        self.waiting.remove(next)
+    }
+
+    fn count_of(&mut self, base_key: Option<Key>) -> &mut usize {
+        if base_key.is_some() { &mut self.own } else { &mut self.backlogs }
+    }
+}
+
+impl Running {
+    fn of(upload: &Upload) -> Self {
+        Self { base_key: upload.base_key(), is_large: upload.bytes() > LARGE }
     }
 }

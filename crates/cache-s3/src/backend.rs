@@ -12,6 +12,7 @@ use object_store::{MultipartId, ObjectStore, ObjectStoreExt, PutPayload};
 
 use crate::config;
 use crate::failure::Failure;
+use crate::variables::Variables;
 
 /// A larger record is sent in parts of this size. S3 takes up to 10,000 parts of 5 MiB or more.
 const PART_LEN: usize = 8 << 20;
@@ -29,12 +30,12 @@ pub struct S3Backend {
 }
 
 impl S3Backend {
-    /// Checks the URL and the process's `AWS_*` variables. Nothing is read, and no connection or
-    /// thread is made, until the first request.
+    /// Checks the URL, the process's `AWS_*` variables and its profile. No connection or thread is
+    /// made until the first request.
     ///
     /// # Errors
     ///
-    /// If the URL is malformed or has an unknown option, or a variable is wrong.
+    /// If the URL is malformed or has an unknown option, or a variable or the profile is wrong.
     pub fn open(endpoint: &Endpoint) -> Result<Self, Error> {
         let variables = env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
@@ -46,11 +47,7 @@ impl S3Backend {
         endpoint: &Endpoint,
         variables: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
     ) -> Result<Self, Error> {
-        let variables =
-            variables.into_iter().map(|(name, value)| (name.into(), value.into())).filter(
-                |(name, value): &(String, String)| name.starts_with("AWS_") && !value.is_empty(),
-            );
-        let (client, prefix) = config::parse(endpoint.url(), variables.collect())
+        let (client, prefix) = config::parse(endpoint.url(), &Variables::new(variables))
             .map_err(|why| Error::new(ErrorKind::Invalid, why))?;
         Ok(Self { endpoint: endpoint.clone(), client, prefix, worker: Worker::default() })
     }

@@ -1,32 +1,22 @@
-//! From a URL and AWS's variables to a client, with no I/O.
+//! From a URL, AWS's variables and a profile to a client. No request is made.
 
-use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
-use jitkit_cache_remote::parse_options;
+use jitkit_cache_remote::{http, parse_options};
 use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey as Setting};
 use object_store::path::Path;
-use object_store::{BackoffConfig, RetryConfig};
+use object_store::{BackoffConfig, RetryConfig, StaticCredentialProvider};
 use url::Url;
 
 use crate::http::Connector;
-
-/// The sources of credentials other than the instance, each with the variables that it needs.
-const CREDENTIALS: [&[&str]; 4] = [
-    &["AWS_ACCESS_KEY_ID"],
-    &["AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_ROLE_ARN"],
-    &["AWS_CONTAINER_CREDENTIALS_RELATIVE_URI"],
-    &["AWS_CONTAINER_CREDENTIALS_FULL_URI", "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"],
-];
-/// These go into headers, and the client panics on one that cannot.
-const IN_HEADERS: [&str; 4] =
-    ["AWS_ACCESS_KEY_ID", "AWS_SESSION_TOKEN", "AWS_REGION", "AWS_DEFAULT_REGION"];
-
-/// The `AWS_*` variables that are set and not empty.
-pub(crate) type Variables = BTreeMap<String, String>;
+use crate::identity::{self, Identity};
+use crate::profile::Profile;
+use crate::temporary::Provider;
+use crate::variables::Variables;
 
 /// The bucket's client, and the prefix within it.
-pub(crate) fn parse(url: &str, mut variables: Variables) -> Result<(AmazonS3, Path), String> {
+pub(crate) fn parse(url: &str, variables: &Variables) -> Result<(AmazonS3, Path), String> {
     const FORM: &str = "it must have the form `s3://bucket/prefix`";
     let url = Url::parse(url).map_err(|_| FORM)?;
     if url.authority().contains('@') {
@@ -39,63 +29,81 @@ pub(crate) fn parse(url: &str, mut variables: Variables) -> Result<(AmazonS3, Pa
     let prefix =
         Path::from_url_path(url.path()).map_err(|it| format!("its prefix is wrong: {it}"))?;
     let options = parse_options(url.query().unwrap_or_default(), &["endpoint", "region"]);
-    let mut options = options.map_err(|cause| cause.to_string())?;
-    for (option, variable) in [("endpoint", "AWS_ENDPOINT_URL_S3"), ("region", "AWS_REGION")] {
-        variables.extend(options.remove(option).map(|value| (variable.into(), value)));
+    let options = options.map_err(|cause| cause.to_string())?;
+
+    let profile = Profile::load(variables)?;
+    let choose = |option, names: &[&str], setting| {
+        let from_variables = || names.iter().find_map(|name| variables.get(name));
+        options.get(option).map(String::as_str).or_else(from_variables).or(profile.get(setting))
+    };
+    let region = choose("region", &["AWS_REGION", "AWS_DEFAULT_REGION"], "region");
+    let region = region.unwrap_or("us-east-1");
+    if !is_name(region) {
+        return Err("its region (AWS_REGION) has a space or another stray character".into());
     }
-    check(&variables)?;
-    Ok((client(bucket, &variables)?, prefix))
+    let server = choose("endpoint", &["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"], "endpoint_url");
+    let server = parse_server(server.unwrap_or(&aws_server("s3", region)))?;
+    let ca_bundle = variables.get("AWS_CA_BUNDLE").or(profile.get("ca_bundle")).map(Into::into);
+
+    // Once more after a closed connection, within the same timeout. The HTTP client has no timeouts
+    // of its own, so none leads to a retry.
+    let init_backoff = Duration::from_millis(20);
+    let backoff = BackoffConfig { init_backoff, ..BackoffConfig::default() };
+    let client = with_identity(identity::choose(variables, &profile)?, variables, region)?
+        .with_bucket_name(bucket)
+        .with_region(region)
+        .with_endpoint(server.as_str().trim_end_matches('/'))
+        .with_retry(RetryConfig { max_retries: 1, backoff, ..RetryConfig::default() })
+        // Not every service has `DeleteObjects`.
+        .with_disable_bulk_delete(true)
+        .with_http_connector(Connector { ca_bundle })
+        .build();
+    Ok((client.map_err(|cause| format!("the AWS_* variables are wrong: {cause}"))?, prefix))
+}
+
+fn with_identity(
+    identity: Identity,
+    variables: &Variables,
+    region: &str,
+) -> Result<AmazonS3Builder, String> {
+    let builder = AmazonS3Builder::new();
+    Ok(match identity {
+        Identity::Anonymous => builder.with_skip_signature(true),
+        Identity::Keys(keys) => {
+            builder.with_credentials(Arc::new(StaticCredentialProvider::new(keys)))
+        }
+        Identity::Temporary(source) => builder.with_credentials(Arc::new(Provider::new(source))),
+        Identity::WebToken { token_file, role, session } => {
+            let usual = aws_server("sts", region);
+            let sts = parse_server(variables.get("AWS_ENDPOINT_URL_STS").unwrap_or(&usual))?;
+            if sts.scheme() == "http" && !http::is_loopback(&sts) {
+                return Err(
+                    "AWS_ENDPOINT_URL_STS must be `https://`, since it gets the token".into()
+                );
+            }
+            builder
+                .with_config(Setting::WebIdentityTokenFile, token_file)
+                .with_config(Setting::RoleArn, role)
+                .with_config(Setting::RoleSessionName, session.unwrap_or("jitkit".into()))
+                .with_config(Setting::StsEndpoint, sts)
+        }
+        Identity::Instance => match variables.get("AWS_EC2_METADATA_SERVICE_ENDPOINT") {
+            Some(url) => {
+                builder.with_metadata_endpoint(parse_server(url)?.as_str().trim_end_matches('/'))
+            }
+            None => builder,
+        },
+    })
+}
+
+/// China's regions have a domain of their own.
+fn aws_server(service: &str, region: &str) -> String {
+    let domain = if region.starts_with("cn-") { "amazonaws.com.cn" } else { "amazonaws.com" };
+    format!("https://{service}.{region}.{domain}")
 }
 
 fn is_name(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|it| it.is_ascii_alphanumeric() || b"-._".contains(&it))
-}
-
-fn check(variables: &Variables) -> Result<(), String> {
-    for name in IN_HEADERS {
-        let is_fit = |value: &String| match name.ends_with("REGION") {
-            true => is_name(value),
-            false => value.bytes().all(|byte| byte.is_ascii_graphic()),
-        };
-        if !variables.get(name).is_none_or(is_fit) {
-            return Err(format!("{name} has a space, a line break or another stray character"));
-        }
-    }
-    let is_on = |name| variables.get(name).is_some_and(|it| it.eq_ignore_ascii_case("true"));
-    let has_credentials =
-        CREDENTIALS.iter().any(|names| names.iter().all(|&name| variables.contains_key(name)));
-    if is_on("AWS_EC2_METADATA_DISABLED") && !has_credentials && !is_on("AWS_SKIP_SIGNATURE") {
-        return Err("it has no credentials: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY".into());
-    }
-    Ok(())
-}
-
-fn client(bucket: &str, variables: &Variables) -> Result<AmazonS3, String> {
-    let mut builder = AmazonS3Builder::new();
-    for (name, value) in variables {
-        if let Ok(setting) = name.to_ascii_lowercase().parse() {
-            builder = builder.with_config(setting, value);
-        }
-    }
-    let server =
-        [Setting::S3Endpoint, Setting::Endpoint].iter().find_map(|it| builder.get_config_value(it));
-    let server = server.as_deref().map(parse_server).transpose()?;
-    if let Some(server) = &server {
-        builder = builder.with_config(Setting::S3Endpoint, server.as_str().trim_end_matches('/'));
-    }
-    // Once more after a closed connection or a 503, within the same timeout. The HTTP client has no
-    // timeouts of its own, so none leads to a retry.
-    let init_backoff = Duration::from_millis(20);
-    let backoff = BackoffConfig { init_backoff, ..BackoffConfig::default() };
-    builder
-        .with_bucket_name(bucket)
-        .with_retry(RetryConfig { max_retries: 1, backoff, ..RetryConfig::default() })
-        // Not every service has `DeleteObjects`.
-        .with_disable_bulk_delete(true)
-        .with_allow_http(server.as_ref().is_some_and(|it| it.scheme() == "http"))
-        .with_http_connector(Connector::new(server.as_ref(), variables.get("AWS_CA_BUNDLE")))
-        .build()
-        .map_err(|cause| format!("the AWS_* variables are wrong: {cause}"))
 }
 
 fn parse_server(text: &str) -> Result<Url, &'static str> {
@@ -105,22 +113,33 @@ fn parse_server(text: &str) -> Result<Url, &'static str> {
             && url[url::Position::AfterPath..].is_empty()
     };
     let url = Url::parse(text).ok().filter(is_plain);
-    url.ok_or("its endpoint (AWS_ENDPOINT_URL) must be like `https://host` or `http://host:9000`")
+    url.ok_or("an endpoint (AWS_ENDPOINT_URL) must be like `https://host` or `http://host:9000`")
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn parse_with(url: &str, variables: &[(&str, &str)]) -> Result<Path, String> {
-        let variables = variables.iter().map(|&(name, value)| (name.into(), value.into()));
-        parse(url, variables.collect()).map(|(_, prefix)| prefix)
+    fn parse_with(url: &str, variables: &[(&str, &str)]) -> Result<(AmazonS3, Path), String> {
+        parse(url, &Variables::new(variables.iter().copied()))
     }
 
     #[test]
     fn a_prefix_is_optional_and_may_end_in_a_slash() {
         for (url, prefix) in [("s3://b", ""), ("s3://b/", ""), ("s3://b/c%20i/x/", "c i/x")] {
-            assert_eq!(parse_with(url, &[]).unwrap().as_ref(), prefix);
+            assert_eq!(parse_with(url, &[]).unwrap().1.as_ref(), prefix);
+        }
+    }
+
+    #[test]
+    fn only_listed_variables_choose_the_server_and_china_has_its_own() {
+        for (variable, server) in [
+            (("AWS_REGION", "cn-north-1"), "https://s3.cn-north-1.amazonaws.com.cn/b"),
+            (("AWS_DEFAULT_REGION", "eu-west-1"), "https://s3.eu-west-1.amazonaws.com/b"),
+            (("AWS_ENDPOINT", "https://elsewhere"), "https://s3.us-east-1.amazonaws.com/b"),
+        ] {
+            let client = format!("{:?}", parse_with("s3://b", &[variable]).unwrap().0);
+            assert!(client.contains(&format!("{server:?}")), "{client}");
         }
     }
 
@@ -142,10 +161,14 @@ mod tests {
     }
 
     #[test]
-    fn wrong_variables_are_refused_before_any_request() {
+    fn an_identity_that_is_set_up_in_part_is_refused_before_any_request() {
         for (variable, expected) in [
-            (("AWS_ACCESS_KEY_ID", "id"), "SecretAccessKey"),
+            (("AWS_ACCESS_KEY_ID", "id"), "AWS_SECRET_ACCESS_KEY is missing"),
+            (("AWS_SESSION_TOKEN", "token"), "AWS_ACCESS_KEY_ID is missing"),
             (("AWS_SESSION_TOKEN", "token\n"), "line break"),
+            (("AWS_ROLE_ARN", "arn"), "together"),
+            (("AWS_PROFILE", "ci"), "neither"),
+            (("AWS_CONTAINER_CREDENTIALS_FULL_URI", "http://far.invalid"), "https://"),
             (("AWS_EC2_METADATA_DISABLED", "true"), "no credentials"),
         ] {
             let error = parse_with("s3://bucket", &[variable]).unwrap_err();

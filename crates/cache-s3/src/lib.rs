@@ -3,7 +3,7 @@
 //! Most programs turn on the feature `s3` of `jitkit-cache`, and never name this crate.
 //!
 //! A URL is `s3://BUCKET[/PREFIX][?OPTION=VALUE&…]`. Credentials come from AWS's usual variables,
-//! or else from the machine's role. The options `endpoint` and `region` take the place of
+//! a profile, or the container's or the machine's role. The options `endpoint` and `region` take the place of
 //! `AWS_ENDPOINT_URL` and `AWS_REGION`.
 //!
 //! The calls block, and may be made from any thread, even one of a tokio runtime.
@@ -23,6 +23,10 @@ mod backend;
 mod config;
 mod failure;
 mod http;
+mod identity;
+mod profile;
+mod temporary;
+mod variables;
 
 pub use backend::S3Backend;
 use jitkit_cache_remote::Scheme;

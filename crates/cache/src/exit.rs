@@ -6,13 +6,18 @@ use std::ffi::c_int;
 use std::sync::{Mutex, Once};
 use std::time::{Duration, Instant};
 
-use jitkit_cache_remote::finish_uploads;
+use jitkit_cache_remote::{finish_uploads, save_itineraries};
 use tracing::Level;
 
 use crate::log::Log;
 use crate::usage;
 
-const MORE_TIME: &str = "JITKIT_CACHE_REMOTE_TIMEOUT gives it more time";
+const REMEDY: &str = "a later run or `jitkit cache push` sends them";
+
+/// At exit, uploads get this many of the remote's timeouts to finish.
+const TIMEOUTS_AT_EXIT: u32 = 5;
+/// After this many times that limit, a worker waits again.
+const PATIENCE_RETURNS: u32 = 6;
 
 /// It is only ever tried, since in a forked child its holder may be gone.
 static TERMS: Mutex<Terms> = Mutex::new(Terms::NONE);
@@ -23,10 +28,13 @@ struct Terms {
     limit: Duration,
     log: Log,
     gave_up: Option<Instant>,
+    /// When [`finish_briefly`] last waited in vain.
+    fell_behind: Option<Instant>,
 }
 
 impl Terms {
-    const NONE: Self = Self { limit: Duration::ZERO, log: Log(None), gave_up: None };
+    const NONE: Self =
+        Self { limit: Duration::ZERO, log: Log(None), gave_up: None, fell_behind: None };
 }
 
 /// Waits for uploads, for five times the remote's timeout at most, and writes the counts of hits
@@ -34,8 +42,27 @@ impl Terms {
 ///
 /// This happens by itself when `main` returns or `exit` is called. Call it before `_exit` or `exec`.
 pub fn finish() {
+    save_itineraries();
+    wait_for_uploads();
     usage::flush();
-    let Terms { limit, log, gave_up } = TERMS.try_lock().map_or(Terms::NONE, |terms| *terms);
+}
+
+/// Waits for uploads, for one of the remote's timeouts at most. It is for a process that may be
+/// killed as soon as it has given its result, such as a worker in a pool.
+///
+/// After a wait in vain it returns at once for a while, since the remote is too slow to wait for.
+pub fn finish_briefly() {
+    let Ok(Terms { limit, fell_behind, .. }) = TERMS.try_lock().map(|terms| *terms) else { return };
+    if fell_behind.is_none_or(|since| since.elapsed() > limit * PATIENCE_RETURNS)
+        && finish_uploads(limit / TIMEOUTS_AT_EXIT) > 0
+        && let Ok(mut terms) = TERMS.try_lock()
+    {
+        terms.fell_behind = Some(Instant::now());
+    }
+}
+
+fn wait_for_uploads() {
+    let Terms { limit, log, gave_up, .. } = TERMS.try_lock().map_or(Terms::NONE, |terms| *terms);
     // An exit right after a call must not wait a second time.
     if gave_up.is_some_and(|it| it.elapsed() < limit) {
         return;
@@ -43,9 +70,7 @@ pub fn finish() {
     if let left @ 1.. = finish_uploads(limit) {
         log.write(
             Level::WARN,
-            &format_args!(
-                "gave up on uploads to the remote after {limit:?}, with {left} left; {MORE_TIME}"
-            ),
+            &format_args!("stopped waiting for uploads to the remote, with {left} left; {REMEDY}"),
         );
         if let Ok(mut terms) = TERMS.try_lock() {
             terms.gave_up = Some(Instant::now());
@@ -53,7 +78,7 @@ pub fn finish() {
     }
 }
 
-pub(crate) fn finish_at_exit(limit: Duration, log: Log) {
+pub(crate) fn finish_at_exit(timeout: Duration, log: Log) {
     unsafe extern "C" {
         fn atexit(handler: extern "C" fn()) -> c_int;
     }
@@ -61,10 +86,11 @@ pub(crate) fn finish_at_exit(limit: Duration, log: Log) {
         // Thread-locals are gone by now, and a subscriber of the program's may panic over that.
         drop(std::panic::catch_unwind(finish));
     }
+    let limit = timeout * TIMEOUTS_AT_EXIT;
     if let Ok(mut terms) = TERMS.try_lock()
         && limit >= terms.limit
     {
-        *terms = Terms { limit, log, gave_up: None };
+        *terms = Terms { limit, log, ..Terms::NONE };
     }
     static REGISTERED: Once = Once::new();
     // SAFETY: The handler does not unwind. If this library is unloaded, the C library runs it then.

@@ -5,6 +5,7 @@
 //!
 //! ```text
 //! line = ("loaded" | "compiled" | "uncachable") TAB microseconds TAB overload TAB reason LF
+//!      | ("uploading" | "uploaded") TAB "0" TAB overload TAB key LF
 //! ```
 //!
 //! The processes may be of another release, so a reader skips the lines that it cannot parse.
@@ -26,7 +27,7 @@ use jitkit_cache_core::{Event, EventKind};
 /// The environment variable that names the file.
 pub const VARIABLE: &str = "JITKIT_RUN_JOURNAL";
 
-/// Whether an overload was loaded or compiled.
+/// What has become of an overload.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
     /// It came from the cache.
@@ -35,26 +36,32 @@ pub enum Outcome {
     Compiled,
     /// It was compiled, as it will be every time.
     Uncachable,
+    /// Its entry is to go to the remote. Unless `Uploaded` follows, it has not.
+    Uploading,
+    /// Its entry has reached the remote.
+    Uploaded,
 }
 
 /// One line of the file.
 #[derive(Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Line<'a> {
-    /// Whether the overload was loaded or compiled.
+    /// What has become of the overload.
     pub outcome: Outcome,
     /// How long its compile takes; zero if it is uncachable.
     pub compile_time: Duration,
     /// Its name and signature.
     pub overload: &'a str,
-    /// Why it was not loaded; empty if it was.
+    /// Why it was not loaded, if it was not; or, for an upload, the entry's key.
     pub reason: &'a str,
 }
 
-const WORDS: [(Outcome, &str); 3] = [
+const WORDS: [(Outcome, &str); 5] = [
     (Outcome::Loaded, "loaded"),
     (Outcome::Compiled, "compiled"),
     (Outcome::Uncachable, "uncachable"),
+    (Outcome::Uploading, "uploading"),
+    (Outcome::Uploaded, "uploaded"),
 ];
 
 impl<'a> Line<'a> {
@@ -82,6 +89,8 @@ pub(crate) fn record(path: &Path, event: &Event) {
         EventKind::Uncachable { reason, .. } => {
             (Outcome::Uncachable, Duration::ZERO, reason.clone())
         }
+        EventKind::Uploading(key) => (Outcome::Uploading, Duration::ZERO, key.to_string()),
+        EventKind::Uploaded(key) => (Outcome::Uploaded, Duration::ZERO, key.to_string()),
         _ => return,
     };
     let [overload, reason] =

@@ -35,7 +35,7 @@ mod usage;
 pub use backend::*;
 #[doc(no_inline)]
 pub use events::*;
-pub use exit::finish;
+pub use exit::{finish, finish_briefly};
 pub use jitkit_cache_core::{
     BoxError, Cache, CacheImpl, Dependencies, Fingerprint, FunctionCache, Inputs, Lookup, Origin,
     Overload, Payload, RawBytes, Store, Unit, inspect,
@@ -77,15 +77,17 @@ pub mod lookup {
 pub mod remote {
     //! Storage that machines share, and the keys that sign what goes there.
 
-    pub use jitkit_cache_core::{KeyId, Keyring, RemoteLayer, Upload};
-    pub use jitkit_cache_remote::{Endpoint, Remote, Scheme, finish_uploads, parse_duration};
+    pub use jitkit_cache_core::{Forgery, KeyId, Keyring, Outbox, RemoteLayer, Signature, Upload};
+    pub use jitkit_cache_remote::{
+        Endpoint, Remote, Scheme, Verdict, finish_uploads, parse_duration,
+    };
 }
 
 pub mod source {
     //! Keying code by its source file, and picking a folder for it.
 
     pub use jitkit_cache_core::{Locator, Root, Source};
-    pub use jitkit_cache_fs::{InTree, Interactive, UserProvided, UserWide};
+    pub use jitkit_cache_fs::{InTree, Interactive, Temporary, UserProvided, UserWide};
 
     pub use crate::source_caches::SourceCaches;
 }

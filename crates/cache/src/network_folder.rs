@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 use jitkit_cache_core::{Address, Backend, Blob, Error, ErrorKind, Key, Root, UnitId};
-use jitkit_cache_fs::{DirBackend, DirOptions};
+use jitkit_cache_fs::DirBackend;
 use jitkit_cache_remote::{Endpoint, Scheme, parse_options, run_within};
 
 /// The scheme `file`, for a folder on a network file system.
@@ -29,18 +29,18 @@ struct NetworkFolder {
 struct Place {
     reader: DirBackend,
     root: Root,
-    options: DirOptions,
+    max_size: Option<u64>,
     /// Made by the first write, so that a reader needs no right to write.
     writer: OnceLock<DirBackend>,
 }
 
 impl NetworkFolder {
     fn open(endpoint: &Endpoint) -> Result<Self, Error> {
-        let (path, options) =
+        let (path, max_size) =
             parse(endpoint.url()).map_err(|it| Error::new(ErrorKind::Invalid, it))?;
         let root = Root::new(path);
         let reader = DirBackend::open_untrusted(&root)?.marking_use(!endpoint.is_read_only());
-        let place = Place { reader, root, options, writer: OnceLock::new() };
+        let place = Place { reader, root, max_size, writer: OnceLock::new() };
         Ok(Self { endpoint: endpoint.clone(), place: Arc::new(place) })
     }
 
@@ -68,7 +68,7 @@ impl Place {
             return Ok(writer);
         }
         self.require_root()?;
-        let writer = DirBackend::open_for_anyone(&self.root, self.options)?;
+        let writer = DirBackend::open_for_anyone(&self.root, self.max_size)?;
         Ok(self.writer.get_or_init(|| writer))
     }
 }
@@ -87,6 +87,7 @@ impl Backend for NetworkFolder {
     }
 
     fn put(&self, Address { unit, key }: Address<'_>, record: &[u8]) -> Result<(), Error> {
+        self.endpoint.check_writable()?;
         let (unit, record) = (unit.clone(), record.to_vec());
         self.within(self.endpoint.timeout_for(record.len() as u64), move |place| {
             place.writer()?.put(Address { unit: &unit, key }, &record)
@@ -94,6 +95,7 @@ impl Backend for NetworkFolder {
     }
 
     fn remove(&self, Address { unit, key }: Address<'_>) -> Result<(), Error> {
+        self.endpoint.check_writable()?;
         let unit = unit.clone();
         let remove = move |place: &Place| place.writer()?.remove(Address { unit: &unit, key });
         self.within(self.endpoint.timeout(), remove)
@@ -105,16 +107,15 @@ impl Backend for NetworkFolder {
     }
 }
 
-fn parse(url: &str) -> Result<(PathBuf, DirOptions), String> {
+fn parse(url: &str) -> Result<(PathBuf, Option<u64>), String> {
     let rest = url.split_once("://").unwrap_or_default().1;
     let (path, query) = rest.split_once('?').unwrap_or((rest, ""));
-    let mut options = DirOptions::new();
     let given = parse_options(query, &["max_size"]).map_err(|cause| cause.to_string())?;
-    if let Some(size) = given.get("max_size") {
-        let size = size.parse().ok().map(|ByteSize(bytes)| bytes).filter(|&bytes| bytes >= 4096);
-        options =
-            options.max_size(size.ok_or("`max_size` takes a size from `4KiB`, such as `20G`")?);
-    }
+    let max_size = given.get("max_size").map(|size| match size.parse() {
+        Ok(ByteSize(bytes @ 4096..)) => Ok(bytes),
+        _ => Err("`max_size` takes a size from `4KiB`, such as `20G`"),
+    });
+    let max_size = max_size.transpose()?;
     let path = path.strip_prefix("localhost").filter(|it| it.starts_with('/')).unwrap_or(path);
     let path =
         percent_encoding::percent_decode_str(path).decode_utf8().map_err(|it| it.to_string())?;
@@ -124,7 +125,7 @@ fn parse(url: &str) -> Result<(PathBuf, DirOptions), String> {
         (false, _) => path.into_owned(),
     };
     match PathBuf::from(path) {
-        path if path.is_absolute() => Ok((path, options)),
+        path if path.is_absolute() => Ok((path, max_size)),
         _ => Err("it takes an absolute path, as in `file:///mnt/cache`".into()),
     }
 }

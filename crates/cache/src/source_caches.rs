@@ -52,10 +52,7 @@ impl SourceCaches {
     fn open(&self, source: &Source) -> Opened {
         let roots = self.settings.chain().roots(source);
         let mut opened = self.opened.lock().unwrap_or_else(PoisonError::into_inner);
-        let open = || {
-            let (store, locator) = self.settings.locate(source, &self.sharing);
-            (store.build(), locator)
-        };
+        let open = || self.settings.locate(source, &self.sharing).build();
         opened.entry(roots).or_insert_with(open).clone()
     }
 }

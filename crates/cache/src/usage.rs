@@ -40,12 +40,14 @@ struct Counts {
     remote_hits: AtomicU64,
     misses: AtomicU64,
     uncachable: AtomicU64,
+    remote_errors: AtomicU64,
     saved_micros: AtomicU64,
 }
 
 impl Counts {
     fn register(folder: Arc<DirBackend>) -> Arc<Self> {
-        let [due, hits, remote_hits, misses, uncachable, saved_micros] = Default::default();
+        let [due, hits, remote_hits, misses, uncachable, remote_errors, saved_micros] =
+            Default::default();
         let started = Instant::now();
         let counts = Arc::new(Self {
             folder,
@@ -55,6 +57,7 @@ impl Counts {
             remote_hits,
             misses,
             uncachable,
+            remote_errors,
             saved_micros,
         });
         with_all(|all| {
@@ -76,6 +79,7 @@ impl Counts {
             EventKind::Miss(Miss::Disabled | Miss::Verifying) => return,
             EventKind::Miss(_) => _ = self.misses.fetch_add(1, Relaxed),
             EventKind::Uncachable { .. } => _ = self.uncachable.fetch_add(1, Relaxed),
+            EventKind::RemoteFailed(_) => _ = self.remote_errors.fetch_add(1, Relaxed),
             _ => return,
         }
         let second = self.started.elapsed().as_secs();
@@ -91,6 +95,7 @@ impl Counts {
         usage.remote_hits = self.remote_hits.swap(0, Relaxed);
         usage.misses = self.misses.swap(0, Relaxed);
         usage.uncachable = self.uncachable.swap(0, Relaxed);
+        usage.remote_errors = self.remote_errors.swap(0, Relaxed);
         usage.saved_micros = self.saved_micros.swap(0, Relaxed);
         if usage != Usage::default() {
             // They are only figures, and worth no warning.

@@ -1,6 +1,7 @@
 //! `jitkit cache`: its subcommands. Each parses its arguments, calls `jitkit-cache-admin`, and
 //! describes the result.
 
+mod conformance;
 mod entry;
 mod error;
 mod explain;
@@ -12,6 +13,7 @@ mod keygen;
 mod list;
 mod place;
 mod progress;
+mod push;
 mod status;
 mod verify;
 
@@ -35,8 +37,12 @@ pub(crate) enum Command {
     Export(export::Export),
     /// Add the entries of a bundle to the cache
     Import(import::Import),
-    /// Make a signing key, for bundles and remotes
+    /// Upload the entries that the remote lacks
+    Push(push::Push),
+    /// Make a secret and a public key, for bundles and remotes
     Keygen(keygen::Keygen),
+    /// Check that a remote behaves as the cache expects
+    Conformance(conformance::Conformance),
 }
 
 impl Command {
@@ -50,7 +56,9 @@ impl Command {
             Self::Clear(clear) => clear.run(),
             Self::Export(export) => export.run(),
             Self::Import(import) => import.run(),
+            Self::Push(push) => push.run(),
             Self::Keygen(keygen) => keygen.run(),
+            Self::Conformance(conformance) => conformance.run(),
         }
         .unwrap_or_else(|error| Outcome::error(error.status(), error))
     }

@@ -24,8 +24,8 @@ mod cranelift {}
 mod refnanny {}
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/remotes.md")]
-mod remotes {}
+#[doc = include_str!("../../../docs/backends.md")]
+mod backends {}
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/stats.md")]

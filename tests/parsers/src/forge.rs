@@ -11,6 +11,8 @@ pub const TRAILER_LEN: usize = 104;
 const SIGNATURE: usize = 88;
 const CHECKSUM: usize = 24;
 
+/// The one in `keys.txt`.
+const SECRET: [u8; 32] = [1; 32];
 const VERSION: [u8; 2] = 1_u16.to_le_bytes();
 const CHUNK_LEN: usize = 256 << 10;
 
@@ -63,7 +65,7 @@ pub(crate) fn signed(record: &[u8], key: Key) -> Vec<u8> {
     record[start - 2..start].copy_from_slice(&KEYED_BLAKE3.to_le_bytes());
     let key = blake3::Hash::from_hex(key.to_string()).expect("a key is a hash");
     let mac = mac("jitkit record signature", &[&record[..start], key.as_bytes(), &VERSION]);
-    record[start..][..40].copy_from_slice(&[&mac[..], &keyring().signer().0].concat());
+    record[start..][..40].copy_from_slice(&[&mac[..], &key_id()].concat());
     renew_checksum(&mut record);
     record
 }
@@ -76,7 +78,7 @@ pub fn item_head(address: Address<'_>, record_len: u64) -> Vec<u8> {
 
 /// The start of a bundle, up to its first chunk.
 pub fn bundle_header() -> Vec<u8> {
-    [&b"JITKITBN"[..], &VERSION, &keyring().signer().0, &[0; 16]].concat()
+    [&b"JITKITBN"[..], &VERSION, &key_id(), &[0; 16]].concat()
 }
 
 /// A bundle whose signed chunks carry `data`.
@@ -97,8 +99,16 @@ pub fn compressed(content: &[u8]) -> Vec<u8> {
     zstd::bulk::compress(content, 1).expect("memory")
 }
 
+/// The parcel whose signed part is `signed`, as a remote would have it under `key`.
+pub(crate) fn parcel(signed: &[u8], key: Key) -> Vec<u8> {
+    let mac = mac("jitkit parcel signature", &[signed, key.as_bytes()]);
+    [signed, &key_id(), &mac, &[0; 32], &2_u16.to_le_bytes(), b"JITKIT"].concat()
+}
+
+fn key_id() -> [u8; 8] {
+    *blake3::derive_key("jitkit key id", &SECRET).first_chunk().expect("32 bytes")
+}
+
 fn mac(purpose: &str, parts: &[&[u8]]) -> [u8; 32] {
-    let keyring = keyring();
-    let secret = keyring.derive(keyring.signer(), purpose).expect("a keyring has its signer");
-    blake3::keyed_hash(&secret, &parts.concat()).into()
+    blake3::keyed_hash(&blake3::derive_key(purpose, &SECRET), &parts.concat()).into()
 }

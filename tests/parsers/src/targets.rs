@@ -1,12 +1,15 @@
 //! The list of targets. Each file below has one's `run` and `seeds`.
 
+mod aws;
 mod bundle;
 mod command;
 mod dump;
 mod entry;
 mod manifest;
+mod parcel;
 mod profile;
 mod pystats;
+mod reply;
 mod settings;
 mod toy;
 
@@ -25,6 +28,9 @@ pub struct Target {
 pub const TARGETS: &[Target] = &[
     Target { name: "entry", run: entry::run, seeds: entry::seeds },
     Target { name: "manifest", run: manifest::run, seeds: manifest::seeds },
+    Target { name: "parcel", run: parcel::run, seeds: parcel::seeds },
+    Target { name: "reply", run: reply::run, seeds: reply::seeds },
+    Target { name: "aws", run: aws::run, seeds: aws::seeds },
     Target { name: "bundle", run: bundle::run, seeds: bundle::seeds },
     Target { name: "dump", run: dump::run, seeds: dump::seeds },
     Target { name: "pystats", run: pystats::run, seeds: pystats::seeds },

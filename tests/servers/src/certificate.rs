@@ -9,12 +9,13 @@ use crate::process::spawned;
 pub(crate) const CERTIFICATE: &str = "public.crt";
 
 /// Writes `private.key`, and a [`CERTIFICATE`] for 127.0.0.1 alone that vouches for itself.
-pub(crate) fn make(folder: &Path) -> Option<()> {
+/// Left to itself, OpenSSL marks such a certificate as an authority's.
+pub(crate) fn make(folder: &Path, is_authority: bool) -> Option<()> {
     let made = Command::new("openssl")
         .args(["req", "-x509", "-nodes", "-days", "2", "-subj", "/CN=jitkit tests"])
         .args(["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1"])
         .args(["-addext", "subjectAltName=IP:127.0.0.1"])
-        .args(["-addext", "basicConstraints=critical,CA:FALSE"])
+        .args(["-addext", &format!("basicConstraints=critical,CA:{is_authority}")])
         .args(["-keyout", "private.key", "-out", CERTIFICATE])
         .current_dir(folder)
         .output();

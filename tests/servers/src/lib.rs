@@ -11,7 +11,10 @@ mod minio;
 mod process;
 mod redis;
 mod relay;
+mod web;
 
 pub use minio::Minio;
+pub use process::free_port;
 pub use redis::Redis;
 pub use relay::{Pace, Relay};
+pub use web::Web;

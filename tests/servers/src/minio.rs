@@ -42,12 +42,10 @@ impl Minio {
             fs::create_dir_all(made).expect("a folder for the server");
         }
         if is_tls {
-            certificate::make(&certificates)?;
+            certificate::make(&certificates, false)?;
         }
         let arguments = "server data --address 127.0.0.1:{port} --certs-dir certs";
         let recipe = Recipe {
-            program: "minio",
-            arguments: arguments.split(' ').map(String::from).collect(),
             variables: &[
                 ("MINIO_ROOT_USER", KEY_ID),
                 ("MINIO_ROOT_PASSWORD", SECRET),
@@ -56,7 +54,7 @@ impl Minio {
                 ("MINIO_BROWSER", "off"),
                 ("MINIO_API_ODIRECT", "off"),
             ],
-            ready: "API: http",
+            ..Recipe::new("minio", arguments, "API: http")
         };
         Some(Self { process: Process::start(recipe, folder)?, is_tls })
     }

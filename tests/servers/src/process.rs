@@ -20,6 +20,8 @@ pub(crate) struct Recipe {
     pub(crate) program: &'static str,
     /// `{port}` stands for the port.
     pub(crate) arguments: Vec<String>,
+    /// The text of the file `config`, likewise.
+    pub(crate) config: String,
     pub(crate) variables: &'static [(&'static str, &'static str)],
     /// What it prints once it serves.
     pub(crate) ready: &'static str,
@@ -89,8 +91,15 @@ impl Drop for Process {
 }
 
 impl Recipe {
+    /// `arguments` are split at spaces.
+    pub(crate) fn new(program: &'static str, arguments: &str, ready: &'static str) -> Self {
+        let arguments = arguments.split_whitespace().map(String::from).collect();
+        Self { program, arguments, config: String::new(), variables: &[("LC_ALL", "C")], ready }
+    }
+
     fn spawn(&self, folder: &TempDir, port: u16) -> io::Result<Child> {
         let log = File::create(folder.path().join("log"))?;
+        fs::write(folder.path().join("config"), self.config.replace("{port}", &port.to_string()))?;
         let is_setting = |name: &OsString| name.to_string_lossy().starts_with("MINIO_");
         let mut command = Command::new(self.program);
         for name in std::env::vars_os().map(|(name, _)| name).filter(is_setting) {
@@ -119,6 +128,7 @@ pub(crate) fn spawned<T>(program: &str, result: io::Result<T>) -> Option<T> {
     }
 }
 
-fn free_port() -> u16 {
+/// A port on 127.0.0.1 on which nothing listens just now.
+pub fn free_port() -> u16 {
     TcpListener::bind("127.0.0.1:0").and_then(|it| it.local_addr()).expect("a free port").port()
 }

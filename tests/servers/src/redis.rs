@@ -32,18 +32,23 @@ impl Redis {
         Self::launch(&format!("--port 0 --tls-port {{port}} --tls-auth-clients no {files}"), true)
     }
 
+    /// Starts a sentinel that calls the server at `primary` "main", with one more line of settings.
+    pub fn start_sentinel(primary: u16, setting: &str) -> Option<Self> {
+        let monitor = format!("sentinel monitor main 127.0.0.1 {primary} 1");
+        let config = format!("bind 127.0.0.1\nport {{port}}\n{monitor}\n{setting}\n");
+        let recipe =
+            Recipe { config, ..Recipe::new("redis-server", "config --sentinel", "+monitor") };
+        let process = Process::start(recipe, TempDir::new().expect("a temporary folder"))?;
+        Some(Self { process, is_tls: false })
+    }
+
     fn launch(arguments: &str, is_tls: bool) -> Option<Self> {
         let folder = TempDir::new().expect("a temporary folder");
         if is_tls {
-            certificate::make(folder.path())?;
+            certificate::make(folder.path(), true)?;
         }
-        let always = ["--bind", "127.0.0.1", "--save", ""].into_iter();
-        let recipe = Recipe {
-            program: "redis-server",
-            arguments: always.chain(arguments.split_whitespace()).map(String::from).collect(),
-            variables: &[("LC_ALL", "C")],
-            ready: "Ready to accept connections",
-        };
+        let mut recipe = Recipe::new("redis-server", arguments, "Ready to accept connections");
+        recipe.arguments.extend(["--bind", "127.0.0.1", "--save", ""].map(String::from));
         Some(Self { process: Process::start(recipe, folder)?, is_tls })
     }
 

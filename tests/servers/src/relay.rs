@@ -4,7 +4,7 @@ use std::io::{self, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// How a [`Relay`] passes on the server's answers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -18,6 +18,8 @@ pub enum Pace {
     Trickle,
     /// At about 1 MiB a second, and the requests too.
     Slow,
+    /// As on a network with a round trip of 1 ms, and answers at 1 Gbit/s.
+    Gigabit,
     /// As they come, but a connection is cut once the client has sent so many bytes on it.
     CutAfter(usize),
 }
@@ -108,6 +110,10 @@ impl Shared {
         match pace {
             Pace::CutAfter(limit) if before >= limit => Err(io::ErrorKind::BrokenPipe.into()),
             Pace::Slow => write_slowly(server, bytes),
+            Pace::Gigabit => {
+                thread::sleep(Duration::from_millis(1));
+                server.write_all(bytes)
+            }
             _ => server.write_all(bytes),
         }
     }
@@ -121,6 +127,14 @@ impl Shared {
         match pace {
             Pace::Full | Pace::CutAfter(_) => client.write_all(bytes),
             Pace::Slow => write_slowly(client, bytes),
+            Pace::Gigabit => {
+                // A sleep would overshoot by more than a small answer takes.
+                let arrival = Instant::now() + Duration::from_nanos(8 * bytes.len() as u64);
+                while Instant::now() < arrival {
+                    std::hint::spin_loop();
+                }
+                client.write_all(bytes)
+            }
             Pace::Silent => Ok(()),
             Pace::Trickle => {
                 let (head, rest) =

@@ -48,7 +48,7 @@ impl Job {
         self.function < 2 && self.signature == 0
     }
 
-    fn uses_rate(self) -> bool {
+    pub(crate) fn uses_rate(self) -> bool {
         self.function % 2 == 1
     }
 

@@ -68,7 +68,7 @@ impl Member {
         become_member(self.user)?;
         let settings = Settings::from_env()?.max_size(1 << 30);
         if self.action == Action::Enter {
-            let root = settings.in_force()?.root.expect("the sandbox's");
+            let root = settings.in_force()?.roots.remove(0);
             let closed = |it| Unavailable::because("a TMPDIR that other users can enter", it);
             return Ok(fs::read_dir(root.path()).map(drop).map_err(closed)?);
         }

@@ -9,7 +9,8 @@ use std::process::ExitCode;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
-use jitkit_cache::{DirOptions, Root, Settings};
+use jitkit_cache::{DirOptions, Keyring, Root, Settings};
+use jitkit_cache_admin::{Admin, Filter, ImportOptions};
 use jitkit_cache_fs::{Gc, Maintenance};
 use libc::{EACCES, EIO, ENOLCK, ENOSPC, ENOSYS, ESTALE};
 
@@ -79,7 +80,7 @@ pub(crate) fn run(depth: Depth, options: Options) -> Result<()> {
 /// Runs the scenario with the file operation at `index` failing, if there is one, and audits the cache.
 fn fail(index: usize, error: i32, extent: Extent, options: Options) -> Result<Option<Call>> {
     let settings = Settings::from_env()?;
-    let root = settings.in_force()?.root.context("there is no root")?;
+    let root = settings.in_force()?.roots.remove(0);
     prepare(&settings, root.path())?;
 
     let (mut calls, mut first) = (0, None);
@@ -96,8 +97,8 @@ fn fail(index: usize, error: i32, extent: Extent, options: Options) -> Result<Op
         Ok(fails.then_some(error))
     };
     let scenario = {
-        let root = root.clone();
-        move || scenario(settings, &root, options.plant)
+        let (root, bundle) = (root.clone(), std::env::temp_dir().join("bundle"));
+        move || scenario(settings, &root, &bundle, options.plant)
     };
     let verdict = seccomp::supervise(scenario, decide, options.patience).and_then(|()| {
         collect(&root)?;
@@ -129,15 +130,25 @@ fn prepare(settings: &Settings, root: &Path) -> Result<()> {
 }
 
 /// Takes each path of the cache once.
-fn scenario(settings: Settings, root: &Root, plant: Option<Plant>) {
+fn scenario(settings: Settings, root: &Root, bundle: &Path, plant: Option<Plant>) {
     // Too small for the mapped entry, so the first write evicts.
-    let compiler = Compiler::open(&settings.max_size(64 << 10), plant);
+    let compiler = Compiler::open(&settings.clone().max_size(64 << 10), plant);
     for job in [MAPPED, PLAIN, PLAIN, DEPENDENT, Job { rate: 2, ..DEPENDENT }, DEPENDENT] {
         compiler.get(job, || ());
     }
     compiler.flush(PLAIN);
-    // Unlike a compile, it may fail.
+    // Unlike a compile, these may fail.
+    let _ = carry_in_a_bundle(&settings, bundle);
     let _ = collect(root);
+}
+
+/// Exports the cache, takes an entry out, and imports it again.
+fn carry_in_a_bundle(settings: &Settings, bundle: &Path) -> Result<()> {
+    let admin = Admin::new(&settings.clone().keyring(Keyring::ed25519([1; 32])))?;
+    admin.export(File::create(bundle)?, &Filter::new())?;
+    Compiler::open(settings, None).flush(DEPENDENT);
+    admin.import(bundle, ImportOptions::new())?;
+    Ok(())
 }
 
 fn collect(root: &Root) -> Result<()> {

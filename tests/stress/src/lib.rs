@@ -8,6 +8,7 @@ mod group;
 mod injection;
 mod plant;
 mod sandbox;
+mod sharing;
 mod storm;
 
 use std::ffi::OsString;
@@ -54,6 +55,8 @@ enum Command {
     Inject(injection::Depth),
     /// Two users take turns in a folder that their group shares.
     Group,
+    /// Machines share through a remote that fails and lies, and through spoilt bundles.
+    Share,
     #[command(hide = true)]
     Worker(storm::Worker),
     #[command(hide = true)]
@@ -103,6 +106,7 @@ fn run(command: Command, options: Options) -> Result<ExitCode> {
         Command::Storm(conditions) => storm::run(conditions, options)?,
         Command::Inject(depth) => return injection::run_in_sandbox(depth, options),
         Command::Group => group::run(options)?,
+        Command::Share => sharing::run(options)?,
         Command::Worker(worker) => worker.run(options)?,
         Command::Injector(depth) => injection::run(depth, options)?,
         Command::Member(member) => member.run(options)?,

@@ -24,8 +24,8 @@ pub(crate) enum Plant {
 impl Plant {
     pub(crate) fn plant_in(self, store: StoreBuilder, settings: &Settings) -> StoreBuilder {
         let in_force = settings.in_force().expect("settings that have opened");
-        match in_force.root.map(|root| DirBackend::open(&root, in_force.dir_options)) {
-            Some(Ok(real)) => store.local(Faulty { real, plant: self }),
+        match DirBackend::open(&in_force.roots[0], in_force.dir_options) {
+            Ok(real) => store.local(Faulty { real, plant: self }),
             _ => store,
         }
     }

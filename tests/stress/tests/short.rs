@@ -55,7 +55,13 @@ fn two_users_share_a_folder_in_turn_and_in_a_storm() {
 }
 
 #[test]
+fn machines_share_through_a_troubled_remote_and_spoilt_bundles() {
+    holds("share");
+}
+
+#[test]
 fn a_wrong_payload_is_caught() {
+    catches("share --plant forgotten-dependency", "wrong payload");
     catches("storm --plant forgotten-dependency", "wrong payload");
     catches("inject --plant forgotten-dependency", "wrong payload");
 }
@@ -80,4 +86,5 @@ fn a_leftover_is_caught() {
 fn a_cache_that_keeps_nothing_is_caught() {
     catches("inject --plant amnesia", "does not heal");
     catches("group --plant amnesia", "is a miss");
+    catches("share --plant amnesia", "entries stay marked");
 }

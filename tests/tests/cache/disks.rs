@@ -28,12 +28,23 @@ fn with_own_mounts(sandbox: &Sandbox, script: &str) -> Option<Report> {
 }
 
 #[test]
+fn on_a_volume_smaller_than_the_limit_old_entries_make_room() {
+    let script = "mkdir cache; mount -t tmpfs -o size=1m none cache
+        $0 size=100000 0..30 > /dev/null
+        $0 size=2000000 huge
+        $0 size=100000 25..30 0";
+    let Some(report) = with_own_mounts(&sandbox(), script) else { return };
+    assert_eq!(report.counts(), (2, 5));
+    assert!(matches!(&*report.log, [line] if line.contains("m.huge")), "{report:?}");
+}
+
+#[test]
 fn a_full_disk_costs_one_warning_leaves_nothing_behind_and_heals() {
     let sandbox = sandbox();
     let script = "mkdir cache; mount -t tmpfs -o size=1m none cache
         $0 size=100000 old
         head -c 900000 /dev/zero > cache/filler
-        $0 size=100000 old f g
+        $0 size=100000 old size=200000 f g
         ls cache/jitkit-cache/tmp cache/jitkit-cache/locks | grep -c '^[0-9a-z-]*.$' || true
         rm cache/filler
         $0 size=100000 f f";
@@ -64,7 +75,8 @@ fn where_nothing_is_writable_entries_still_load_and_the_rest_compiles() {
     let script = "mount --bind . .; mount -o remount,bind,ro $PWD; $0 f g h h";
     let Some(report) = with_own_mounts(&sandbox, script) else { return };
     assert_eq!(report.lines, ["loaded", "loaded", "compiled: first time", "compiled: first time"]);
-    assert_eq!((report.log.len(), sandbox.files("")), (0, before));
+    assert!(matches!(&*report.log, [line] if line.contains("not saved")), "{report:?}");
+    assert_eq!(sandbox.files(""), before);
 }
 
 #[test]

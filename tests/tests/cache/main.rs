@@ -1,5 +1,7 @@
 //! The cache as users meet it: through settings, in real processes, under real trouble.
 
+#[cfg(target_os = "linux")]
+mod containers;
 mod damage;
 #[cfg(target_os = "linux")]
 mod disks;

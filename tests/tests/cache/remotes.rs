@@ -6,7 +6,7 @@ use std::net::TcpListener;
 use std::process::Command;
 
 use jitkit_cache::Keyring;
-use jitkit_test_servers::{Minio, Pace, Redis, Relay};
+use jitkit_test_servers::{Minio, Pace, Redis, Relay, Web};
 use jitkit_tests::{Report, Sandbox};
 use tempfile::TempDir;
 
@@ -26,8 +26,19 @@ impl Machine {
 
     fn with_key(variables: &Variables, key: u8) -> Self {
         let sandbox = sandbox();
-        fs::write(sandbox.path("key"), Keyring::new([key; 32]).to_text()).unwrap();
+        fs::write(sandbox.path("key"), Keyring::ed25519([key; 32]).to_text()).unwrap();
         Self { sandbox, variables: variables.clone() }
+    }
+
+    fn reader(variables: &Variables) -> Self {
+        let machine = Self::new(variables);
+        let public = Keyring::ed25519([1; 32]).public().unwrap();
+        fs::write(machine.sandbox.path("key"), public.to_text()).unwrap();
+        machine
+    }
+
+    fn unsent(&self) -> usize {
+        self.sandbox.files("cache/jitkit-cache/unsent").len()
     }
 
     fn command(&self, steps: &str) -> Command {
@@ -59,7 +70,7 @@ fn check(remote: &Variables, kill: impl FnOnce()) {
     let first = Machine::new(remote).run("0..20");
     assert_eq!((first.counts(), &*first.log), ((20, 0), &[][..]));
 
-    let second = Machine::new(remote);
+    let second = Machine::reader(remote);
     let report = second.run("0..20");
     assert_eq!((report.counts(), &*report.log), ((0, 20), &[][..]));
     let alone = Report::of(second.command("0..20").env("JITKIT_CACHE_REMOTE", ""));
@@ -91,6 +102,75 @@ fn machines_share_through_redis_and_outlive_it() {
 fn machines_share_through_s3_and_outlive_it() {
     let Some(mut server) = Minio::start() else { return };
     check(&server.variables(), || server.kill());
+}
+
+#[test]
+fn machines_share_through_a_web_server_and_outlive_it() {
+    let Some(mut server) = Web::nginx(Web::WRITABLE) else { return };
+    check(&at(server.url()), || server.kill());
+}
+
+#[test]
+fn a_network_folder_behind_a_static_web_server_is_a_read_only_remote() {
+    let Some(server) = Web::nginx("") else { return };
+    fs::create_dir(server.data().join("team")).unwrap();
+    Machine::new(&at(format!("file://{}/team/a", server.data().display()))).run("f");
+    let report = Machine::reader(&at(server.url())).run("f g");
+    assert_eq!((report.counts(), &*report.log), ((1, 1), &[][..]));
+}
+
+#[test]
+fn what_could_not_be_uploaded_stays_marked_for_a_later_process_and_for_that_remote_alone() {
+    let ((folder, remote), (_other_folder, other)) = (network_folder(), network_folder());
+    let remote = at(format!("{}/mount/cache", remote[0].1));
+    let mut machine = Machine::new(&remote);
+    machine.run("0..20");
+    machine.variables = other.clone();
+    machine.run("0");
+    assert_eq!((machine.unsent(), Machine::reader(&other).run("1").counts()), (20, (1, 0)));
+
+    fs::create_dir(folder.path().join("mount")).unwrap();
+    machine.variables = remote.clone();
+    let report = machine.run("0");
+    assert_eq!((report.counts(), &*report.log, machine.unsent()), ((0, 1), &[][..], 0));
+    assert_eq!(Machine::reader(&remote).run("0..20").counts(), (0, 20));
+}
+
+#[test]
+fn a_process_that_is_killed_during_an_upload_leaves_its_mark() {
+    let Some(server) = Redis::start() else { return };
+    let relay = Relay::to(server.port());
+    let machine = Machine::new(&at(format!("redis://127.0.0.1:{}", relay.port())));
+    relay.set(Pace::CutAfter(1_000));
+    let mut child = machine.command("size=2000000 f pause").spawn().unwrap();
+    read_through(&mut child, "paused");
+    child.kill().unwrap();
+    child.wait().unwrap();
+    relay.set(Pace::Full);
+    machine.run("g");
+    assert_eq!(Machine::reader(&server.variables()).run("size=2000000 f").counts(), (0, 1));
+}
+
+#[test]
+fn a_network_folder_keeps_its_own_limit_and_at_first_has_none() {
+    let (folder, remote) = network_folder();
+    let limit = folder.path().join("jitkit-cache/jitkit.limit");
+    let write = |option: &str, steps| {
+        let machine = Machine::new(&at(format!("{}{option}", remote[0].1)));
+        Report::of(machine.command(steps).env("JITKIT_CACHE_MAX_SIZE", "16KiB"));
+        fs::read_to_string(&limit).unwrap().trim().to_owned()
+    };
+    assert_eq!(write("", "size=9 0..20"), "none");
+    let limits = [("?max_size=1M", "a"), ("?max_size=8KiB", "b"), ("", "c"), ("?max_size=2M", "d")];
+    assert_eq!(
+        limits.map(|(option, name)| write(option, name)),
+        ["1000000", "1000000", "1000000", "2000000"]
+    );
+    assert_eq!(Machine::reader(&remote).run("size=9 0..20").counts(), (0, 20));
+
+    fs::write(&limit, "\u{feff}40 KiB\r\n").unwrap();
+    write("", "e");
+    assert!(Machine::reader(&remote).run("size=9 0..20").counts().1 <= 5);
 }
 
 #[test]

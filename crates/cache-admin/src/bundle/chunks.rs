@@ -3,69 +3,79 @@
 //! ```text
 //! bundle = header chunk+                           ; the first chunk that is not full is the last
 //! header = "JITKITBN" version:u16 key_id:[u8; 8] salt:[u8; 16]
-//! chunk  = len:u32 data:[u8; len] mac:[u8; 32]     ; integers are little-endian
-//! mac    = keyed BLAKE3 of data, header, and the chunk's index:u64
+//! chunk  = len:u32 data:[u8; len] signature        ; integers are little-endian
+//! signature = [u8; 64], over data, header, and the chunk's index:u64   ; [u8; 32] in version 1
 //! ```
 //!
 //! The index ties a chunk to its place, and the salt ties it to its bundle.
 
 use std::io::{self, Cursor, ErrorKind, Read, Write};
 
-use jitkit_cache::{KeyId, Keyring};
+use jitkit_cache::{KeyId, Keyring, Signature};
 
 use crate::error::BundleError;
 
 const MAGIC: &[u8] = b"JITKITBN";
-const VERSION: u16 = 1;
+const VERSION: u16 = 2;
 const PURPOSE: &str = "jitkit bundle signature";
 const FULL_LEN: usize = 256 << 10;
 
-/// Gives the signature of each chunk in turn.
-struct Macs {
-    secret: [u8; 32],
+/// Signs or checks each chunk in turn.
+struct Signatures {
+    keyring: Keyring,
+    key: KeyId,
     header: Vec<u8>,
+    /// How many bytes of a signature are stored. The rest are zeros.
+    len: usize,
     index: u64,
 }
 
-impl Macs {
-    fn new(keyring: &Keyring, id: KeyId, salt: [u8; 16]) -> Result<Self, BundleError> {
-        let secret = keyring.derive(id, PURPOSE).ok_or(BundleError::ForeignKey(id))?;
-        let header = [MAGIC, &VERSION.to_le_bytes(), &id.0, &salt].concat();
-        Ok(Self { secret, header, index: 0 })
+impl Signatures {
+    fn new(keyring: &Keyring, version: u16, key: KeyId, salt: [u8; 16]) -> Self {
+        let header = [MAGIC, &version.to_le_bytes(), &key.0, &salt].concat();
+        let len = if version == 1 { 32 } else { 64 };
+        Self { keyring: keyring.clone(), key, header, len, index: 0 }
     }
 
-    fn of_next(&mut self, data: &[u8]) -> blake3::Hash {
-        let mut hasher = blake3::Hasher::new_keyed(&self.secret);
-        hasher.update(data).update(&self.header).update(&self.index.to_le_bytes());
+    fn sign_next(&mut self, data: &[u8]) -> [u8; 64] {
+        let signature =
+            self.keyring.sign(PURPOSE, &[data, &self.header, &self.index.to_le_bytes()]);
         self.index += 1;
-        hasher.finalize()
+        signature.expect("the keyring has a signer").bytes
+    }
+
+    fn check_next(&mut self, data: &[u8], bytes: [u8; 64]) -> bool {
+        let parts = [data, &self.header, &self.index.to_le_bytes()];
+        let verdict = self.keyring.verify(PURPOSE, &parts, &Signature { key: self.key, bytes });
+        self.index += 1;
+        verdict.is_ok()
     }
 
     /// Where the next chunk starts in the file.
     fn offset(&self) -> u64 {
-        self.header.len() as u64 + self.index * (4 + FULL_LEN + blake3::OUT_LEN) as u64
+        self.header.len() as u64 + self.index * (4 + FULL_LEN + self.len) as u64
     }
 }
 
 pub(super) struct Signer<W> {
     file: W,
-    macs: Macs,
+    signatures: Signatures,
     /// Never full between calls.
     data: Vec<u8>,
 }
 
 impl<W: Write> Signer<W> {
-    pub(super) fn new(mut file: W, keyring: &Keyring) -> io::Result<Self> {
+    pub(super) fn new(mut file: W, keyring: &Keyring, signer: KeyId) -> io::Result<Self> {
         let mut salt = [0; 16];
         getrandom::fill(&mut salt).map_err(|cause| io::Error::other(cause.to_string()))?;
-        let macs = Macs::new(keyring, keyring.signer(), salt)?;
-        file.write_all(&macs.header)?;
-        Ok(Self { file, macs, data: Vec::with_capacity(FULL_LEN) })
+        let signatures = Signatures::new(keyring, VERSION, signer, salt);
+        file.write_all(&signatures.header)?;
+        Ok(Self { file, signatures, data: Vec::with_capacity(FULL_LEN) })
     }
 
     /// Returns the length of the stream.
     pub(super) fn finish(mut self) -> io::Result<u64> {
-        let len = self.macs.offset() + (4 + self.data.len() + blake3::OUT_LEN) as u64;
+        let len = self.signatures.offset() + (4 + self.data.len() + self.signatures.len) as u64;
         self.write_chunk()?;
         self.file.flush().map(|()| len)
     }
@@ -73,7 +83,7 @@ impl<W: Write> Signer<W> {
     fn write_chunk(&mut self) -> io::Result<()> {
         self.file.write_all(&(self.data.len() as u32).to_le_bytes())?;
         self.file.write_all(&self.data)?;
-        self.file.write_all(self.macs.of_next(&self.data).as_bytes())?;
+        self.file.write_all(&self.signatures.sign_next(&self.data))?;
         self.data.clear();
         Ok(())
     }
@@ -97,7 +107,7 @@ impl<W: Write> Write for Signer<W> {
 
 pub(super) struct Checker<R> {
     file: R,
-    macs: Macs,
+    signatures: Signatures,
     checked: Cursor<Vec<u8>>,
     is_last: bool,
 }
@@ -110,23 +120,28 @@ impl<R: Read> Checker<R> {
             return Err(BundleError::NotABundle.into());
         }
         let version = u16::from_le_bytes(field(&mut file)?);
-        if version != VERSION {
+        if !(1..=VERSION).contains(&version) {
             return Err(BundleError::OtherVersion(version).into());
         }
-        let macs = Macs::new(keyring, KeyId(field(&mut file)?), field(&mut file)?)?;
-        Ok(Self { file, macs, checked: Cursor::default(), is_last: false })
+        let (key, salt) = (KeyId(field(&mut file)?), field(&mut file)?);
+        if !keyring.ids().any(|accepted| accepted == key) {
+            return Err(BundleError::ForeignKey(key).into());
+        }
+        let signatures = Signatures::new(keyring, version, key, salt);
+        Ok(Self { file, signatures, checked: Cursor::default(), is_last: false })
     }
 
     fn read_chunk(&mut self) -> io::Result<Vec<u8>> {
-        let altered = BundleError::Altered(self.macs.offset());
+        let altered = BundleError::Altered(self.signatures.offset());
         let len = u32::from_le_bytes(field(&mut self.file)?) as usize;
         if len > FULL_LEN {
             return Err(altered.into());
         }
         let mut data = vec![0; len];
         fill(&mut self.file, &mut data, BundleError::CutOff)?;
-        // A `Hash` compares in constant time.
-        if self.macs.of_next(&data) != field::<32>(&mut self.file)? {
+        let mut signature = [0; 64];
+        fill(&mut self.file, &mut signature[..self.signatures.len], BundleError::CutOff)?;
+        if !self.signatures.check_next(&data, signature) {
             return Err(altered.into());
         }
         if len < FULL_LEN && self.file.read(&mut [0])? > 0 {

@@ -9,7 +9,7 @@ mod chunks;
 
 use std::io::{self, BufReader, Read, Take, Write};
 
-use jitkit_cache::{Address, Key, Keyring, MAX_RECORD_LEN, UnitId};
+use jitkit_cache::{Address, Key, KeyId, Keyring, MAX_RECORD_LEN, UnitId};
 
 use self::chunks::{Checker, Signer, fill};
 use crate::error::BundleError;
@@ -20,8 +20,9 @@ const MAX_WINDOW_LOG: u32 = 23;
 pub(crate) struct Writer<W: Write>(zstd::Encoder<'static, Signer<W>>);
 
 impl<W: Write> Writer<W> {
-    pub(crate) fn new(file: W, keyring: &Keyring) -> io::Result<Self> {
-        zstd::Encoder::new(Signer::new(file, keyring)?, zstd::DEFAULT_COMPRESSION_LEVEL).map(Self)
+    pub(crate) fn new(file: W, keyring: &Keyring, signer: KeyId) -> io::Result<Self> {
+        zstd::Encoder::new(Signer::new(file, keyring, signer)?, zstd::DEFAULT_COMPRESSION_LEVEL)
+            .map(Self)
     }
 
     pub(crate) fn add(
@@ -77,8 +78,11 @@ impl<R: Read> Reader<R> {
         let mut address = vec![0; address_len.into()];
         fill(content, &mut address, BundleError::Malformed)?;
         let len = u64::from_le_bytes(field(content)?);
-        let address =
-            parse(&address).filter(|_| len <= MAX_RECORD_LEN).ok_or(BundleError::Malformed)?;
+        let address = str::from_utf8(&address)
+            .ok()
+            .and_then(Address::parse)
+            .filter(|_| len <= MAX_RECORD_LEN)
+            .ok_or(BundleError::Malformed)?;
 
         self.expanded = self.expanded.saturating_add(1 + u64::from(address_len) + 8 + len);
         if self.expanded > self.limit {
@@ -93,12 +97,6 @@ impl<R: Read> Read for Reader<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.content.read(buffer)
     }
-}
-
-/// Neither part has a character that could lead out of the cache's folder.
-fn parse(address: &[u8]) -> Option<(UnitId, Key)> {
-    let (unit, key) = str::from_utf8(address).ok()?.split_once('/')?;
-    UnitId::parse(unit).zip(Key::from_hex(key))
 }
 
 fn field<const N: usize>(content: &mut impl Read) -> io::Result<[u8; N]> {

@@ -7,7 +7,7 @@ use jitkit_cache::Unit;
 use jitkit_cache_fs::Maintenance;
 use serde::Serialize;
 
-use crate::admin::Admin;
+use crate::admin::{Admin, Intent};
 use crate::entry::Entry;
 use crate::error::Error;
 use crate::filter::{is_name, is_part_of_name};
@@ -34,10 +34,12 @@ impl Admin {
     ///
     /// If `name` fits no unit or several, or if the cache cannot be listed.
     pub fn explain(&self, name: &str) -> Result<Explanation, Error> {
-        let cache = self.open()?.ok_or_else(|| Error::NoUnit { name: name.into() })?;
-        let unit = find_unit(&cache, name)?;
-        let mut records: Vec<_> = walk::described(&cache, unit.id())?.collect();
-        records.sort_by_key(|(listed, _)| listed.used);
+        let caches = self.open_all(Intent::Tend)?;
+        let (unit, mut records) = (find_unit(&caches, name)?, Vec::new());
+        for cache in &caches {
+            records.extend(walk::described(cache, unit.id())?);
+        }
+        records.sort_by_key(|(listed, _)| (listed.used, listed.key));
         let entries = records.iter().filter_map(|(listed, record)| Entry::new(listed, record));
         Ok(Explanation {
             unit,
@@ -47,12 +49,16 @@ impl Admin {
     }
 }
 
-fn find_unit(cache: &Maintenance, name: &str) -> Result<Unit, Error> {
+fn find_unit(caches: &[Maintenance], name: &str) -> Result<Unit, Error> {
     let mut units = Vec::new();
-    for id in cache.units()? {
-        let unit = walk::described(cache, &id)?.next().map(|(_, first)| first.unit);
-        units.extend(unit.filter(|unit| is_part_of_name(name, unit)));
+    for cache in caches {
+        for id in cache.units()? {
+            let unit = walk::described(cache, &id)?.next().map(|(_, first)| first.unit);
+            units.extend(unit.filter(|unit| is_part_of_name(name, unit)));
+        }
     }
+    units.sort_by(|a, b| a.id().cmp(b.id()));
+    units.dedup();
     // `area` must not be ambiguous just because there is an `area_of_disc`.
     if units.iter().any(|unit| is_name(name, unit)) {
         units.retain(|unit| is_name(name, unit));

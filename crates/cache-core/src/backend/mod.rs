@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use memory::MemoryBackend;
-pub use remote::{RemoteLayer, Upload};
+pub use remote::{Outbox, RemoteLayer};
 
 use crate::{Blob, Error, Key, UnitId};
 
@@ -20,6 +20,14 @@ pub struct Address<'a> {
     pub unit: &'a UnitId,
     /// The record's key.
     pub key: Key,
+}
+
+impl Address<'_> {
+    /// Reads back what an address displays as. Neither part can lead out of a folder.
+    pub fn parse(text: &str) -> Option<(UnitId, Key)> {
+        let (unit, key) = text.split_once('/')?;
+        UnitId::parse(unit).zip(Key::from_hex(key))
+    }
 }
 
 impl fmt::Display for Address<'_> {
@@ -43,7 +51,7 @@ pub trait Backend: fmt::Debug + Send + Sync {
     fn remove(&self, address: Address<'_>) -> Result<(), Error>;
 
     /// The keys of a unit's records, `limit` at most. Misses are explained best if it favours
-    /// recent ones.
+    /// recent ones. A remote needs no listing, and may fail as `Unsupported`.
     fn list(&self, unit: &UnitId, limit: usize) -> Result<Vec<Key>, Error>;
 
     /// Like [`get`](Self::get), for a backend that can make use of knowing why the record is read.

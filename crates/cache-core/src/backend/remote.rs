@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::{Backend, Error, Key, Keyring};
+use crate::{Address, Backend, Error, Keyring, Upload};
 
 /// The last layer of a [`Store`](crate::Store). `jitkit-cache-remote` makes one of any backend.
 ///
@@ -20,35 +20,26 @@ pub trait RemoteLayer: fmt::Debug + Send + Sync {
 
     /// Arranges for `upload` to [run](Upload::run), without keeping the compiler waiting.
     fn enqueue(&self, upload: Upload) -> Result<(), Error>;
-}
 
-/// An entry that is still to be signed and written to a remote.
-pub struct Upload {
-    pub(crate) base_key: Key,
-    pub(crate) bytes: usize,
-    pub(crate) write: Box<dyn FnOnce() + Send>,
-}
-
-impl Upload {
-    /// The key of its overload. Uploads that share one should run one after another, since each
-    /// may rewrite the overload's manifest.
-    pub fn base_key(&self) -> Key {
-        self.base_key
-    }
-
-    /// How much memory it holds until it has run.
-    pub fn bytes(&self) -> usize {
-        self.bytes
-    }
-
-    /// Signs and writes the entry. A failure is reported as an [`Event`](crate::Event).
-    pub fn run(self) {
-        (self.write)();
+    /// Hears of each record that a lookup wants, whichever layer has it, or that a compile makes.
+    fn note_use(&self, address: Address<'_>) {
+        let _ = address;
     }
 }
 
-impl fmt::Debug for Upload {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Upload({}, {} bytes)", self.base_key, self.bytes)
-    }
+/// Marks the local entries that have not reached the remote, so that they outlive their process.
+pub trait Outbox: fmt::Debug + Send + Sync {
+    /// Marks an entry, which is about to be written.
+    fn mark(&self, address: Address<'_>) -> Result<(), Error>;
+
+    /// Removes the mark, if there is one.
+    fn unmark(&self, address: Address<'_>);
+
+    /// Removes the mark of an entry that is missing, unless it may still be being written. Says
+    /// whether it did.
+    fn abandon(&self, address: Address<'_>) -> bool;
+
+    /// Calls `visit` with each marked address until it returns `false`. If another process is doing
+    /// so, it calls nothing.
+    fn drain(&self, visit: &mut dyn FnMut(Address<'_>) -> bool);
 }

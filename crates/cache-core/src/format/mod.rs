@@ -2,6 +2,7 @@
 
 mod blob;
 mod metadata;
+mod parcel;
 mod record;
 mod signature;
 mod stream;
@@ -10,12 +11,12 @@ mod trailer;
 
 pub use blob::{Blob, Payload};
 pub(crate) use metadata::{Entry, Head, Manifest, Subject};
+pub(crate) use parcel::pack;
 pub(crate) use record::{Kind, Record, Unreadable, seal};
-pub(crate) use signature::sign;
-pub(crate) use stream::{Stream, ends_in_magic};
+pub(crate) use stream::{Stream, ends_in_magic, unpacked};
 pub(crate) use tail::Tail;
 
-/// The version of the record format that this release writes.
+/// The version of the record format that this release writes. A parcel counts as the next.
 const FORMAT_VERSION: u16 = 1;
 
 /// The size of the largest record: 4 GiB. A larger artifact is compiled each time.

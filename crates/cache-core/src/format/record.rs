@@ -7,8 +7,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::trailer::{self, Trailer};
-use super::{Blob, Head, MAX_METADATA_LEN, MAX_RECORD_LEN, Payload, signature};
-use crate::{Error, ErrorKind, Key, Keyring};
+use super::{Blob, Head, MAX_METADATA_LEN, MAX_RECORD_LEN, Payload, parcel, signature};
+use crate::{Error, ErrorKind, Forgery, Key, Keyring};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -17,12 +17,21 @@ pub(crate) enum Kind {
 }
 
 /// Why stored bytes are of no use.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum Unreadable {
+    #[error("{0}")]
     Damaged(String),
+    #[error("it has format version {0}")]
     OtherFormat(u16),
     /// It needs a signature, and has no valid one.
+    #[error("{0}")]
     Unsigned(String),
+}
+
+impl From<Forgery> for Unreadable {
+    fn from(forgery: Forgery) -> Self {
+        Self::Unsigned(forgery.to_string())
+    }
 }
 
 /// Turns a payload into a whole record.
@@ -67,8 +76,11 @@ impl Record {
     pub(crate) fn check(
         mut blob: Blob,
         key: &Key,
-        keyring: Option<&Keyring>,
+        mut keyring: Option<&Keyring>,
     ) -> Result<Self, Unreadable> {
+        if parcel::is_parcel(&blob) {
+            blob = parcel::unpack(&blob, key, keyring.take())?.into();
+        }
         let found = Trailer::parse(&blob, blob.len() as u64)?;
         if let Some(keyring) = keyring {
             signature::verify(&blob, key, keyring)?;

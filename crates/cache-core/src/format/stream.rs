@@ -7,7 +7,7 @@ use twox_hash::XxHash3_128;
 
 use super::record::{decode, decode_head};
 use super::trailer::{self, MAGIC, Trailer, UNSUMMED_LEN};
-use super::{Head, Kind};
+use super::{Head, Kind, MAX_RECORD_LEN, parcel};
 use crate::Key;
 use crate::inspect::Fault;
 
@@ -56,6 +56,21 @@ impl<R: Read + Seek> Stream<R> {
         let mut rest = bytes.as_slice();
         Ok((decode_head(&mut rest, key)?, decode(&mut rest)?))
     }
+}
+
+/// The record inside, if `reader` holds a parcel. It has to fit in memory.
+pub(crate) fn unpacked(
+    reader: &mut (impl Read + Seek),
+    key: &Key,
+) -> Result<Option<Vec<u8>>, Fault> {
+    let (tail, len) = tail(reader)?;
+    if !parcel::is_parcel(&tail) || len > MAX_RECORD_LEN {
+        return Ok(None);
+    }
+    let mut bytes = Vec::new();
+    reader.rewind()?;
+    reader.read_to_end(&mut bytes)?;
+    Ok(Some(parcel::unpack(&bytes, key, None)?))
 }
 
 pub(crate) fn ends_in_magic(mut reader: impl Read + Seek) -> io::Result<bool> {

@@ -87,12 +87,6 @@ impl Trailer {
     }
 }
 
-/// For a whole record whose signature has changed.
-pub(super) fn renew_checksum(record: &mut [u8]) {
-    let (summed, rest) = record.split_at_mut(record.len() - UNSUMMED_LEN);
-    rest[..16].copy_from_slice(&XxHash3_128::oneshot(summed).to_le_bytes());
-}
-
 fn field<const N: usize>(trailer: &[u8; LEN], offset: usize) -> [u8; N] {
     std::array::from_fn(|i| trailer[offset + i])
 }

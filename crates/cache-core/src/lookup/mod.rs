@@ -12,8 +12,10 @@ mod report;
 mod request;
 mod search;
 mod stopwatch;
+mod upload;
 mod walk;
 
 pub use pending::Pending;
 pub(crate) use search::Purpose;
 pub use search::{Entry, Lookup, Question, Search, Step};
+pub use upload::Upload;

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use super::request::{Fault, Request};
-use crate::format::{Entry, Head, Kind, Manifest, Record, Subject, seal, sign};
+use crate::format::{Entry, Head, Kind, Manifest, Record, Subject, pack, seal};
 use crate::key::DependencySet;
 use crate::store::Layer;
-use crate::{Access, Error, RemoteLayer, Saved, Upload};
+use crate::{Access, Error, ErrorKind, Key, Saved, Upload};
 
 impl Request {
     pub(super) fn seal_entry(
@@ -23,12 +23,24 @@ impl Request {
         seal(Kind::Entry, payload, &head, &body)
     }
 
-    /// Gives a sealed entry to the local layer and to the remote.
+    /// Gives a sealed entry to the local layer and, in the background, to the remote.
     pub(super) fn store_entry(&self, entry: Vec<u8>, set: &DependencySet) -> Saved {
-        let len = entry.len();
-        let kept = self.store.local().map(|local| self.publish(local, &entry, set));
-        let sent = self.store.writable_remote().map(|(to, queue)| self.send(to, queue, entry, set));
-        match kept.into_iter().chain(sent).reduce(Result::or) {
+        let (len, address) = (entry.len(), self.address(self.base_key.with_set(set)));
+        self.store.note_use(address);
+        // The mark comes first, so that no kill can leave the entry without it. If it cannot be
+        // made, neither can the entry, most likely.
+        let marked = self.store.outbox().filter(|outbox| outbox.mark(address).is_ok());
+        let kept = self.keep(&entry, set);
+        let is_kept = matches!(kept, Some(Ok(())));
+        if let Some(outbox) = marked.filter(|_| !is_kept) {
+            outbox.unmark(address);
+        }
+        let queued = self.store.writable_remote().map(|(_, queue)| {
+            self.report().uploading(address.key);
+            let queued = queue.enqueue(Upload::entry(self, entry, set, is_kept));
+            queued.inspect_err(|error| self.report().remote_failed(error))
+        });
+        match kept.into_iter().chain(queued).reduce(Result::or) {
             None => Saved::Skipped,
             Some(Err(error)) => Saved::Failed(error),
             Some(Ok(())) => {
@@ -38,52 +50,46 @@ impl Request {
         }
     }
 
-    /// Signs and publishes in the background. Only what this process has compiled comes here.
-    fn send(
-        &self,
-        remote: &Layer,
-        queue: &dyn RemoteLayer,
-        mut entry: Vec<u8>,
-        set: &DependencySet,
-    ) -> Result<(), Error> {
-        let (request, remote, set, bytes) =
-            (self.clone(), remote.clone(), set.clone(), entry.len());
-        let write = Box::new(move || {
-            if let Some(keyring) = &remote.keyring {
-                sign(&mut entry, &request.base_key.with_set(&set), keyring);
-            }
-            // A failure is reported there.
-            let _ = request.publish(&remote, &entry, &set);
-        });
-        let queued = queue.enqueue(Upload { base_key: self.base_key, bytes, write });
-        queued.inspect_err(|error| self.report().remote_failed(error))
+    /// Publishes to the local layer, if there is one, and reports a failure.
+    pub(super) fn keep(&self, entry: &[u8], set: &DependencySet) -> Option<Result<(), Error>> {
+        let kept = self.publish(self.store.local()?, entry, set);
+        Some(kept.inspect_err(|error| self.report().failed("save", error)))
     }
 
-    /// Puts a sealed entry in a layer, then lists it in that layer's manifest. Reports a failure.
+    /// Puts a sealed entry in a layer, then lists it in that layer's manifest.
     pub(super) fn publish(
         &self,
         layer: &Layer,
         entry: &[u8],
         set: &DependencySet,
     ) -> Result<(), Error> {
-        let published = layer.backend.put(self.address(self.base_key.with_set(set)), entry);
-        published
-            .and_then(|()| if set.is_empty() { Ok(()) } else { self.add_to_manifest(layer, set) })
-            .inspect_err(|error| match layer.is_remote() {
-                true => self.report().remote_failed(error),
-                false => self.report().failed("save", error),
-            })
+        self.put(layer, self.base_key.with_set(set), entry)?;
+        self.add_to_manifest(layer, set)
+    }
+
+    fn put(&self, layer: &Layer, key: Key, record: &[u8]) -> Result<(), Error> {
+        let Some(keyring) = &layer.keyring else {
+            return layer.backend.put(self.address(key), record);
+        };
+        let cannot_sign = || Error::new(ErrorKind::Denied, "a public key cannot sign");
+        layer.backend.put(self.address(key), &pack(record, &key, keyring).ok_or_else(cannot_sign)?)
     }
 
     /// Two writers without a lock can lose one's update. That costs a compile and cannot give wrong
     /// code, since an entry's own key covers its dependencies.
-    fn add_to_manifest(&self, layer: &Layer, set: &DependencySet) -> Result<(), Error> {
+    pub(super) fn add_to_manifest(&self, layer: &Layer, set: &DependencySet) -> Result<(), Error> {
+        if set.is_empty() {
+            return Ok(());
+        }
         let stored = match self.read(layer, self.base_key, Access::Inspect) {
             // Other machines' sets must not be lost to one failed read.
             Err(Fault::Backend(error)) if layer.is_remote() => return Err(error),
             stored => stored.ok().flatten(),
         };
         let mut manifest = self.manifest(stored);
+        if layer.is_remote() && manifest.sets.contains(set) {
+            return Ok(());
+        }
         manifest.add(set);
         self.put_manifest(layer, &manifest)
     }
@@ -110,10 +116,6 @@ impl Request {
 
     fn put_manifest(&self, layer: &Layer, manifest: &Manifest<'_>) -> Result<(), Error> {
         let head = Head { key: self.base_key, compile_nanos: 0 };
-        let mut record = seal(Kind::Manifest, Vec::new(), &head, manifest)?;
-        if let Some(keyring) = &layer.keyring {
-            sign(&mut record, &self.base_key, keyring);
-        }
-        layer.backend.put(self.address(self.base_key), &record)
+        self.put(layer, self.base_key, &seal(Kind::Manifest, Vec::new(), &head, manifest)?)
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tracing::Level;
 
-use crate::{Address, Error, ErrorKind, Event, EventKind, Fingerprinter, Miss, Store, Unit};
+use crate::{Address, Error, ErrorKind, Event, EventKind, Fingerprinter, Key, Miss, Store, Unit};
 
 /// Reports on one unit, or one overload of it.
 #[derive(Clone, Copy)]
@@ -31,6 +31,14 @@ impl Reporter<'_> {
 
     pub(super) fn saved(&self, bytes: usize) {
         self.emit(Level::DEBUG, EventKind::Saved { bytes: bytes as u64 });
+    }
+
+    pub(super) fn uploading(&self, key: Key) {
+        self.emit(Level::DEBUG, EventKind::Uploading(key));
+    }
+
+    pub(super) fn uploaded(&self, key: Key) {
+        self.emit(Level::DEBUG, EventKind::Uploaded(key));
     }
 
     pub(super) fn waiting(&self, time: Duration) {
@@ -67,11 +75,12 @@ impl Reporter<'_> {
         self.emit(level, EventKind::Verified { differs_at });
     }
 
-    /// Warns once of the remote's failing, and once of entries that are too much for it.
+    /// Warns once of the remote's failing, and once each of entries that are too large or were lost.
     pub(super) fn remote_failed(&self, error: &Error) {
         let is_first = match error.kind() {
             ErrorKind::Paused => false,
             ErrorKind::TooLarge => self.is_first(&["remote", "too large"]),
+            ErrorKind::Damaged => self.is_first(&["remote", "lost"]),
             _ => self.is_first(&["remote"]),
         };
         let level = if is_first { Level::WARN } else { Level::DEBUG };

@@ -246,9 +246,9 @@ impl Search {
             return self.miss(Some(record.into_payload())).into();
         }
         let request = &self.0.request;
-        if is_remote && let Some(local) = request.store.local() {
-            // A failure is reported there, and costs another remote read next time.
-            let _ = request.publish(local, record.as_bytes(), &set);
+        if is_remote {
+            // A failure costs another remote read next time.
+            request.keep(record.as_bytes(), &set);
         }
         let entry = Entry {
             search: self,

@@ -114,6 +114,7 @@ impl Walk {
     }
 
     fn read(&mut self, request: &Request, layer: &Layer, key: Key) -> Option<Record> {
+        request.store.note_use(request.address(key));
         let record = request.read(layer, key, self.access);
         record.map_err(|fault| self.fail(request, layer, key, fault)).ok()?
     }

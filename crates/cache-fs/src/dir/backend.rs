@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use jitkit_cache_core::{
     Access, Address, Backend, Blob, Error, ErrorKind, Key, Lock, Root, UnitId,
@@ -10,9 +11,10 @@ use jitkit_cache_core::{
 use super::folder::{self, Folder};
 use super::lock::FileLock;
 use super::options::DirOptions;
+use super::outbox::DirOutbox;
 use super::trust::Policy;
 use super::usage::{self, Usage};
-use super::{evict, read, sweep, tally, write};
+use super::{evict, limit, read, sweep, tally, write};
 
 /// A listing with a limit picks the newest among this many times as many files. Looking at all of
 /// them would make each miss slower than the one before.
@@ -22,8 +24,9 @@ const LISTING_WINDOW: usize = 4;
 /// may use one root at once, and any of them may be killed at any moment.
 #[derive(Debug)]
 pub struct DirBackend {
-    pub(super) folder: Folder,
-    pub(super) max_size: u64,
+    pub(super) folder: Arc<Folder>,
+    /// `None` for a remote's folder, which holds its own limit.
+    max_size: Option<u64>,
     writable: bool,
     marks_use: bool,
 }
@@ -35,24 +38,27 @@ impl DirBackend {
     ///
     /// If it cannot be written to, or if others could have written to it.
     pub fn open(root: &Root, options: DirOptions) -> Result<Self, Error> {
-        Self::create(Folder::new(root, options)?, options)
+        Self::create(Folder::new(root, options)?, Some(options.max_size))
     }
 
     /// Like [`open`](Self::open), whoever else can write to the cache. Use it only as a remote, whose
     /// records are trusted by their signatures.
     ///
+    /// The folder keeps its own size limit, and at first has none. `max_size` sets or raises it.
+    ///
     /// # Errors
     ///
     /// If it cannot be written to.
-    pub fn open_for_anyone(root: &Root, options: DirOptions) -> Result<Self, Error> {
-        Self::create(Folder::with_policy(root, Policy::anyone())?, options)
+    pub fn open_for_anyone(root: &Root, max_size: Option<u64>) -> Result<Self, Error> {
+        let backend = Self::create(Folder::with_policy(root, Policy::anyone())?, None)?;
+        limit::propose(&backend.folder, max_size).map(|()| backend)
     }
 
-    fn create(folder: Folder, options: DirOptions) -> Result<Self, Error> {
+    fn create(folder: Folder, max_size: Option<u64>) -> Result<Self, Error> {
         folder.create()?;
         write::probe(&folder)?;
         sweep::sweep(&folder);
-        Ok(Self { folder, max_size: options.max_size, writable: true, marks_use: true })
+        Ok(Self { folder: folder.into(), max_size, writable: true, marks_use: true })
     }
 
     /// Opens the cache in `root` without changing anything in it, or returns `None` if there is none.
@@ -62,12 +68,35 @@ impl DirBackend {
     /// If it cannot be examined, or if others could have written to it.
     pub fn open_read_only(root: &Root, options: DirOptions) -> Result<Option<Self>, Error> {
         let folder = Folder::new(root, options)?;
-        Ok(folder.exists()?.then_some(Self {
-            folder,
-            max_size: options.max_size,
-            writable: false,
-            marks_use: false,
-        }))
+        if !folder.exists()? {
+            return Ok(None);
+        }
+        // A listing is not needed, and would be slow; a name inside is.
+        match folder.tally().symlink_metadata() {
+            Err(cause) if cause.kind() == std::io::ErrorKind::PermissionDenied => {
+                Err(Error::io("read", folder.path(), &cause))
+            }
+            _ => Ok(Some(Self::reader(folder))),
+        }
+    }
+
+    fn reader(folder: Folder) -> Self {
+        Self { folder: folder.into(), max_size: None, writable: false, marks_use: false }
+    }
+
+    /// Whether [`open`](Self::open) would succeed, as far as that can be told without a change.
+    pub fn could_open(root: &Root, options: DirOptions) -> bool {
+        Folder::new(root, options).is_ok_and(|folder| folder.could_be_written())
+    }
+
+    /// Fails if the cache is another member's, who has not opened it to the group that shares it.
+    pub(crate) fn check_group_is_admitted(&self) -> Result<(), Error> {
+        self.folder.policy.check_group_is_admitted(self.folder())
+    }
+
+    /// The marks of the entries that have not reached the remote with this id.
+    pub fn outbox(&self, remote: &str) -> DirOutbox {
+        DirOutbox { folder: self.folder.clone(), remote: remote.into() }
     }
 
     /// Reads the cache in `root`, if there is one, whoever could have written to it. Use it only as
@@ -77,12 +106,7 @@ impl DirBackend {
     ///
     /// If `root` is relative, and there is no working directory.
     pub fn open_untrusted(root: &Root) -> Result<Self, Error> {
-        Ok(Self {
-            folder: Folder::with_policy(root, Policy::anyone())?,
-            max_size: 0,
-            writable: false,
-            marks_use: false,
-        })
+        Folder::with_policy(root, Policy::anyone()).map(Self::reader)
     }
 
     /// Adds to the folder's counts of hits and misses.
@@ -127,9 +151,14 @@ impl Backend for DirBackend {
 
     fn put(&self, address: Address<'_>, record: &[u8]) -> Result<(), Error> {
         self.require_writable()?;
-        let (len, limit) = (record.len() as u64, self.max_size);
+        let limit = match self.max_size {
+            Some(limit) => limit,
+            None => limit::read(&self.folder)?.unwrap_or(limit::NONE),
+        };
+        let len = record.len() as u64;
         write::check_fits(&self.folder, len, limit)?;
-        let new_folders = write::write(&self.folder, address, record)?;
+        let make_room = || evict::make_room(&self.folder, len, address.key);
+        let new_folders = write::write(&self.folder, address, record, make_room)?;
         let blocks = tally::blocks(len) + new_folders;
         evict::keep_within(&self.folder, limit, blocks, address.key);
         Ok(())

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
-use std::{fs, io};
+use std::{fs, io, thread};
 
 use jitkit_cache_core::{Key, LOG_TARGET, Lock};
 
@@ -18,6 +18,9 @@ use super::tally::{self, Tally};
 
 /// How often one writer evicts for others, before it gets back to its own compile.
 const MAX_ROUNDS: usize = 8;
+
+/// How long a writer on a full disk gives another process that is evicting.
+const OTHERS_EVICTION: Duration = Duration::from_millis(50);
 
 /// The age of what goes however much room there is.
 const EXPIRED: u64 = u64::MAX;
@@ -53,6 +56,28 @@ pub(super) fn keep_within(folder: &Folder, max_size: u64, added: u64, newest: Ke
             }
         }
     }
+}
+
+/// Evicts for a record of `len` bytes that found the disk full, unless even an empty cache would
+/// leave no room for it. Says whether another try is worth it.
+pub(super) fn make_room(folder: &Folder, len: u64, newest: Key) -> bool {
+    let lock = FileLock::try_acquire(folder, EVICTION);
+    if matches!(lock, Lock::Busy) {
+        thread::sleep(OTHERS_EVICTION);
+        return true;
+    }
+    let keep_all = Goal { blocks: u64::MAX, max_age: None };
+    let Ok(used) = evict(folder, keep_all, &mut AllBut(newest)) else { return false };
+    let free = tally::blocks_within(fs2::available_space(folder.path()).unwrap_or(0));
+    // With a block each for its unit's folder and its manifest.
+    let needed = tally::blocks(len) + 2;
+    if used == 0 || needed > used + free {
+        return false;
+    }
+    let goal = Goal { blocks: used.saturating_sub(needed.max(used / 10)), max_age: None };
+    let left =
+        evict_and_count(folder, Tally::open(folder).ok().as_ref(), goal, &mut AllBut(newest));
+    left.is_ok_and(|left| left < used)
 }
 
 /// What is to be left.

@@ -5,6 +5,8 @@
 //!     UNIT/KEY      records
 //!     tmp/          records that are being written
 //!     locks/        a file for each compile in progress
+//!     unsent/       a file for each entry that has not reached the remote
+//!     jitkit.limit  in a remote's folder, its size limit
 //!     jitkit.tally  its length says how full the cache is
 //!     jitkit.usage  hits and misses
 //! ```
@@ -37,7 +39,7 @@ pub(super) struct Folder {
 
 impl Folder {
     pub(super) fn new(root: &Root, options: DirOptions) -> Result<Self, Error> {
-        Self::with_policy(root, Policy::new(root.is_private(), options.shared_with_group))
+        Self::with_policy(root, Policy::new(root, options.shared_with_group))
     }
 
     pub(super) fn with_policy(root: &Root, policy: Policy) -> Result<Self, Error> {
@@ -72,6 +74,14 @@ impl Folder {
         self.path.join("locks")
     }
 
+    pub(super) fn unsent(&self) -> PathBuf {
+        self.path.join("unsent")
+    }
+
+    pub(super) fn limit(&self) -> PathBuf {
+        self.path.join("jitkit.limit")
+    }
+
     pub(super) fn tally(&self) -> PathBuf {
         self.path.join("jitkit.tally")
     }
@@ -91,9 +101,13 @@ impl Folder {
 
     /// Makes whatever is missing. Writers call it again when the folder vanishes under them.
     pub(super) fn create(&self) -> Result<(), Error> {
-        let is_new = self.policy.create_root(&self.root).and_then(|()| self.make_dir(&self.path));
+        let is_new = self
+            .policy
+            .create_root(&self.root)
+            .and_then(|()| is_new(self.policy.create_cache(&self.path)));
         let is_new = is_new.map_err(|cause| Error::io("create", &self.path, &cause))?;
         self.exists()?;
+        self.policy.admit_group(&self.path);
         if is_new {
             for (name, text) in MARKERS {
                 // The cache works without them.
@@ -115,24 +129,30 @@ impl Folder {
         if fs::symlink_metadata(path).is_ok_and(|found| !found.is_dir()) {
             set_aside(path)?;
         }
-        self.make_dir(path)
+        is_new(self.policy.create_dir(path))
     }
 
-    fn make_dir(&self, path: &Path) -> io::Result<bool> {
-        match self.policy.create_dir(path) {
-            Ok(()) => Ok(true),
-            Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => Ok(false),
-            Err(cause) => Err(cause),
-        }
+    /// Whether it is trusted and could be written to, or made. Nothing is changed to find out.
+    pub(super) fn could_be_written(&self) -> bool {
+        let temporaries = self.temporaries();
+        let nearest = temporaries.ancestors().find(|path| path.exists());
+        self.exists().is_ok() && nearest.is_some_and(|it| it.is_dir() && Policy::may_write(it))
     }
 
     /// The folders of units. Links are not followed.
-    pub(super) fn units(&self) -> io::Result<impl Iterator<Item = PathBuf>> {
+    pub(super) fn units(&self) -> io::Result<impl Iterator<Item = PathBuf> + use<>> {
         let is_unit = |entry: &DirEntry| {
             entry.file_name().to_str().and_then(UnitId::parse).is_some()
                 && entry.file_type().is_ok_and(|kind| kind.is_dir())
         };
         Ok(fs::read_dir(&self.path)?.map_while(Result::ok).filter(is_unit).map(|it| it.path()))
+    }
+}
+
+fn is_new(created: io::Result<()>) -> io::Result<bool> {
+    match created {
+        Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => Ok(false),
+        created => created.map(|()| true),
     }
 }
 

@@ -11,8 +11,9 @@ use jitkit_cache_core::Lock;
 use super::folder::{Folder, is_absent};
 use super::retry::patiently;
 
-/// The name of the lock that an evictor holds. All others are named after keys.
+/// The locks of an evictor, and of whoever uploads the backlog. All others are named after keys.
 pub(super) const EVICTION: &str = "evict";
+pub(super) const UPLOAD: &str = "upload";
 
 /// How often to lock a file that then turns out to have lost its name.
 const ATTEMPTS: usize = 4;

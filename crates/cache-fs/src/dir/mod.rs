@@ -7,10 +7,12 @@ mod file_size;
 mod folder;
 #[cfg(unix)]
 mod fork;
+mod limit;
 mod lock;
 mod maintenance;
 mod map;
 mod options;
+mod outbox;
 mod read;
 mod retry;
 mod sweep;
@@ -23,4 +25,5 @@ pub use backend::DirBackend;
 pub use folder::Listed;
 pub use maintenance::{Collected, Draft, Gc, Maintenance};
 pub use options::DirOptions;
+pub use outbox::DirOutbox;
 pub use usage::Usage;

@@ -21,7 +21,8 @@ impl DirOptions {
     }
 
     /// Lets the folder's group write to it, and trusts every member: each can then make the others
-    /// run code. It has no effect on a private root, or on Windows.
+    /// run code. A private root stays private, unless someone else has opened it to its group, as
+    /// Kubernetes does with a volume. It has no effect on Windows.
     pub const fn shared_with_group(self, shared_with_group: bool) -> Self {
         Self { shared_with_group, ..self }
     }

@@ -9,7 +9,7 @@ use jitkit_cache_core::Key;
 
 use super::age::age;
 use super::folder::{Folder, is_real_dir};
-use super::lock::{EVICTION, FileLock};
+use super::lock::{EVICTION, FileLock, UPLOAD};
 use super::write::TEMPORARY_PREFIX;
 
 /// Where there are no locks to ask, a temporary file this old is taken to have no writer.
@@ -23,7 +23,7 @@ pub(super) fn sweep(folder: &Folder) {
     }
     for (name, entry) in files(&folder.locks()) {
         let is_empty = entry.metadata().is_ok_and(|found| found.len() == 0);
-        if is_empty && (name == EVICTION || Key::from_hex(&name).is_some()) {
+        if is_empty && ([EVICTION, UPLOAD].contains(&&*name) || Key::from_hex(&name).is_some()) {
             // Releasing a lock removes its file.
             drop(FileLock::try_acquire(folder, &name));
         }

@@ -29,18 +29,21 @@ pub struct Usage {
     pub misses: u64,
     /// Compiles whose result could not be cached.
     pub uncachable: u64,
+    /// Requests to the remote that failed, or were not made since it had failed.
+    pub remote_errors: u64,
     /// How long the hits had taken to compile, in microseconds.
     pub saved_micros: u64,
 }
 
 impl Usage {
-    fn counters(&mut self) -> [(&'static str, &mut u64); 5] {
-        let Self { hits, remote_hits, misses, uncachable, saved_micros } = self;
+    fn counters(&mut self) -> [(&'static str, &mut u64); 6] {
+        let Self { hits, remote_hits, misses, uncachable, remote_errors, saved_micros } = self;
         [
             ("hits", hits),
             ("remote_hits", remote_hits),
             ("misses", misses),
             ("uncachable", uncachable),
+            ("remote_errors", remote_errors),
             ("saved_micros", saved_micros),
         ]
     }

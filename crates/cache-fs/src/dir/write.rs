@@ -18,7 +18,8 @@ use super::retry::patiently;
 
 pub(super) const TEMPORARY_PREFIX: &str = "writing-";
 
-/// How often a write starts again because a folder, or its temporary file, was removed under it.
+/// How often a write starts again because a folder, or its temporary file, was removed under it, or
+/// the disk was full.
 pub(super) const RESTARTS: usize = 3;
 
 /// Proves that files can be made. Modes do not tell: there are access lists, and read-only mounts.
@@ -26,13 +27,25 @@ pub(super) fn probe(folder: &Folder) -> Result<(), Error> {
     temporary(folder).map(drop).map_err(|cause| Error::io("write to", folder.path(), &cause))
 }
 
-/// Writes a record, and returns the number of folders that it made for it.
-pub(super) fn write(folder: &Folder, address: Address<'_>, record: &[u8]) -> Result<u64, Error> {
+/// Writes a record, and returns the number of folders that it made for it. On a full disk it starts
+/// again if `make_room` says that it has made some.
+pub(super) fn write(
+    folder: &Folder,
+    address: Address<'_>,
+    record: &[u8],
+    make_room: impl Fn() -> bool,
+) -> Result<u64, Error> {
+    use io::ErrorKind::{QuotaExceeded, StorageFull};
+    let is_full = |cause: &io::Error| matches!(cause.kind(), StorageFull | QuotaExceeded);
     let path = folder.record(address);
     let mut restarts = 0;
     loop {
         match write_once(folder, address, &path, record) {
-            Err(cause) if is_absent(&cause) && restarts < RESTARTS => restarts += 1,
+            Err(cause)
+                if restarts < RESTARTS && (is_absent(&cause) || is_full(&cause) && make_room()) =>
+            {
+                restarts += 1
+            }
             result => return result.map_err(|cause| Error::io("write", &path, &cause)),
         }
         folder.create()?;

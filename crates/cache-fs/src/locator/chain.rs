@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use jitkit_cache_core::{Error, ErrorKind, Locator, Root, Source};
 
-use super::{InTree, Interactive, UserProvided, UserWide};
+use super::{InTree, Interactive, Temporary, UserProvided, UserWide};
 use crate::{DirBackend, DirOptions};
 
 /// Locators in order of preference. The first that applies and proves writable wins.
@@ -43,7 +43,7 @@ impl Chain {
     }
 
     /// Adds the standard locators: [`UserProvided`] if there is such a folder, [`InTree`] if it is
-    /// asked for, [`UserWide`] and [`Interactive`].
+    /// asked for, [`UserWide`], [`Interactive`] and [`Temporary`].
     pub fn then_standard(mut self, user_provided: Option<PathBuf>, in_tree: bool) -> Self {
         if let Some(folder) = user_provided {
             self = self.then(UserProvided::new(folder));
@@ -51,12 +51,21 @@ impl Chain {
         if in_tree {
             self = self.then(InTree);
         }
-        self.then(UserWide).then(Interactive)
+        self.then(UserWide).then(Interactive).then(Temporary)
     }
 
     /// Each locator's root for `source`. Sources that agree in this are located alike.
     pub fn roots(&self, source: &Source) -> Vec<Option<Root>> {
         self.0.iter().map(|locator| locator.root(source)).collect()
+    }
+
+    /// The roots that [`locate`](Self::locate) would try, up to the one that would win. Nothing is
+    /// made or changed.
+    pub fn roots_in_use(&self, source: &Source, options: DirOptions) -> Vec<Root> {
+        let mut roots = Vec::from_iter(self.roots(source).into_iter().flatten());
+        let winner = roots.iter().position(|root| DirBackend::could_open(root, options));
+        roots.truncate(winner.map_or(usize::MAX, |index| index + 1));
+        roots
     }
 
     /// Opens the caches for `source`.
@@ -74,16 +83,32 @@ impl Chain {
                     located.untrusted.push(root);
                     located.problems.push(error);
                 }
-                Err(error) => {
-                    let existing = DirBackend::open_read_only(&root, options).ok().flatten();
-                    // A cache that was filled and then frozen is no problem. A full disk is one.
-                    if existing.is_none() || error.kind() != ErrorKind::Denied {
-                        located.problems.push(error);
-                    }
-                    located.read_only.extend(existing);
-                }
+                Err(error) => located.pass_over(&root, options, error),
             }
         }
         located
+    }
+}
+
+impl Located {
+    /// Notes a trusted root that cannot be written to, because of `error`.
+    fn pass_over(&mut self, root: &Root, options: DirOptions, error: Error) {
+        let is_denied = error.kind() == ErrorKind::Denied;
+        let with_remedy = |error: Error| {
+            let remedy = "name a folder that can be written to in JITKIT_CACHE_DIR";
+            Error::new(error.kind(), format_args!("{error}; {remedy}"))
+        };
+        match DirBackend::open_read_only(root, options) {
+            // A cache that was filled and then frozen is no problem. A full disk is one.
+            Ok(Some(frozen)) => {
+                let problem =
+                    if is_denied { frozen.check_group_is_admitted().err() } else { Some(error) };
+                self.problems.extend(problem);
+                self.read_only.push(frozen);
+            }
+            // Nor is a home that cannot be written to, which nobody chose as the cache's place.
+            Ok(None) if is_denied && root.is_private() => {}
+            Ok(None) | Err(_) => self.problems.push(with_remedy(error)),
+        }
     }
 }

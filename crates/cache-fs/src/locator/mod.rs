@@ -3,6 +3,7 @@
 mod chain;
 mod stamp;
 
+use std::env;
 use std::path::PathBuf;
 
 pub use chain::{Chain, Located};
@@ -25,6 +26,11 @@ pub struct UserWide;
 /// The user's cache folder, for text without a file: a prompt's, or a notebook cell's.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Interactive;
+
+/// A private folder among the temporary files, for a user whose home is missing or cannot be
+/// written to, as in many containers. It applies to every source, but only on Unix.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Temporary;
 
 impl UserProvided {
     /// The locator for `folder`.
@@ -78,6 +84,25 @@ impl Locator for Interactive {
     }
 }
 
+impl Locator for Temporary {
+    #[cfg(unix)]
+    fn root(&self, _: &Source) -> Option<Root> {
+        let name = format!("jitkit-{}", rustix::process::geteuid().as_raw());
+        Some(Root::private(env::temp_dir().join(name)))
+    }
+
+    #[cfg(not(unix))]
+    fn root(&self, _: &Source) -> Option<Root> {
+        None
+    }
+
+    fn stamp(&self, source: &Source) -> Result<Fingerprint, Error> {
+        stamp::stamp(source)
+    }
+}
+
 fn user_wide_root() -> Option<Root> {
-    BaseDirs::new().map(|folders| Root::private(folders.cache_dir()))
+    // `BaseDirs` gives nothing at all to a user with no home.
+    let named = || env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
+    BaseDirs::new().map(|folders| folders.cache_dir().into()).or_else(named).map(Root::private)
 }

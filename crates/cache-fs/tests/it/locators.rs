@@ -14,7 +14,7 @@ fn each_locator_applies_to_its_kinds_of_source() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("m.toy"), "").unwrap();
     let chain = Chain::new().then_standard(Some("chosen".into()), true);
-    // User-provided, in-tree, user-wide, interactive.
+    // User-provided, in-tree, user-wide, interactive; and last the temporary one, on Unix.
     for (source, applies) in [
         (Source::file(folder.path().join("m.toy"), [], 1), [true, true, true, false]),
         (Source::file(folder.path().join("absent.toy"), [], 1), [true, false, true, false]),
@@ -23,10 +23,11 @@ fn each_locator_applies_to_its_kinds_of_source() {
         (Source::text("x", 1), [true, false, false, true]),
     ] {
         let roots = chain.roots(&source);
-        assert_eq!(roots.iter().map(Option::is_some).collect::<Vec<_>>(), applies, "{source:?}");
+        let found = Vec::from_iter(roots.iter().map(Option::is_some));
+        assert_eq!(found, [&applies[..], &[cfg!(unix)]].concat(), "{source:?}");
         assert!(roots[2..].iter().flatten().all(Root::is_private));
     }
-    assert_eq!(Chain::new().then_standard(None, false).roots(&Source::Unnamed).len(), 2);
+    assert_eq!(Chain::new().then_standard(None, false).roots(&Source::Unnamed).len(), 3);
 }
 
 #[test]

@@ -17,13 +17,14 @@ use super::{Mode, Settings, SettingsError};
 pub struct InForce {
     /// Whether the cache is on, off or verifying.
     pub mode: Mode,
-    /// The root of first choice, which may not exist yet; `None` for a user with no home folder.
-    pub root: Option<Root>,
+    /// The roots that would be used, which may not exist yet: those that would be passed over, and
+    /// then the one that would be written to.
+    pub roots: Vec<Root>,
     /// The size limit, and whether the group may write.
     pub dir_options: DirOptions,
     /// The folders that are only read.
     pub read_only: Vec<PathBuf>,
-    /// The signing keys, from every key file.
+    /// The keys, from every key file.
     pub keyring: Option<Keyring>,
     /// The remote, which connects at its first request.
     pub remote: Option<Remote>,
@@ -34,7 +35,7 @@ impl Settings {
     ///
     /// ```
     /// let in_force = jitkit_cache::Settings::new().dir("/var/cache/toy").in_force()?;
-    /// assert!(in_force.root.is_some_and(|root| root.path().ends_with("toy")));
+    /// assert!(in_force.roots[0].path().ends_with("toy"));
     /// # Ok::<_, jitkit_cache::SettingsError>(())
     /// ```
     ///
@@ -45,7 +46,7 @@ impl Settings {
         let sharing = self.check_all()?;
         Ok(InForce {
             mode: self.mode,
-            root: self.chain().roots(&Source::Unnamed).into_iter().flatten().next(),
+            roots: self.chain().roots_in_use(&Source::Unnamed, self.dir_options),
             dir_options: self.dir_options,
             read_only: self.read_only.clone(),
             keyring: sharing.keyring,

@@ -3,14 +3,35 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use jitkit_cache_core::{Error, ErrorKind, Locator, Root, Source, Store, StoreBuilder};
+use jitkit_cache_core::{
+    Error, ErrorKind, EventKind, Locator, RemoteLayer, Root, Source, Store, StoreBuilder,
+};
 use jitkit_cache_fs::{Chain, DirBackend, Located};
 
 use super::{Mode, Observer, Settings, SettingsError, Sharing};
 use crate::{exit, usage};
 
-/// At exit, uploads get this many of the remote's timeouts to finish.
-const TIMEOUTS_AT_EXIT: u32 = 5;
+const NO_FOLDER: &str = "what is compiled is not saved on this machine, since no cache folder can \
+                         be written to; name one in JITKIT_CACHE_DIR";
+
+/// The layers for one source.
+pub(crate) struct Layers {
+    store: StoreBuilder,
+    /// The locator that stamps the source.
+    locator: Option<Arc<dyn Locator>>,
+    /// Whether earlier processes have left entries that the remote lacks.
+    has_backlog: bool,
+}
+
+impl Layers {
+    pub(crate) fn build(self) -> (Store, Option<Arc<dyn Locator>>) {
+        let store = self.store.build();
+        if self.has_backlog {
+            store.resume_uploads();
+        }
+        (store, self.locator)
+    }
+}
 
 impl Settings {
     /// Opens the store. Open it once, and clone it.
@@ -20,12 +41,12 @@ impl Settings {
     /// If the remote's URL is wrong, it has no key, or a key file cannot be read. Trouble with a
     /// folder, or with reaching the remote, is a warning instead.
     pub fn open(&self) -> Result<Store, SettingsError> {
-        self.store_builder().map(StoreBuilder::build)
+        Ok(self.locate(&Source::Unnamed, &self.open_sharing()?).build().0)
     }
 
     /// Like [`open`](Self::open), for a caller who has layers of their own to add.
     pub fn store_builder(&self) -> Result<StoreBuilder, SettingsError> {
-        Ok(self.locate(&Source::Unnamed, &self.open_sharing()?).0)
+        Ok(self.locate(&Source::Unnamed, &self.open_sharing()?).store)
     }
 
     /// Gives the error that [`open`](Self::open) would, without opening anything.
@@ -48,26 +69,31 @@ impl Settings {
         self.own_locators.clone().then_standard(self.dir.clone(), self.in_tree)
     }
 
-    /// The layers for `source`, and the locator that stamps it.
-    pub(crate) fn locate(
-        &self,
-        source: &Source,
-        Sharing { keyring, remote }: &Sharing,
-    ) -> (StoreBuilder, Option<Arc<dyn Locator>>) {
+    pub(crate) fn locate(&self, source: &Source, Sharing { keyring, remote }: &Sharing) -> Layers {
         let (log, observers) = (self.log, self.observers.clone());
         let mut store = Store::builder().verify(self.mode == Mode::Verify).observe(move |event| {
             log.write(event.level, event);
             observers.iter().for_each(|Observer(observer)| observer(event));
         });
         if self.mode == Mode::Off {
-            return (store.enabled(false), None);
+            return Layers { store: store.enabled(false), locator: None, has_backlog: false };
         }
         store = self.lock_timeout.into_iter().fold(store, StoreBuilder::lock_timeout);
 
         let located = self.folders(source);
         located.problems.iter().for_each(|problem| log.warn_once(problem));
+        let upload_to = remote.as_ref().filter(|remote| !remote.is_read_only());
+        let outbox = located.writable.as_ref().zip(upload_to);
+        let outbox = outbox.map(|(folder, remote)| folder.outbox(&remote.endpoint().id()));
         if let Some(backend) = located.writable.map(Arc::new) {
             store = store.local(backend.clone()).observe(usage::counter(backend));
+        } else if self.mode != Mode::ReadOnly && located.problems.is_empty() {
+            // Only then, since a frozen cache that has all that is needed is in order.
+            store = store.observe(move |event| {
+                if let EventKind::Compiled { .. } = event.kind {
+                    log.warn_once(&Error::new(ErrorKind::Denied, NO_FOLDER));
+                }
+            });
         }
         store = located.read_only.into_iter().fold(store, StoreBuilder::read_only);
         if let Some(keyring) = keyring {
@@ -76,8 +102,11 @@ impl Settings {
             }
         }
         let timeout = remote.as_ref().map_or(Duration::ZERO, |it| it.endpoint().timeout());
-        exit::finish_at_exit(timeout * TIMEOUTS_AT_EXIT, log);
-        (remote.iter().cloned().fold(store, StoreBuilder::remote), located.locator)
+        exit::finish_at_exit(timeout, log);
+        store = remote.iter().cloned().fold(store, StoreBuilder::remote);
+        let has_backlog = outbox.as_ref().is_some_and(|outbox| outbox.marked().next().is_some());
+        store = outbox.into_iter().fold(store, StoreBuilder::outbox);
+        Layers { store, locator: located.locator, has_backlog }
     }
 
     fn folders(&self, source: &Source) -> Located {

@@ -30,10 +30,10 @@ use crate::log::Log;
 /// | `JITKIT_CACHE_MAX_SIZE` | such as `500M`, `2 GiB` or `1.5gb`; by default 5 GiB |
 /// | `JITKIT_CACHE_READ_ONLY` | folders to read from and never write to, listed as in `PATH` |
 /// | `JITKIT_CACHE_SHARING` | `user`, the default, or `group`: the folder's group may write too |
-/// | `JITKIT_CACHE_REMOTE` | `redis://…`, `rediss://…`, `s3://bucket/prefix` or `file://…` |
+/// | `JITKIT_CACHE_REMOTE` | `https://…`, `redis://…`, `s3://bucket/prefix`, `file://…`, or a backend program's URL |
 /// | `JITKIT_CACHE_REMOTE_READ_ONLY` | `on`: load from the remote, and never write to it |
 /// | `JITKIT_CACHE_REMOTE_TIMEOUT` | how long the remote may stay silent; by default `2s` |
-/// | `JITKIT_CACHE_KEY_FILE` | the signing key, from `jitkit cache keygen`; or several, listed as in `PATH` |
+/// | `JITKIT_CACHE_KEY_FILE` | the secret or the public key, from `jitkit cache keygen`; or several, listed as in `PATH` |
 /// | `JITKIT_LOG` | `warn`, the default; `info` prints each hit and each miss, with the reason |
 ///
 /// An empty variable counts as unset.
@@ -116,7 +116,7 @@ impl Settings {
         self
     }
 
-    /// Sets the URL of the remote. It needs a signing key too.
+    /// Sets the URL of the remote. It needs a key too.
     pub fn remote(mut self, url: impl Into<String>) -> Self {
         self.sharing.remote = Some(Endpoint::new(url));
         self
@@ -134,7 +134,14 @@ impl Settings {
         self
     }
 
-    /// Adds a file of signing keys. The first key of the first file signs, and all are accepted.
+    /// With `true`, the first lookup on the remote also starts to fetch, side by side, what earlier
+    /// runs went on to use. That pays for a program that loads many entries in much the same order.
+    pub fn fetch_ahead(mut self, fetches_ahead: bool) -> Self {
+        self.sharing.fetches_ahead = fetches_ahead;
+        self
+    }
+
+    /// Adds a file of keys. All are accepted, and the first that is not a public key signs.
     pub fn key_file(mut self, path: impl Into<PathBuf>) -> Self {
         self.sharing.key_files.push(path.into());
         self

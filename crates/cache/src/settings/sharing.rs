@@ -1,12 +1,13 @@
 //! From the settings for sharing to keys and a remote.
 
+use std::env;
 use std::fs::File;
 use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jitkit_cache_core::Keyring;
-use jitkit_cache_remote::{Endpoint, Remote, Scheme};
+use jitkit_cache_remote::{Endpoint, Remote, Scheme, program};
 
 use super::SettingsError;
 
@@ -14,13 +15,14 @@ pub(super) const REMOTE: &str = "JITKIT_CACHE_REMOTE";
 pub(super) const KEY_FILE: &str = "JITKIT_CACHE_KEY_FILE";
 
 const MAX_KEY_FILE_LEN: u64 = 64 << 10;
-const HOW_TO_MAKE_ONE: &str = "make one with `jitkit cache keygen FILE`";
+const HOW_TO_MAKE_ONE: &str = "make one with `jitkit cache keygen FILE --public PUBLIC_FILE`";
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Choices {
     /// As an endpoint, so that it is never printed with its password.
     pub(super) remote: Option<Endpoint>,
     pub(super) read_only: bool,
+    pub(super) fetches_ahead: bool,
     pub(super) timeout: Option<Duration>,
     pub(super) key_files: Vec<PathBuf>,
     pub(super) keyring: Option<Keyring>,
@@ -54,24 +56,37 @@ impl Choices {
         let shown = endpoint.to_string();
         let wrong = |why: String| SettingsError::new(REMOTE, format_args!("is {shown}, but {why}"));
 
-        let schemes: Vec<_> = self.schemes.iter().rev().cloned().chain(built_in()).collect();
-        let Some(scheme) = schemes.iter().find(|it| it.name() == endpoint.scheme()) else {
-            let known: Vec<_> = schemes.iter().map(|it| format!("{}://", it.name())).collect();
-            let remedy = feature_for(&endpoint.scheme())
-                .map(|it| format!(": build it with the feature `{it}` of jitkit-cache"))
-                .unwrap_or_default();
-            return Err(wrong(format!("this program knows only {}{remedy}", known.join(", "))));
-        };
+        let scheme = self.scheme(&endpoint.scheme()).map_err(wrong)?;
         let keyring = keyring.ok_or_else(|| {
-            let need = format!("a remote needs a signing key: {HOW_TO_MAKE_ONE}");
+            let need = format!("a remote needs a key: {HOW_TO_MAKE_ONE}");
             wrong(format!("{need}, and name it in {KEY_FILE} on every machine"))
         })?;
-        Remote::open(scheme, endpoint, keyring).map_err(|cause| wrong(cause.to_string()))
+        let remote =
+            Remote::open(&scheme, endpoint, keyring).map_err(|it| wrong(it.to_string()))?;
+        Ok(if self.fetches_ahead { remote.fetching_ahead() } else { remote })
+    }
+
+    /// The caller's own, a built-in one, or a backend program.
+    fn scheme(&self, name: &str) -> Result<Scheme, String> {
+        let linked: Vec<_> = self.schemes.iter().rev().cloned().chain(built_in()).collect();
+        let on_path = || program::find(name, &env::var_os("PATH")?);
+        linked.iter().find(|it| it.name() == name).cloned().or_else(on_path).ok_or_else(|| {
+            let plain = linked.iter().map(Scheme::name).filter(|it| !it.contains('+'));
+            let known = plain.map(|it| format!("{it}://")).collect::<Vec<_>>().join(", ");
+            let remedy = match feature_for(name) {
+                Some(feature) => format!(": build it with the feature `{feature}` of jitkit-cache"),
+                None if name.is_empty() => String::new(),
+                None => format!(", and there is no {} on the PATH", program::name(name)),
+            };
+            format!("this program knows only {known}{remedy}")
+        })
     }
 }
 
 fn built_in() -> impl Iterator<Item = Scheme> {
     let schemes = [crate::network_folder::scheme()].into_iter();
+    #[cfg(feature = "http")]
+    let schemes = schemes.chain(jitkit_cache_http::schemes());
     #[cfg(feature = "redis")]
     let schemes = schemes.chain(jitkit_cache_redis::schemes());
     #[cfg(feature = "s3")]
@@ -81,8 +96,9 @@ fn built_in() -> impl Iterator<Item = Scheme> {
 
 /// The feature of this crate that brings `scheme`.
 fn feature_for(scheme: &str) -> Option<&'static str> {
-    match scheme {
-        "redis" | "rediss" => Some("redis"),
+    match scheme.split('+').next()? {
+        "http" | "https" => Some("http"),
+        "redis" | "rediss" | "valkey" | "valkeys" => Some("redis"),
         "s3" => Some("s3"),
         _ => None,
     }
@@ -95,6 +111,12 @@ fn read_keys(path: &Path) -> Result<Keyring, SettingsError> {
         // A new key would be the wrong remedy.
         Err(cause) if cause.kind() == ErrorKind::PermissionDenied => {
             let problem = format!("names {path:?}, which this user may not read");
+            return Err(SettingsError::new(KEY_FILE, problem));
+        }
+        Err(cause) if cause.kind() == ErrorKind::NotFound => {
+            let remedy = "correct the path, or copy your team's key there; if there is none yet,";
+            let problem =
+                format!("names {path:?}, which does not exist: {remedy} {HOW_TO_MAKE_ONE}");
             return Err(SettingsError::new(KEY_FILE, problem));
         }
         Err(cause) => Err(cause.to_string()),

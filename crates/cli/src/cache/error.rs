@@ -36,7 +36,8 @@ fn with_flags(error: &admin::Error) -> String {
 impl Error {
     pub(super) fn status(&self) -> Status {
         use admin::Error::{
-            Import, KeyFileExists, Keygen, NoKey, NoRoot, NoUnit, Settings, SeveralUnits,
+            Import, KeyFileExists, Keygen, NoKey, NoRemote, NoRoot, NoUnit, PublicKeyOnly,
+            RemoteIsReadOnly, Settings, SeveralUnits,
         };
         match self {
             Self::Admin(Import { cause, .. } | Keygen { cause, .. })
@@ -45,6 +46,9 @@ impl Error {
                 Settings(_)
                 | NoRoot
                 | NoKey
+                | NoRemote
+                | PublicKeyOnly
+                | RemoteIsReadOnly
                 | NoUnit { .. }
                 | SeveralUnits { .. }
                 | KeyFileExists { .. },

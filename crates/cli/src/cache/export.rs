@@ -62,7 +62,7 @@ fn check_replaceable(path: &Path) -> Result<(), Error> {
     let mut start = Vec::new();
     let read = File::open(path).and_then(|file| file.take(64 << 10).read_to_end(&mut start));
     match read.is_ok() && Keyring::parse(&start).is_ok() {
-        true => Err(Error::InTheWay(path.into(), "holds a signing key")),
+        true => Err(Error::InTheWay(path.into(), "holds a key")),
         false => Ok(()),
     }
 }

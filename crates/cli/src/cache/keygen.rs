@@ -1,4 +1,4 @@
-//! `jitkit cache keygen`: a new signing key, in a new file.
+//! `jitkit cache keygen`: a new pair of keys, in new files.
 
 use std::path::PathBuf;
 
@@ -11,8 +11,11 @@ use crate::report::Format;
 
 #[derive(clap::Args)]
 pub(crate) struct Keygen {
-    /// The key file to make; it must not exist
+    /// The file to make for the secret key, which signs; it must not exist
     file: PathBuf,
+    /// The file to make for the public key, which only loads
+    #[arg(long, value_name = "FILE")]
+    public: Option<PathBuf>,
     #[command(flatten)]
     format: Format,
 }
@@ -21,15 +24,23 @@ pub(crate) struct Keygen {
 struct Made {
     file: String,
     key_id: String,
+    public_key: String,
 }
 
 impl Keygen {
     pub(super) fn run(&self) -> Result<Outcome, Error> {
-        let key_id = generate_key(&self.file)?.to_string();
-        let made = Made { file: self.file.display().to_string(), key_id };
+        let key = generate_key(&self.file, self.public.as_deref())?;
+        let file = self.file.display().to_string();
+        let made = Made { file, key_id: key.id.to_string(), public_key: key.line };
         Ok(Outcome::fine(self.format.render(&made, |report| {
-            let next = "Name its file in JITKIT_CACHE_KEY_FILE on every machine.";
-            report.note(&format!("Made the key {}. {next}\n{KEY_WARNING}", made.key_id));
+            report.note(&format!(
+                "Made the key {}. Name the secret key's file in JITKIT_CACHE_KEY_FILE on the machines \
+                 that fill the cache, and the public key's on all others.\n{KEY_WARNING}",
+                made.key_id
+            ));
+            if self.public.is_none() {
+                report.note(&format!("The public key's file needs this line: {}", made.public_key));
+            }
         })))
     }
 }

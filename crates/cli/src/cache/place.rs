@@ -1,4 +1,4 @@
-//! Which cache to act on: the one that a program with the same environment would use first.
+//! Which caches to act on: those that a program with the same environment would use.
 
 use std::env;
 use std::io::{self, IsTerminal};
@@ -10,11 +10,13 @@ use jitkit_cache_admin::{Admin, Error};
 use super::progress;
 
 const REMOTE: &str = "JITKIT_CACHE_REMOTE";
-const KEY_FILE: &str = "JITKIT_CACHE_KEY_FILE";
+pub(super) const KEY_FILE: &str = "JITKIT_CACHE_KEY_FILE";
+/// Where Numba's functions go, unless `JITKIT_CACHE_DIR` is set.
+const NUMBA_CACHE_DIR: &str = "NUMBA_CACHE_DIR";
 
 #[derive(clap::Args)]
 pub(super) struct Place {
-    /// The folder that holds the cache, in place of JITKIT_CACHE_DIR
+    /// Act on the cache in this folder alone
     #[arg(long, value_name = "FOLDER")]
     dir: Option<PathBuf>,
 }
@@ -36,7 +38,14 @@ impl Place {
 
     fn ignoring(&self, variables: &[&str]) -> Result<Admin, Error> {
         let var = |name: &str| env::var_os(name).filter(|_| !variables.contains(&name));
-        let admin = Admin::new(&self.dir.iter().fold(Settings::from_vars(var)?, Settings::dir))?;
+        let settings = Settings::from_vars(var)?;
+        let admin = match (&self.dir, var(NUMBA_CACHE_DIR).filter(|it| !it.is_empty())) {
+            (Some(dir), _) => Admin::new(&settings.dir(dir))?.first_root_only(),
+            (None, Some(dir)) => {
+                Admin::new(&settings)?.with_roots_of(&settings.default_dir(dir))?
+            }
+            (None, None) => Admin::new(&settings)?,
+        };
         Ok(if io::stderr().is_terminal() { admin.on_progress(progress::bars()) } else { admin })
     }
 }

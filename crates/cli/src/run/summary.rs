@@ -1,5 +1,6 @@
 //! What the processes of one run loaded and compiled.
 
+use std::collections::HashMap;
 use std::io::BufRead;
 use std::time::Duration;
 
@@ -16,9 +17,14 @@ pub(super) struct Summary {
     loaded: u64,
     pub(super) compiled: u64,
     pub(super) uncachable: u64,
+    /// The entries that were to go to the remote, and did not arrive.
+    pub(super) not_uploaded: u64,
     saved_seconds: f64,
     /// In the order in which their compiles ended.
     not_loaded: Vec<NotLoaded>,
+    /// Whether each of those entries has arrived, by its key.
+    #[serde(skip)]
+    uploads: HashMap<String, bool>,
 }
 
 #[derive(Serialize)]
@@ -34,6 +40,7 @@ impl Summary {
         for text in journal.split(b'\n').map_while(Result::ok) {
             Line::parse(&String::from_utf8_lossy(&text)).into_iter().for_each(|it| summary.add(it));
         }
+        summary.not_uploaded = summary.uploads.values().filter(|&&arrived| !arrived).count() as u64;
         summary
     }
 
@@ -42,6 +49,11 @@ impl Summary {
             Outcome::Loaded => {
                 self.loaded += 1;
                 self.saved_seconds += line.compile_time.as_secs_f64();
+                return;
+            }
+            Outcome::Uploading | Outcome::Uploaded => {
+                *self.uploads.entry(line.reason.into()).or_default() |=
+                    line.outcome == Outcome::Uploaded;
                 return;
             }
             Outcome::Compiled => (&mut self.compiled, "compiled"),
@@ -80,8 +92,12 @@ impl Summary {
         let [loaded, compiled, uncachable] =
             [self.loaded, self.compiled, self.uncachable].map(grouped);
         let saved = duration(Duration::try_from_secs_f64(self.saved_seconds).unwrap_or_default());
+        let lost = match self.not_uploaded {
+            0 => String::new(),
+            lost => format!("; {} not uploaded", grouped(lost)),
+        };
         report.note(&format!(
-            "jitkit: {loaded} loaded, saving {saved}; {compiled} compiled; {uncachable} uncachable"
+            "jitkit: {loaded} loaded, saving {saved}; {compiled} compiled; {uncachable} uncachable{lost}"
         ));
     }
 }

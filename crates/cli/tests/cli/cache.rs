@@ -7,6 +7,11 @@ mod foreign;
 mod gc;
 mod keygen;
 mod list;
+#[cfg(unix)]
+mod programs;
+mod push;
+#[cfg(target_os = "linux")]
+mod roots;
 mod status;
 mod verify;
 
@@ -118,7 +123,7 @@ fn edit(file: PathBuf, change: impl FnOnce(&mut Vec<u8>)) {
 }
 
 fn make_newer_format(record: PathBuf) {
-    edit(record, |bytes| *bytes.iter_mut().nth_back(7).unwrap() = 2);
+    edit(record, |bytes| *bytes.iter_mut().nth_back(7).unwrap() = 9);
 }
 
 /// The units that `list` shows with `options`, without their module.

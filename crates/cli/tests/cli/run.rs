@@ -53,6 +53,16 @@ fn the_flag_fails_on_any_compile_and_on_nothing_to_check() {
 }
 
 #[test]
+fn an_upload_that_never_arrived_is_reported_and_fails_the_run() {
+    let [first, second, arrived] =
+        ["uploading\t0\tm.g()\t01\n", "uploading\t0\tm.g()\t02\n", "uploaded\t0\tm.g()\t01\n"];
+    assert_eq!(reporting(&[COMPILED, first, arrived], "").run("run -- sh script").status, 0);
+    let lossy = reporting(&[COMPILED, first, second, arrived], "");
+    lossy.assert_fails("run -- sh script", 1, "; 1 not uploaded");
+    lossy.assert_fails("run -- sh script", 1, "jitkit cache push");
+}
+
+#[test]
 fn the_flag_keeps_the_command_from_saving() {
     let sandbox = reporting(&[LOADED], "echo mode $JITKIT_CACHE");
     let modes = ["", "--fail-on-compile"].map(|it| sandbox.run(&format!("run {it} -- sh script")));

@@ -50,6 +50,10 @@ impl Sandbox {
                 command.env_remove(name);
             }
         }
+        command
+            .env_remove("NUMBA_CACHE_DIR")
+            .env("HOME", self.path("home"))
+            .env_remove("XDG_CACHE_HOME");
         command.envs(self.vars.iter().cloned());
         command
     }

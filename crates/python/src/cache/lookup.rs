@@ -110,6 +110,7 @@ impl Lookup {
         py: Python<'_>,
         data: &[u8],
         found: Vec<Dependency>,
+        in_worker: bool,
     ) -> PyResult<Option<String>> {
         let State::Pending(pending) = self.take() else { return Err(out_of_turn()) };
         let mut dependencies = Dependencies::new();
@@ -119,7 +120,7 @@ impl Lookup {
         Ok(py.detach(|| match pending.save(data.into(), &dependencies) {
             Saved::Uncachable(reason) => Some(reason),
             _ => {
-                workers::give_uploads_a_moment_if_forked();
+                workers::finish_briefly_if_worker(in_worker);
                 None
             }
         }))

@@ -51,8 +51,10 @@ impl Store {
         py: Python<'_>,
         directory: Option<OsString>,
         default_directory: Option<OsString>,
+        fetch_ahead: bool,
     ) -> PyResult<Self> {
-        let settings = directory.into_iter().fold(settings()?, Settings::dir);
+        let settings =
+            directory.into_iter().fold(settings()?.fetch_ahead(fetch_ahead), Settings::dir);
         let settings = default_directory.into_iter().fold(settings, Settings::default_dir);
         py.detach(|| settings.open()).map(Self).map_err(value_error)
     }

@@ -4,12 +4,8 @@
 use std::process;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
 
 use pyo3::prelude::*;
-
-/// Enough for a remote that is well, and little beside a compile.
-const MOMENT: Duration = Duration::from_millis(250);
 
 static IMPORTER: AtomicU32 = AtomicU32::new(0);
 
@@ -18,9 +14,9 @@ pub(crate) fn note_this_process() {
 }
 
 /// A pool may kill its worker as soon as that has given its result.
-pub(super) fn give_uploads_a_moment_if_forked() {
-    if IMPORTER.load(Relaxed) != process::id() {
-        jitkit_cache::remote::finish_uploads(MOMENT);
+pub(super) fn finish_briefly_if_worker(is_known_worker: bool) {
+    if is_known_worker || IMPORTER.load(Relaxed) != process::id() {
+        jitkit_cache::finish_briefly();
     }
 }
 

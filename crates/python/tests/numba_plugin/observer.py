@@ -46,6 +46,11 @@ def threading_layer():
         return None
 
 
+def is_alike(warning):
+    """Whether it would be given with no cache too. Generated programs have one rightful refusal."""
+    return "holds an object-mode block by its address" not in str(warning.message)
+
+
 def observe(package, statements):
     importlib.invalidate_caches()
     with warnings.catch_warnings(record=True) as caught:
@@ -60,7 +65,9 @@ def observe(package, statements):
     return {
         "results": results,
         "state": state,
-        "warnings": sorted({(it.category.__name__, str(it.message)) for it in caught}),
+        "warnings": sorted(
+            {(it.category.__name__, str(it.message)) for it in caught if is_alike(it)}
+        ),
         "imported": sorted(it for it in sys.modules if it.startswith(package)),
         "threading layer": threading_layer(),
     }

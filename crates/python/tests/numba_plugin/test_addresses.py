@@ -107,6 +107,24 @@ def test_an_address_that_no_other_process_could_find_is_refused(project):
     assert warning.startswith('Cannot cache compiled function "f" as it uses dynamic globals')
 
 
+def test_an_object_mode_block_that_numba_holds_by_its_address_is_refused(project):
+    source = """
+        def make(log):
+            @njit(cache=True)
+            def f(x):
+                with numba.objmode(): log.append(x)
+                return x + unpicklable.K
+            return f
+        unpicklable = type(numba)("made up")
+        unpicklable.K, unpicklable.lock = 1, __import__("threading").Lock()
+        f = make([])
+    """
+    project.write("m", source)
+    run = project.call("m.f(1)")
+    (warning,) = run.warnings
+    assert (run.value, "move the block to a function of its own" in warning) == (2, True)
+
+
 def test_a_jitclass_is_loaded_whole_and_its_members_are_named_by_it(project):
     project.write("m", ITEM)
     runs = [project.call("[m.Item(1).n, m.Item(2).twice()]", JITKIT_NUMBA="all") for _ in range(2)]

@@ -50,6 +50,11 @@ JITKIT_LOG=warn,jitkit::cache=info
     let remote = |url| format!("JITKIT_CACHE=on\nJITKIT_CACHE_REMOTE={url}\n").into();
     let redis = remote("rediss://ann:p%40ss@[::1]:7000/3?ttl=2h&prefix=a%26b:&ca_file=ca.pem");
     let s3 = remote("s3://bucket/c%20i/?endpoint=http://127.0.0.1:9000&region=eu-west-1");
-    let keys = format!("\u{feff}# Two keys\r\n{0}{0}", forge::keyring().to_text());
-    vec![variables.into(), longest.into(), redis, s3, keys.into()]
+    let sentinel = remote("valkey+sentinel://:pw@a:1,b/main/2?sentinel_password=x&max_record=9M");
+    let socket = remote("redis+unix:///run/redis.sock?db=1");
+    let http = remote("https://host:8443/a%20b/?token_file=token&ca_file=ca.pem");
+    let secret = Keyring::ed25519([2; 32]);
+    let keys = forge::keyring().accepting(&secret).accepting(&secret.public().expect("its half"));
+    let keys = format!("\u{feff}# Three keys\r\n{}", keys.to_text());
+    vec![variables.into(), longest.into(), redis, sentinel, socket, s3, http, keys.into()]
 }

@@ -1,7 +1,10 @@
-//! The Redis and S3 backends against real servers.
+//! The backends against real servers.
 
+mod http;
 mod impostor;
 mod promises;
 mod record;
 mod redis;
+mod redis_topologies;
 mod s3;
+mod s3_credentials;

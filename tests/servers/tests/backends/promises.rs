@@ -1,4 +1,4 @@
-//! What both backends promise, each as a function of the way to open one.
+//! What every backend promises, each as a function of the way to open one.
 
 use std::thread;
 use std::time::{Duration, Instant};
@@ -72,7 +72,7 @@ pub(crate) fn a_hit_takes_two_round_trips_at_most<B: Backend + 'static>(port: u1
     let scheme = Scheme::new("test", move |_| Ok(open(port, &as_is)));
     // A busy test machine must not pass for a slow server.
     let endpoint = Endpoint::new("test://").with_timeout(PATIENT);
-    let remote = Remote::open(&scheme, endpoint, Keyring::new([7; 32])).unwrap();
+    let remote = Remote::open(&scheme, endpoint, Keyring::ed25519([7; 32])).unwrap();
     let store = Store::builder().remote(remote).build();
 
     for (name, lookups, round_trips) in [("leaf", &[][..], 1), ("caller", &["callee"], 2)] {
@@ -85,9 +85,13 @@ pub(crate) fn a_hit_takes_two_round_trips_at_most<B: Backend + 'static>(port: u1
         };
         run().unwrap();
         assert_eq!(finish_uploads(PATIENT), 0);
-        let before = relay.round_trips();
+        let (before, connections) = (relay.round_trips(), relay.connections());
         assert_eq!(run().unwrap().origin, Origin::Loaded);
-        assert_eq!((relay.round_trips() - before, relay.connections()), (round_trips, 1), "{name}");
+        assert_eq!(
+            (relay.round_trips() - before, relay.connections()),
+            (round_trips, connections),
+            "{name}"
+        );
     }
 }
 

@@ -15,7 +15,7 @@ use crate::record::{address, assert_fails, assert_round_trip, get, large, put};
 
 const DAY: i64 = 86_400;
 
-fn open(url: &str) -> RedisBackend {
+pub(crate) fn open(url: &str) -> RedisBackend {
     RedisBackend::open(&Endpoint::new(url).with_timeout(PATIENT)).unwrap()
 }
 
@@ -30,7 +30,7 @@ fn log_in(server: &Redis, credentials: &str) -> RedisBackend {
 }
 
 /// Asks through the redis crate's own client.
-fn ask<T: FromRedisValue>(url: &str, command: &str) -> T {
+pub(crate) fn ask<T: FromRedisValue>(url: &str, command: &str) -> T {
     let mut connection = redis::Client::open(url).unwrap().get_connection().unwrap();
     redis::Cmd::new().arg(Vec::from_iter(command.split(' '))).query(&mut connection).unwrap()
 }
@@ -50,10 +50,12 @@ fn it_conforms_over_tls() {
 #[test]
 fn a_server_that_cannot_prove_its_name_is_refused() {
     let (Some(server), Some(other)) = (Redis::start_tls(), Redis::start_tls()) else { return };
-    for (host, trusted) in [("127.0.0.1", &other), ("localhost", &server)] {
+    for (host, trusted, advice) in
+        [("127.0.0.1", &other, "`ca_file` must hold"), ("localhost", &server, "a name that its")]
+    {
         let url =
             format!("rediss://{host}:{}?ca_file={}", server.port(), trusted.ca_file().display());
-        assert_fails(get(&open(&url)), ErrorKind::Io, "set `ca_file`");
+        assert_fails(get(&open(&url)), ErrorKind::Io, advice);
     }
     assert_fails(get(&open(&format!("{}.gone", server.url()))), ErrorKind::Invalid, ".crt.gone");
     assert_fails(get(&at_port(server.port(), &as_is)), ErrorKind::Io, "`rediss://`");
@@ -131,6 +133,22 @@ fn a_record_over_a_limit_is_too_large() {
     assert_fails(put(&backend, &vec![0; (512 << 20) + 1]), ErrorKind::TooLarge, "512 MiB");
     assert_fails(put(&backend, &large(16 << 20)), ErrorKind::TooLarge, "proto-max-bulk-len");
     assert_round_trip(&backend, b"record");
+}
+
+#[test]
+fn no_upload_is_large_enough_to_empty_the_server() {
+    let settings =
+        "--maxmemory 32mb --maxmemory-policy allkeys-lru --user ci on nopass ~* +get +set";
+    let Some(server) = Redis::start_with(settings) else { return };
+    let backend = open(&server.url());
+    assert_round_trip(&backend, &large(7 << 20));
+    let capped = open(&format!("{}?max_record=1M", server.url()));
+    for (backend, reason) in
+        [(backend, "`maxmemory`"), (log_in(&server, "ci:"), "`INFO`"), (capped, "`max_record`")]
+    {
+        assert_fails(put(&backend, &large(9 << 20)), ErrorKind::TooLarge, reason);
+        assert_eq!(get(&backend).unwrap().unwrap().len(), 7 << 20);
+    }
 }
 
 #[test]

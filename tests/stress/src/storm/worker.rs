@@ -76,7 +76,7 @@ fn get_and_fork(compiler: &Compiler, job: Job) {
 
 fn collect(settings: &Settings) -> Result<()> {
     let in_force = settings.in_force()?;
-    let cache = Maintenance::open(&in_force.root.expect("the sandbox's"), in_force.dir_options);
+    let cache = Maintenance::open(&in_force.roots[0], in_force.dir_options);
     // Unlike a compile, it may fail, as on a full disk.
     let gc = Gc { max_size: Some(MAX_SIZE / 2), ..Gc::default() };
     if cache.ok().flatten().is_some_and(|cache| cache.gc(gc, |_, _| ()).is_ok()) {

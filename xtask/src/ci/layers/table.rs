@@ -7,6 +7,7 @@ pub(super) const TABLE: &[Row] = &[
     Row { name: "cache-core", uses: &[], bans: &[PYTHON, FILES, NETWORK] },
     Row { name: "cache-fs", uses: &[CORE], bans: &[PYTHON] },
     Row { name: "cache-remote", uses: &[CORE], bans: &[PYTHON] },
+    Row { name: "cache-http", uses: &[CORE, REMOTE], bans: &[PYTHON] },
     Row { name: "cache-redis", uses: &[CORE, REMOTE], bans: &[PYTHON] },
     Row { name: "cache-s3", uses: &[CORE, REMOTE], bans: &[PYTHON] },
     Row { name: "cache", uses: &[CORE, BACKENDS], bans: &[PYTHON] },
@@ -23,7 +24,7 @@ pub(super) const TABLE: &[Row] = &[
 
 const CORE: &[&str] = &["cache-core"];
 const REMOTE: &[&str] = &["cache-remote"];
-const BACKENDS: &[&str] = &["cache-fs", "cache-remote", "cache-redis", "cache-s3"];
+const BACKENDS: &[&str] = &["cache-fs", "cache-remote", "cache-http", "cache-redis", "cache-s3"];
 const CODELIB: &[&str] = &["cache-codelib"];
 const TOOLS: &[&str] = &["cache", "cache-admin", "refnanny", "stats", "memprof"];
 const CLI: &[&str] = &["cli"];

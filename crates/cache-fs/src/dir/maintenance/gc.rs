@@ -10,6 +10,7 @@ use super::records::{Maintenance, is_ours};
 use crate::dir::evict::{self, Goal, Remover};
 use crate::dir::folder::{Folder, Listed, is_absent, is_real_dir};
 use crate::dir::lock::{EVICTION, FileLock};
+use crate::dir::outbox;
 use crate::dir::retry::patiently;
 use crate::dir::sweep::sweep;
 use crate::dir::tally::{self, Tally};
@@ -52,7 +53,7 @@ impl Maintenance {
     ///
     /// The first record that could not be removed, after trying all the others.
     pub fn gc(&self, gc: Gc, progress: impl FnMut(u64, u64)) -> Result<Collected, Error> {
-        let folder = &self.folder;
+        let folder = &*self.folder;
         let goal = Goal {
             blocks: gc.max_size.map_or(u64::MAX, tally::blocks_within),
             max_age: gc.max_age,
@@ -72,6 +73,7 @@ impl Maintenance {
             let _lock = wait_for_evictor(folder);
             let tally = is_own_file(&folder.tally()).then(|| Tally::open(folder).ok()).flatten();
             evict::evict_and_count(folder, tally.as_ref(), goal, &mut collector)
+                .inspect(|_| outbox::remove_orphans(folder))
         };
         match evicted {
             Err(cause) if !is_absent(&cause) => Err(Error::io("trim", folder.path(), &cause)),

@@ -3,19 +3,22 @@
 use std::fs::{self, File};
 use std::io;
 use std::path::Path;
+use std::sync::Arc;
 
-use jitkit_cache_core::{Address, Error, Root, UnitId, inspect};
+use jitkit_cache_core::{Address, Error, ErrorKind, Root, UnitId, inspect};
 
 use crate::dir::backend::DirBackend;
 use crate::dir::folder::{self, Folder, Listed, is_absent, is_real_dir, set_aside};
 use crate::dir::options::DirOptions;
+use crate::dir::outbox::DirOutbox;
+use crate::dir::trust::Policy;
 use crate::dir::usage::{self, Usage};
-use crate::dir::{read, write};
+use crate::dir::{limit, read, write};
 
-/// A trusted cache folder, to be listed, checked, filled or trimmed.
+/// A cache folder, to be listed, checked, filled or trimmed.
 #[derive(Debug)]
 pub struct Maintenance {
-    pub(super) folder: Folder,
+    pub(super) folder: Arc<Folder>,
     pub(super) max_size: u64,
 }
 
@@ -26,7 +29,21 @@ impl Maintenance {
     ///
     /// If it cannot be examined, or if others could have written to it.
     pub fn open(root: &Root, options: DirOptions) -> Result<Option<Self>, Error> {
-        Ok(DirBackend::open_read_only(root, options)?.map(Self::of))
+        DirBackend::open_read_only(root, options)?.map(|it| Self::of(it, options)).transpose()
+    }
+
+    /// Like [`open`](Self::open), but the superuser may open any cache. That is safe for looking
+    /// and trimming, which run no code. Nothing that it holds may be signed or loaded.
+    pub fn open_for_trimming(root: &Root, options: DirOptions) -> Result<Option<Self>, Error> {
+        match Self::open(root, options) {
+            Err(error) if error.kind() == ErrorKind::Untrusted && Policy::is_superuser() => {
+                let backend = DirBackend::open_untrusted(root)?;
+                // This still refuses a link.
+                backend.folder.exists().map_err(|_| error)?;
+                Self::of(backend, options).map(Some)
+            }
+            opened => opened,
+        }
     }
 
     /// The cache in `root`, which is made if need be.
@@ -35,11 +52,21 @@ impl Maintenance {
     ///
     /// If it cannot be written to, or if others could have written to it.
     pub fn create(root: &Root, options: DirOptions) -> Result<Self, Error> {
-        DirBackend::open(root, options).map(Self::of)
+        Self::of(DirBackend::open(root, options)?, options)
     }
 
-    fn of(DirBackend { folder, max_size, .. }: DirBackend) -> Self {
-        Self { folder, max_size }
+    fn of(DirBackend { folder, .. }: DirBackend, options: DirOptions) -> Result<Self, Error> {
+        Ok(Self { max_size: limit::read(&folder)?.unwrap_or(options.max_size), folder })
+    }
+
+    /// The limit that a remote's folder holds, which is `u64::MAX` for none, or else the options'.
+    pub fn size_limit(&self) -> u64 {
+        self.max_size
+    }
+
+    /// The marks of the entries that have not reached the remote with this id.
+    pub fn outbox(&self, remote: &str) -> DirOutbox {
+        DirOutbox { folder: self.folder.clone(), remote: remote.into() }
     }
 
     /// The counts of hits and misses.
@@ -47,24 +74,19 @@ impl Maintenance {
         usage::read(&self.folder).map_err(|cause| Error::io("read", &self.folder.usage(), &cause))
     }
 
-    /// The units that have a folder, in order.
-    pub fn units(&self) -> Result<Vec<UnitId>, Error> {
-        let mut units: Vec<_> = match self.folder.units() {
-            Ok(paths) => paths.filter_map(|it| UnitId::parse(it.file_name()?.to_str()?)).collect(),
-            Err(cause) if is_absent(&cause) => Vec::new(),
-            Err(cause) => return Err(Error::io("list", self.folder.path(), &cause)),
+    /// The units that have a folder, in no order.
+    pub fn units(&self) -> Result<impl Iterator<Item = UnitId> + use<>, Error> {
+        let paths = match self.folder.units() {
+            Err(cause) if is_absent(&cause) => None,
+            paths => Some(paths.map_err(|cause| Error::io("list", self.folder.path(), &cause))?),
         };
-        units.sort_unstable();
-        Ok(units)
+        Ok(paths.into_iter().flatten().filter_map(|it| UnitId::parse(it.file_name()?.to_str()?)))
     }
 
-    /// The records of a unit, ordered by key.
-    pub fn records(&self, unit: &UnitId) -> Result<Vec<Listed>, Error> {
+    /// The records of a unit, in no order.
+    pub fn records(&self, unit: &UnitId) -> Result<impl Iterator<Item = Listed> + use<>, Error> {
         let path = self.folder.unit(unit);
-        let records = folder::records(&path).map_err(|cause| Error::io("list", &path, &cause))?;
-        let mut records: Vec<_> = records.collect();
-        records.sort_unstable_by_key(|record| record.key);
-        Ok(records)
+        folder::records(&path).map_err(|cause| Error::io("list", &path, &cause))
     }
 
     /// Opens a record, if it is there. That does not count as a use of it.

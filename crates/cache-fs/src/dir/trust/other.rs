@@ -4,13 +4,13 @@ use std::fs::{self, File, Metadata};
 use std::io;
 use std::path::Path;
 
-use jitkit_cache_core::{Error, ErrorKind};
+use jitkit_cache_core::{Error, ErrorKind, Root};
 
 #[derive(Debug)]
 pub(in crate::dir) struct Policy;
 
 impl Policy {
-    pub(in crate::dir) fn new(_private: bool, _shared_with_group: bool) -> Self {
+    pub(in crate::dir) fn new(_root: &Root, _shared_with_group: bool) -> Self {
         Self
     }
 
@@ -32,6 +32,24 @@ impl Policy {
 
     pub(in crate::dir) fn create_root(&self, path: &Path) -> io::Result<()> {
         fs::create_dir_all(path)
+    }
+
+    pub(in crate::dir) fn is_superuser() -> bool {
+        false
+    }
+
+    pub(in crate::dir) fn may_write(_folder: &Path) -> bool {
+        true
+    }
+
+    pub(in crate::dir) fn admit_group(&self, _cache: &Path) {}
+
+    pub(in crate::dir) fn check_group_is_admitted(&self, _cache: &Path) -> Result<(), Error> {
+        Ok(())
+    }
+
+    pub(in crate::dir) fn create_cache(&self, path: &Path) -> io::Result<()> {
+        fs::create_dir(path)
     }
 
     pub(in crate::dir) fn create_dir(&self, path: &Path) -> io::Result<()> {

@@ -2,26 +2,37 @@
 
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt, lchown};
 use std::path::Path;
 use std::sync::OnceLock;
 
-use jitkit_cache_core::{Error, ErrorKind};
+use jitkit_cache_core::{Error, ErrorKind, Root};
 use rustix::process::{getegid, geteuid, getgroups};
 
 /// A link could lead to any file that the user owns, and opening a FIFO would block.
 const OPEN_FLAGS: i32 = libc::O_NOFOLLOW | libc::O_NONBLOCK;
 
+const GROUP_WRITES: u32 = 0o020;
+const OTHERS_WRITE: u32 = 0o002;
+
 #[derive(Debug)]
 pub(in crate::dir) struct Policy {
     audience: Audience,
+    /// Whether the user trusts the members of the folder's group.
+    trusts_group: bool,
     /// The group of the folder when it was first checked, if it is shared with it.
     group: OnceLock<u32>,
 }
 
+/// Whom new files and folders are for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Audience {
     Private,
+    /// The superuser works in this user's home, as in an image's build, and leaves it usable.
+    HomeOwner {
+        user: u32,
+        group: u32,
+    },
     Readers,
     Group,
     /// Nothing is checked, and what is made gets the mode of its folder.
@@ -29,24 +40,39 @@ enum Audience {
 }
 
 impl Policy {
-    pub(in crate::dir) fn new(private: bool, shared_with_group: bool) -> Self {
-        let audience = match (private, shared_with_group) {
-            (true, _) => Audience::Private,
+    pub(in crate::dir) fn new(root: &Root, trusts_group: bool) -> Self {
+        let audience = match (root.is_private(), trusts_group) {
+            (true, _) => home_owner(root.path()).unwrap_or(Audience::Private),
             (false, false) => Audience::Readers,
             (false, true) => Audience::Group,
         };
-        Self { audience, group: OnceLock::new() }
+        Self { audience, trusts_group, group: OnceLock::new() }
     }
 
     pub(in crate::dir) fn anyone() -> Self {
-        Self { audience: Audience::Anyone, group: OnceLock::new() }
+        Self { audience: Audience::Anyone, trusts_group: false, group: OnceLock::new() }
+    }
+
+    pub(in crate::dir) fn is_superuser() -> bool {
+        geteuid().is_root()
+    }
+
+    pub(in crate::dir) fn may_write(folder: &Path) -> bool {
+        use rustix::fs::{Access, AtFlags, CWD, accessat};
+        accessat(CWD, folder, Access::WRITE_OK, AtFlags::EACCESS).is_ok()
+    }
+
+    fn audience(&self) -> Audience {
+        if self.group.get().is_some() { Audience::Group } else { self.audience }
     }
 
     /// Checks the cache's subfolder, whose own metadata is `link`. It may be a trusted link.
     pub(in crate::dir) fn check_folder(&self, path: &Path, link: &Metadata) -> Result<(), Error> {
         let folder = fs::metadata(path).map_err(|cause| Error::io("examine", path, &cause))?;
         // A stranger who made the folder first must not get to choose the group.
-        if self.audience == Audience::Group && (is_own(&folder) || is_member(folder.gid())) {
+        let could_be_shared = is_own(&folder) || is_member(folder.gid());
+        let is_opened = folder.mode() & GROUP_WRITES != 0;
+        if self.trusts_group && could_be_shared && (self.audience == Audience::Group || is_opened) {
             self.group.get_or_init(|| folder.gid());
         }
         let verdict = match folder.is_dir() {
@@ -55,9 +81,19 @@ impl Policy {
             false => Err("it is not a folder"),
         };
         verdict.map_err(|why| {
+            let sharing_mends_it = !self.trusts_group
+                && could_be_shared
+                && folder.mode() & (GROUP_WRITES | OTHERS_WRITE) == GROUP_WRITES;
+            let remedy = match sharing_mends_it {
+                true => format!(
+                    "if you trust all members of group {}, set JITKIT_CACHE_SHARING=group",
+                    folder.gid()
+                ),
+                false => "remove it, or correct its owner and mode".into(),
+            };
             let message = format!(
-                "{} is not trusted with executable code, since {why}; remove it, correct its owner \
-                 and mode, or choose another cache folder",
+                "{} is not trusted with executable code, since {why}; {remedy}, or else name \
+                 another folder in JITKIT_CACHE_DIR",
                 path.display()
             );
             Error::new(ErrorKind::Untrusted, message)
@@ -69,9 +105,10 @@ impl Policy {
         self.check_owner(found)?;
         match found.mode() {
             _ if self.audience == Audience::Anyone => Ok(()),
-            mode if mode & 0o002 != 0 => Err("anyone can write to it"),
-            mode if mode & 0o020 != 0 && !self.is_shared(found) => Err("its group can write to it"),
-            _ => Ok(()),
+            mode if mode & OTHERS_WRITE != 0 => Err("anyone can write to it"),
+            mode if mode & GROUP_WRITES == 0 => Ok(()),
+            _ if self.is_shared(found) || is_opened_to_its_container(found) => Ok(()),
+            _ => Err("its group can write to it"),
         }
     }
 
@@ -83,27 +120,74 @@ impl Policy {
         self.audience == Audience::Anyone || self.group.get() == Some(&found.gid())
     }
 
+    /// Opens a cache that this user made before the group came to share it.
+    pub(in crate::dir) fn admit_group(&self, cache: &Path) {
+        let is_closed = |path: &Path| {
+            let found = fs::symlink_metadata(path).ok().filter(|it| !it.is_symlink())?;
+            let is_mine = found.uid() == geteuid().as_raw();
+            (is_mine && found.mode() & GROUP_WRITES == 0).then_some(found)
+        };
+        if self.audience != Audience::Group || is_closed(cache).is_none() {
+            return;
+        }
+        // The cache itself comes last, so that nobody else can write here before the end. Records
+        // are replaced and never changed, so their own modes can stay.
+        let inside = fs::read_dir(cache).into_iter().flatten().flatten().map(|entry| entry.path());
+        for path in inside.chain([cache.into()]) {
+            if let Some(found) = is_closed(&path) {
+                let mode = if found.is_dir() { 0o2775 } else { 0o664 };
+                let _ = fs::set_permissions(path, Permissions::from_mode(mode));
+            }
+        }
+    }
+
+    /// Fails if another member has made the cache, and keeps it closed to the group.
+    pub(in crate::dir) fn check_group_is_admitted(&self, cache: &Path) -> Result<(), Error> {
+        let is_closed = |found: Metadata| !is_own(&found) && found.mode() & GROUP_WRITES == 0;
+        if !fs::metadata(cache).is_ok_and(is_closed) {
+            return Ok(());
+        }
+        let remedy = "its owner must use it once with JITKIT_CACHE_SHARING=group";
+        let why = format_args!("{} is closed to its group's writes: {remedy}", cache.display());
+        Err(Error::new(ErrorKind::Denied, why))
+    }
+
     pub(in crate::dir) fn create_root(&self, path: &Path) -> io::Result<()> {
-        let mode = if self.audience == Audience::Private { 0o700 } else { 0o777 };
-        DirBuilder::new().recursive(true).mode(mode).create(path)
+        let missing = Vec::from_iter(path.ancestors().take_while(|folder| !folder.exists()));
+        let is_private = matches!(self.audience, Audience::Private | Audience::HomeOwner { .. });
+        DirBuilder::new()
+            .recursive(true)
+            .mode(if is_private { 0o700 } else { 0o777 })
+            .create(path)?;
+        if let Audience::HomeOwner { user, group } = self.audience {
+            missing.iter().try_for_each(|folder| lchown(folder, Some(user), Some(group)))?;
+        }
+        Ok(())
+    }
+
+    /// Makes the cache's own subfolder.
+    pub(in crate::dir) fn create_cache(&self, path: &Path) -> io::Result<()> {
+        let Audience::HomeOwner { group, .. } = self.audience else { return self.create_dir(path) };
+        DirBuilder::new().mode(0o750).create(path)?;
+        lchown(path, None, Some(group))
     }
 
     pub(in crate::dir) fn create_dir(&self, path: &Path) -> io::Result<()> {
-        let mode = match self.audience {
+        let mode = match self.audience() {
             Audience::Private => 0o700,
-            Audience::Readers => 0o755,
+            Audience::Readers | Audience::HomeOwner { .. } => 0o755,
             Audience::Group => 0o2775,
             // Whoever may write to the root may write here. Under a sticky bit they could not
             // replace each other's manifests.
             Audience::Anyone => fs::metadata(path.parent().unwrap_or(path))?.mode() & 0o2777,
         };
         DirBuilder::new().mode(mode).create(path)?;
-        match self.audience {
+        match self.audience() {
             // The umask must not shut the group out. A member who comes in between fails one save.
             Audience::Group => fs::set_permissions(path, Permissions::from_mode(mode)),
             // Some network file systems have no modes.
             Audience::Anyone => fs::set_permissions(path, Permissions::from_mode(mode)).or(Ok(())),
-            Audience::Private | Audience::Readers => Ok(()),
+            Audience::Private | Audience::HomeOwner { .. } | Audience::Readers => Ok(()),
         }
     }
 
@@ -126,11 +210,11 @@ impl Policy {
     }
 
     fn open(&self, path: &Path, options: &mut OpenOptions) -> io::Result<File> {
-        let mode = if self.audience == Audience::Private { 0o600 } else { 0o644 };
+        let mode = if self.audience() == Audience::Private { 0o600 } else { 0o644 };
         options.create(true).mode(mode).custom_flags(OPEN_FLAGS);
         let file = options.open(path).map_err(name_links)?;
-        let shared_mode = match self.audience {
-            Audience::Private | Audience::Readers => return Ok(file),
+        let shared_mode = match self.audience() {
+            Audience::Private | Audience::HomeOwner { .. } | Audience::Readers => return Ok(file),
             Audience::Group => 0o664,
             Audience::Anyone => fs::metadata(path.parent().unwrap_or(path))?.mode() & 0o666,
         };
@@ -146,6 +230,19 @@ impl Policy {
 
 fn is_own(found: &Metadata) -> bool {
     found.uid() == 0 || found.uid() == geteuid().as_raw()
+}
+
+/// OpenShift runs an image as some user whose own group is root's, so images are built with
+/// `chmod g=u`. Elsewhere no ordinary user has that group.
+fn is_opened_to_its_container(found: &Metadata) -> bool {
+    found.gid() == 0 && getegid().is_root() && !geteuid().is_root()
+}
+
+/// The user whose folder `root` is or would be in, if that is not the superuser, and we are.
+fn home_owner(root: &Path) -> Option<Audience> {
+    let nearest = || root.ancestors().find_map(|folder| fs::metadata(folder).ok());
+    let home = geteuid().is_root().then(nearest).flatten().filter(|home| home.uid() != 0)?;
+    Some(Audience::HomeOwner { user: home.uid(), group: home.gid() })
 }
 
 fn is_member(group: u32) -> bool {

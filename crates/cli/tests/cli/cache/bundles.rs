@@ -2,13 +2,11 @@
 
 use std::fs;
 
-use jitkit_cache::Keyring;
-
 use super::{KEY, OTHER_KEY, edit, function, listed, machine, verdict};
 use crate::sandbox::Sandbox;
 
 const HEADER_LEN: usize = 34;
-const CHUNK_LEN: usize = 4 + (256 << 10) + 32;
+const CHUNK_LEN: usize = 4 + (256 << 10) + 64;
 
 fn exported(sandbox: &Sandbox, options: &str) -> Vec<u8> {
     sandbox.stdout(&format!("cache export bundle {options}"));
@@ -17,9 +15,9 @@ fn exported(sandbox: &Sandbox, options: &str) -> Vec<u8> {
 
 /// A bundle of one chunk, made from the description of the format.
 fn signed(content: &[u8]) -> Vec<u8> {
-    let keyring = Keyring::parse(KEY.as_bytes()).unwrap();
-    let secret = keyring.derive(keyring.signer(), "jitkit bundle signature").unwrap();
-    let header = [&b"JITKITBN\x01\0"[..], &keyring.signer().0, &[7; 16]].concat();
+    let [secret, id] =
+        ["jitkit bundle signature", "jitkit key id"].map(|it| blake3::derive_key(it, &[1; 32]));
+    let header = [&b"JITKITBN\x01\0"[..], &id[..8], &[7; 16]].concat();
     let data = zstd::encode_all(content, 0).unwrap();
     let mac = blake3::keyed_hash(&secret, &[&data[..], &header, &[0; 8]].concat());
     [&header[..], &(data.len() as u32).to_le_bytes(), &data, mac.as_bytes()].concat()
@@ -54,6 +52,28 @@ fn a_bundle_of_version_1_still_imports() {
     sandbox.stdout("cache import bundle");
     assert!(function("area").is_hit(&sandbox, "cache"));
     assert!(function("tax").with_rate("1").is_hit(&sandbox, "cache"));
+}
+
+#[test]
+fn a_bundle_of_version_2_still_imports() {
+    let key = include_str!("samples/v2-public-key.txt");
+    let sandbox =
+        machine().with("key", key).with("bundle", include_bytes!("samples/v2-bundle.bin"));
+    sandbox.stdout("cache import bundle");
+    assert!(function("area").is_hit(&sandbox, "cache"));
+    assert!(function("tax").with_rate("1").is_hit(&sandbox, "cache"));
+}
+
+#[test]
+fn a_public_key_imports_and_cannot_export() {
+    let builder = machine();
+    builder.stdout("cache keygen secret --public public");
+    let reader = machine().with("key", fs::read(builder.path("public")).unwrap());
+    let builder = builder.with_var("JITKIT_CACHE_KEY_FILE", "secret");
+    function("area").compile(&builder);
+    let reader = reader.with("bundle", exported(&builder, ""));
+    assert_eq!(reader.json("cache import bundle")["entries"], 1);
+    reader.assert_fails("cache export again", 2, "a public key cannot sign");
 }
 
 #[test]
@@ -101,7 +121,7 @@ fn a_bundle_that_is_not_as_it_was_signed_is_refused_and_changes_nothing() {
 
     assert_refused(b"", "not a bundle");
     assert_refused(&flipped(0), "not a bundle");
-    assert_refused(&flipped(8), "version 3");
+    assert_refused(&flipped(9), "version 514");
     for len in [12, first, second, second + 100, bundle.len() - 1] {
         assert_refused(&bundle[..len], "cut off");
     }
@@ -158,6 +178,6 @@ fn without_a_key_the_error_says_how_to_make_one() {
 #[test]
 fn an_export_never_replaces_a_key() {
     let sandbox = machine();
-    sandbox.assert_fails("cache export key", 2, "holds a signing key");
+    sandbox.assert_fails("cache export key", 2, "holds a key");
     assert_eq!(fs::read_to_string(sandbox.path("key")).unwrap(), KEY);
 }

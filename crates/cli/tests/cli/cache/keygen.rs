@@ -20,7 +20,9 @@ fn each_key_is_new_and_is_read_however_it_was_saved() {
 fn an_existing_file_is_never_replaced() {
     let sandbox = machine();
     sandbox.assert_fails("cache keygen key", 2, "already exists");
+    sandbox.assert_fails("cache keygen new --public key", 2, "already exists");
     assert_eq!(fs::read_to_string(sandbox.path("key")).unwrap(), KEY);
+    assert!(!sandbox.path("new").exists());
 }
 
 #[cfg(unix)]

@@ -78,6 +78,7 @@ fn a_remote_that_does_not_answer_is_a_problem() {
     assert_eq!((exit, &status["remote"]["error"]), (0, &json!(null)));
 
     // A link to itself, so that every request fails.
+    std::fs::remove_dir_all(sandbox.path("remote")).unwrap();
     std::os::unix::fs::symlink("remote", sandbox.path("remote")).unwrap();
     let (exit, status) = verdict(&sandbox, "cache status");
     assert_eq!((exit, &status["remote"]["answer_seconds"]), (1, &json!(null)));

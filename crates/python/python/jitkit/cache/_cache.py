@@ -29,7 +29,8 @@ class Cache:
 
     `directory` takes the place of `JITKIT_CACHE_DIR`, and `default_directory` that of the user's
     cache folder. The other settings come from the environment, and a bad one raises `ValueError`.
-    `compiler` keeps this compiler's entries apart from others'.
+    `compiler` keeps this compiler's entries apart from others'. With `fetch_ahead`, the first
+    lookup on a remote also starts to fetch what earlier runs of the program went on to use.
     """
 
     def __init__(
@@ -38,12 +39,15 @@ class Cache:
         compiler: str = "python",
         *,
         default_directory: _Path | None = None,
+        fetch_ahead: bool = False,
     ) -> None:
         if not isinstance(compiler, str):
             raise TypeError(f"compiler must be a str, not {type(compiler).__name__}")
         self._compiler = compiler
-        folders = (None if it is None else os.fsdecode(it) for it in (directory, default_directory))
-        self._store = _native.Store(*folders)
+        chosen, default = (
+            it if it is None else os.fsdecode(it) for it in (directory, default_directory)
+        )
+        self._store = _native.Store(chosen, default, fetch_ahead)
         _finish_when_a_worker_ends()
 
     @property

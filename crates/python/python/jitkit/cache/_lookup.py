@@ -1,5 +1,6 @@
 """`Lookup`: an entry to accept or reject, or a compile to save or refuse."""
 
+import sys
 from collections.abc import Callable, Mapping
 from typing import Literal, Self
 
@@ -80,7 +81,7 @@ class Lookup:
         named = (dependencies or {}).items()
         self._dependencies = [(name, digest("dependency", name, it)) for name, it in named]
         self._is_open = False
-        if (refusal := self._search.save(data, self._dependencies)) is not None:
+        if (refusal := self._search.save(data, self._dependencies, _in_worker())) is not None:
             self.origin, self.refusal = "uncachable", refusal
 
     def refuse(self, reason: str) -> None:
@@ -128,6 +129,12 @@ class Lookup:
         holds = found is not None and found == self._search.recorded()
         description = name if holds else readable(self._describe(name))
         self._search.answer(found, readable(why_not), description)
+
+
+def _in_worker() -> bool:
+    """Whether `multiprocessing` has started this process, which a pool may end at any moment."""
+    processes = sys.modules.get("multiprocessing.process")
+    return processes is not None and processes.parent_process() is not None
 
 
 def as_bytes(data: object, demand: str) -> bytes:

@@ -24,15 +24,14 @@ _LOWEST_PLAIN_ADDRESS = 1 << 32
 
 def check(result: Any, trace: Trace) -> None:
     """Raise `Uncachable` unless `result` would be the same in any process where `trace` holds."""
-    # Numba's own reasons come first, in its words: users know them.
     if not all(lifted.can_cache for lifted in result.lifted):
         raise Uncachable("it uses lifted code; make its loops compile in nopython mode")
-    check_library(result.library)
     if trace.awaits:
         raise Uncachable(NOT_YET)
     for reason, chain, advice, _ in trace.refusals:
         way = " > ".join(dict.fromkeys(chain))
         raise Uncachable(f"{reason} (through {way}); to cache it, {advice}")
+    check_library(result.library)
     has_run_code = any(it.has_run_code for _, it in trace.with_callees())
     if has_run_code and _holds_an_address(result.library.get_llvm_str()):
         advice = "to cache it, bind a symbol at import and call that"

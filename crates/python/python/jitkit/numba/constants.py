@@ -32,6 +32,11 @@ from jitkit.numba.addresses import Address
 from jitkit.numba.extensions import is_numba_type
 from jitkit.numba.recorder import Recorder
 
+UNPICKLABLE_BLOCK = (
+    "it uses dynamic globals: Numba holds an object-mode block by its address, since the function"
+    " around the block cannot be pickled"
+)
+
 _TOKEN = re.compile(rb"constant_[0-9a-f]{32}")
 
 
@@ -160,6 +165,8 @@ class Constants:
                 known = recording.objects if recording else ()
                 address = addresses.find(intaddr, self._constant, known)
         if address is None:
+            if info == "with_objectmode":
+                self._recorder.refuse(UNPICKLABLE_BLOCK, "move the block to a function of its own")
             return stock(context, builder, intaddr, info)
         # Through a variable, as Numba does it, so that LLVM assumes nothing about what is there.
         token, module, pointer = self._token(address), builder.module, cgutils.voidptr_t

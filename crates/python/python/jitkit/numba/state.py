@@ -49,7 +49,8 @@ class State:
         if place not in self._stores:
             self._stores[place] = None
             try:
-                store = Cache(compiler="numba", default_directory=default_directory or None)
+                default = default_directory or None
+                store = Cache(compiler="numba", default_directory=default, fetch_ahead=True)
                 self._stores[place] = store if store.is_active else None
             except ValueError as error:
                 _warn(f"jitkit compiles without a cache: {error}")

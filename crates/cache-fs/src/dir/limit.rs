@@ -1,0 +1,55 @@
+//! The size limit of a remote's folder. It is kept in the folder, so that all writers agree on it.
+//!
+//! The file `jitkit.limit` holds a size such as `20G`, or `none`. People may edit it.
+
+use std::fs;
+use std::io::{self, Read, Write};
+
+use bytesize::ByteSize;
+use jitkit_cache_core::{Error, ErrorKind};
+
+use super::folder::{Folder, is_absent};
+use super::write;
+
+pub(super) const NONE: u64 = u64::MAX;
+const MAX_FILE_LEN: u64 = 1024;
+
+/// The limit, or [`NONE`], if the folder is a remote's.
+pub(super) fn read(folder: &Folder) -> Result<Option<u64>, Error> {
+    let (path, mut bytes) = (folder.limit(), Vec::new());
+    let file = folder.policy.open_for_reading(&path);
+    match file.and_then(|file| file.take(MAX_FILE_LEN).read_to_end(&mut bytes)) {
+        Err(cause) if is_absent(&cause) => return Ok(None),
+        read => read.map_err(|cause| Error::io("read", &path, &cause))?,
+    };
+    let text = encoding_rs::UTF_8.decode(&bytes).0.trim().to_ascii_lowercase();
+    // A tiny size has lost its unit, and would empty the folder.
+    match text.parse() {
+        Ok(ByteSize(limit @ 4096..)) => Ok(Some(limit)),
+        _ if text == "none" => Ok(Some(NONE)),
+        _ => {
+            let why = "must hold a size of 4 KiB or more, such as `20G`, or `none`";
+            Err(Error::new(ErrorKind::Invalid, format_args!("{} {why}", path.display())))
+        }
+    }
+}
+
+/// Stores `wanted` if the folder has no limit or a lower one. A writer never lowers it, since one
+/// with an outdated URL would evict what the others keep.
+pub(super) fn propose(folder: &Folder, wanted: Option<u64>) -> Result<(), Error> {
+    let text = match (read(folder)?, wanted) {
+        (None, None) => "none".into(),
+        (None | Some(NONE), Some(wanted)) => wanted.to_string(),
+        (Some(stored), Some(wanted)) if wanted > stored => wanted.to_string(),
+        (Some(_), _) => return Ok(()),
+    };
+    // Of two first writers, one with no limit may come second. The other's next start mends that.
+    let store = || -> io::Result<()> {
+        let mut temporary = write::locked_temporary(folder)?;
+        writeln!(temporary, "{text}")?;
+        fs::rename(temporary.path(), folder.limit())?;
+        temporary.disable_cleanup(true);
+        Ok(())
+    };
+    store().map_err(|cause| Error::io("write", &folder.limit(), &cause))
+}

@@ -1,0 +1,42 @@
+//! The records that a program uses, in order, as an entry on the remote.
+//!
+//! It is filed under the program's first lookup. Its payload is a line `UNIT/KEY` for each record.
+
+use indexmap::IndexSet;
+use jitkit_cache_core::{
+    Address, Cache, FunctionCache, Inputs, Key, Overload, RawBytes, Store, Unit, UnitId,
+};
+
+/// A longer one is cut off.
+pub(super) const MAX_LEN: usize = 4096;
+
+/// An address that owns its parts.
+pub(super) type Stop = (UnitId, Key);
+pub(super) type Itinerary = IndexSet<Stop>;
+
+pub(super) fn address((unit, key): &Stop) -> Address<'_> {
+    Address { unit, key: *key }
+}
+
+/// The itinerary that starts at `first`. It is empty if there is none.
+pub(super) fn load(store: &Store, first: &Stop) -> Itinerary {
+    let Ok(Overload { artifact: payload, .. }) = cache(store).load_overload(&inputs(first)) else {
+        return Itinerary::new();
+    };
+    String::from_utf8_lossy(&payload).lines().filter_map(Address::parse).take(MAX_LEN).collect()
+}
+
+/// Puts `own` before the stops of `stored`, which may be another program's that starts alike.
+pub(super) fn save(store: &Store, own: &Itinerary, stored: &Itinerary) {
+    let Some(first) = own.first() else { return };
+    let lines = own.union(stored).take(MAX_LEN).map(|stop| format!("{}\n", address(stop)));
+    cache(store).save_overload(&inputs(first), &Overload::new(lines.collect::<String>().into()));
+}
+
+fn cache(store: &Store) -> FunctionCache<RawBytes> {
+    FunctionCache::new(store.clone(), Unit::new("jitkit", "", "itinerary"), RawBytes)
+}
+
+fn inputs(first: &Stop) -> Inputs {
+    Inputs::new().code(address(first).to_string())
+}
