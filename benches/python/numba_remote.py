@@ -1,4 +1,4 @@
-"""Times a Numba program of 50 entries that starts from a Redis 20 ms away, and from its own folder."""
+"""Times a Numba program of 50 entries, started from a Redis 20 ms away and from its own folder."""
 
 import asyncio
 import os
