@@ -31,6 +31,12 @@ pub enum Error {
     /// Something is to be signed, and the settings have only public keys.
     #[error("a public key cannot sign; name the secret key in JITKIT_CACHE_KEY_FILE")]
     PublicKeyOnly,
+    /// There is nothing to push, as when the folder's name is mistyped.
+    #[error("{root} holds no cache")]
+    NoCache {
+        /// The root of first choice.
+        root: PathBuf,
+    },
     /// The settings name no remote.
     #[error("there is no remote; name one in JITKIT_CACHE_REMOTE")]
     NoRemote,

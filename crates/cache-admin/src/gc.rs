@@ -65,7 +65,10 @@ impl Admin {
     pub fn gc(&self, options: GcOptions) -> Result<Removal, Error> {
         let GcOptions(gc) = options;
         self.remove_from_each(gc.dry_run, |cache| {
-            let max_size = gc.max_size.or(gc.max_age.is_none().then(|| cache.size_limit()));
+            let max_size = match (gc.max_size, gc.max_age) {
+                (None, None) => Some(cache.size_limit()?),
+                (max_size, _) => max_size,
+            };
             cache.gc(Gc { max_size, ..gc }, self.removal_progress())
         })
     }

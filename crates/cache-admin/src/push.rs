@@ -40,18 +40,22 @@ impl Admin {
     ///
     /// # Errors
     ///
-    /// If the settings have no remote that can be written to, or a cache cannot be listed or is not
-    /// trusted. A remote that fails is part of the result.
+    /// If the settings have no remote that can be written to, there is no cache, or one cannot be
+    /// listed or is not trusted. A remote that fails is part of the result.
     pub fn push(&self, filter: &Filter) -> Result<Pushed, Error> {
         let remote = self.settings.remote.as_ref().ok_or(Error::NoRemote)?;
         self.keyring()?.signer().ok_or(Error::PublicKeyOnly)?;
         remote.endpoint().check_writable().map_err(|_| Error::RemoteIsReadOnly)?;
         let pushed = Mutex::default();
-        for root in &self.roots {
-            if let Some(cache) = self.open(root, Intent::Vouch)? {
-                self.push_from(root, &cache, remote, filter, &pushed)?;
-            }
+        // A root that is not trusted does not hold back the others.
+        let results = Vec::from_iter(self.roots.iter().filter_map(|root| {
+            let cache = self.open(root, Intent::Vouch).transpose()?;
+            Some(cache.and_then(|cache| self.push_from(root, &cache, remote, filter, &pushed)))
+        }));
+        if results.is_empty() {
+            return Err(Error::NoCache { root: self.root().into() });
         }
+        results.into_iter().collect::<Result<(), _>>()?;
         Ok(pushed.into_inner().unwrap_or_else(PoisonError::into_inner))
     }
 
@@ -96,7 +100,8 @@ impl Admin {
         })?;
         for (unit, key) in outbox.marked() {
             let address = Address { unit: &unit, key };
-            if walk::open(cache, address, Depth::Metadata).is_none() && outbox.abandon(address) {
+            if walk::open(cache, address, Depth::Metadata).is_none() {
+                outbox.abandon(address);
                 note(Err(lost(address, "it was evicted before it could be uploaded")));
             }
         }

@@ -181,7 +181,7 @@ impl Admin {
             status.unsent += cache.outbox(&remote.endpoint().id()).marked().count() as u64;
         }
         status.contents.add(&cache, &self.progress)?;
-        Ok(Some(cache.size_limit()))
+        Ok(Some(cache.size_limit()?))
     }
 }
 

@@ -3,13 +3,11 @@
 use std::fs;
 use std::path::PathBuf;
 
-use jitkit_cache_core::Error;
-use jitkit_cache_remote::parse_options;
+use jitkit_cache_core::{Error, ErrorKind};
+use jitkit_cache_remote::{ESCAPE_ADVICE, parse_options};
 use percent_encoding::percent_decode_str;
 use reqwest::RequestBuilder;
 use url::Url;
-
-const ESCAPE: &str = "in a password, write `/`, `?`, `#` and `@` as %2F, %3F, %23 and %40";
 
 /// It is not `Debug`, since it holds the secrets.
 pub(crate) struct Config {
@@ -28,12 +26,13 @@ enum Login {
 
 impl Config {
     pub(crate) fn parse(url: &str) -> Result<Self, String> {
-        let url = Url::parse(url).map_err(|cause| format!("it is no URL ({cause}); {ESCAPE}"))?;
+        let url =
+            Url::parse(url).map_err(|cause| format!("it is no URL ({cause}); {ESCAPE_ADVICE}"))?;
         if !matches!(url.scheme(), "http" | "https") {
             return Err("it starts with neither `http://` nor `https://`".into());
         }
         if url.fragment().is_some() || url[url::Position::BeforePath..].contains('@') {
-            return Err(format!("it has a `#`, or an `@` after its host; {ESCAPE}"));
+            return Err(format!("it has a `#`, or an `@` after its host; {ESCAPE_ADVICE}"));
         }
         let options =
             parse_options(url.query().unwrap_or_default(), &["token", "token_file", "ca_file"]);
@@ -66,8 +65,14 @@ impl Config {
             Login::Token(token) => request.bearer_auth(token),
             Login::TokenFile(path) => {
                 let token =
-                    fs::read(path).map_err(|it| Error::io("read `token_file`,", path, &it))?;
-                request.bearer_auth(encoding_rs::UTF_8.decode(&token).0.trim())
+                    fs::read(path).map_err(|it| Error::io("read the `token_file`", path, &it))?;
+                match encoding_rs::UTF_8.decode(&token).0.trim() {
+                    "" => {
+                        let why = format_args!("the `token_file` {} is empty", path.display());
+                        return Err(Error::new(ErrorKind::Invalid, why));
+                    }
+                    token => request.bearer_auth(token),
+                }
             }
         })
     }

@@ -29,13 +29,13 @@ pub(crate) fn refused(method: &Method, status: StatusCode) -> Error {
 
     let (kind, remedy) = match status.as_u16() {
         300..=399 => (Invalid, "name the URL that it redirects to"),
-        401 | 407 => (Denied, "check the password or the token in the URL"),
+        401 | 407 => (Denied, "the URL needs a password or a token that it accepts"),
         403 if method == Method::GET => {
             (Denied, "it must allow this user, and answer a miss with 404")
         }
         403 | 404 | 405 | 409 | 501 if method != Method::GET => (Denied, READ_ONLY),
         413 => (TooLarge, "raise its limit, which in nginx is `client_max_body_size`"),
-        408 | 423 | 429 | 502..=504 => (Busy, "it is busy or down"),
+        408 | 423 | 429 | 500 | 502..=504 => (Busy, "it is busy, down or failing"),
         507 => (Io, "make room on it"),
         _ => (Io, "see its log"),
     };

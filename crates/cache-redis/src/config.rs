@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use bytesize::ByteSize;
-use jitkit_cache_remote::{parse_duration, parse_options};
+use jitkit_cache_remote::{ESCAPE_ADVICE, parse_duration, parse_options};
 use percent_encoding::percent_decode_str;
 use url::Host;
 
@@ -13,7 +13,6 @@ const DEFAULT_PORT: u16 = 6379;
 const DEFAULT_SENTINEL_PORT: u16 = 26379;
 const DEFAULT_PREFIX: &str = "jitkit:";
 const LONGEST_TTL: Duration = Duration::from_secs(100 * 365 * 86_400);
-const ESCAPE: &str = "in a password, write `/`, `?`, `#` and `@` as %2F, %3F, %23 and %40";
 const OPTIONS: &[&str] =
     &["prefix", "ttl", "max_record", "ca_file", "db", "sentinel_user", "sentinel_password"];
 
@@ -77,7 +76,7 @@ impl Config {
         let (rest, query) = rest.split_once('?').unwrap_or((rest, ""));
         let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
         if url.contains('#') || path.contains('@') || query.contains('@') {
-            return Err(format!("it has a `#`, or an `@` after its host; {ESCAPE}"));
+            return Err(format!("it has a `#`, or an `@` after its host; {ESCAPE_ADVICE}"));
         }
         let (user_info, hosts) = authority.rsplit_once('@').unwrap_or(("", authority));
         let mut options = parse_options(query, OPTIONS).map_err(|cause| cause.to_string())?;
@@ -154,7 +153,7 @@ fn places(hosts: &str, default_port: u16) -> Result<Vec<Place>, String> {
         })
     };
     let places: Option<_> = hosts.split(',').map(place).collect();
-    places.ok_or_else(|| format!("it is no URL, since a host or a port is wrong; {ESCAPE}"))
+    places.ok_or_else(|| format!("it is no URL, since a host or a port is wrong; {ESCAPE_ADVICE}"))
 }
 
 fn parse_ttl(text: &str) -> Result<Duration, &'static str> {

@@ -1,5 +1,6 @@
 //! Where a remote is, and how to speak of it without its password.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::time::Duration;
 
@@ -8,6 +9,9 @@ use jitkit_cache_core::{Error, ErrorKind, Fingerprint};
 /// A transfer that is slower than this, in bytes a second, has failed.
 const MIN_RATE: f64 = (256 << 10) as f64;
 const HIDDEN: &str = "***";
+/// The options that say how a remote is used, and not where it is.
+const TERMS: [&str; 6] =
+    ["ca_file", "max_record", "max_size", "sentinel_user", "token_file", "ttl"];
 
 /// A remote's URL, and the terms on which it is used. It displays without its secrets.
 #[derive(Clone, PartialEq, Eq)]
@@ -84,11 +88,16 @@ impl Endpoint {
             .unwrap_or(("", &self.url))
     }
 
-    /// A short name that stays the same when only the URL's credentials change.
+    /// A short name for the place that the URL leads to. It stays the same when only the credentials
+    /// change, or the terms on which that place is used.
     pub fn id(&self) -> String {
         let (place, query) = self.split_rest();
-        let options = query.split('&').filter(|option| secret_in(option).is_none());
-        let options = Vec::from_iter(options).join("&");
+        let names_place = |option: &&str| {
+            let name = option.split('=').next().unwrap_or_default();
+            !name.is_empty() && !TERMS.contains(&name) && secret_in(option).is_none()
+        };
+        let options = BTreeSet::from_iter(query.split('&').filter(names_place));
+        let (place, options) = (place.trim_end_matches('/'), Vec::from_iter(options).join("&"));
         format!("{:.8}", Fingerprint::of(format!("{}://{place}?{options}", self.scheme())))
     }
 

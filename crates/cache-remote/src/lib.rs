@@ -58,7 +58,7 @@ pub use duration::parse_duration;
 pub use endpoint::Endpoint;
 #[cfg(feature = "tokio")]
 pub use inline_runtime::InlineRuntime;
-pub use options::parse_options;
+pub use options::{ESCAPE_ADVICE, parse_options};
 pub use process::PerProcess;
 pub use remote::Remote;
 pub use scheme::Scheme;

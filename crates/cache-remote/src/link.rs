@@ -7,7 +7,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use jitkit_cache_core::{Address, Backend, Blob, Error, ErrorKind, Inputs, Key, Unit, UnitId};
+use jitkit_cache_core::{
+    Access, Address, Backend, Blob, Error, ErrorKind, Inputs, Key, Unit, UnitId,
+};
 
 use crate::breaker::Breaker;
 use crate::{Endpoint, PerProcess, Scheme};
@@ -149,6 +151,15 @@ impl Backend for Link {
         let fair = if blob.is_some() { timeout / 2 } else { timeout / 8 };
         self.reads.answered(started.elapsed(), fair + (transfer - timeout));
         Ok(blob)
+    }
+
+    /// No compile waits for a record that is only inspected, so its answer is never late.
+    fn get_for(&self, address: Address<'_>, access: Access) -> Result<Option<Blob>, Error> {
+        if access != Access::Inspect {
+            return self.get(address);
+        }
+        self.check_not_paused(&[&self.reads])?;
+        self.read(address)
     }
 
     fn put(&self, address: Address<'_>, record: &[u8]) -> Result<(), Error> {

@@ -5,6 +5,10 @@ use std::collections::BTreeMap;
 use jitkit_cache_core::{Error, ErrorKind};
 use percent_encoding::percent_decode_str;
 
+/// The advice for a URL that cannot be parsed, which its password is the usual cause of.
+pub const ESCAPE_ADVICE: &str =
+    "in a password, write `/`, `?`, `#`, `@` and `%` as %2F, %3F, %23, %40 and %25";
+
 /// Reads `query`, the part of a URL after its `?`, into each option's name and decoded value.
 ///
 /// `%26` is `&`, and `+` is itself. Of an option that is given twice, the last value counts.

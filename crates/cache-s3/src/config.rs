@@ -167,6 +167,8 @@ mod tests {
             (("AWS_SESSION_TOKEN", "token"), "AWS_ACCESS_KEY_ID is missing"),
             (("AWS_SESSION_TOKEN", "token\n"), "line break"),
             (("AWS_ROLE_ARN", "arn"), "together"),
+            (("AWS_SHARED_CREDENTIALS_FILE", "/not/mounted"), "does not exist"),
+            (("AWS_SKIP_SIGNATURE", "1"), "`true` or `false`"),
             (("AWS_PROFILE", "ci"), "neither"),
             (("AWS_CONTAINER_CREDENTIALS_FULL_URI", "http://far.invalid"), "https://"),
             (("AWS_EC2_METADATA_DISABLED", "true"), "no credentials"),

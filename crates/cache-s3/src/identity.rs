@@ -22,7 +22,7 @@ pub(crate) enum Identity {
 
 /// In the order of AWS's own tools.
 pub(crate) fn choose(variables: &Variables, profile: &Profile) -> Result<Identity, String> {
-    if variables.is_on("AWS_SKIP_SIGNATURE") {
+    if variables.is_on("AWS_SKIP_SIGNATURE")? {
         return Ok(Identity::Anonymous);
     }
     let from_variables = |name: &str| variables.get(name);
@@ -39,7 +39,7 @@ pub(crate) fn choose(variables: &Variables, profile: &Profile) -> Result<Identit
     }
     match container(variables)? {
         Some(source) => Ok(Identity::Temporary(source)),
-        None if variables.is_on("AWS_EC2_METADATA_DISABLED") => {
+        None if variables.is_on("AWS_EC2_METADATA_DISABLED")? => {
             Err("it has no credentials: set AWS_PROFILE, or AWS_ACCESS_KEY_ID and its secret"
                 .into())
         }
@@ -88,6 +88,11 @@ fn of_profile(profile: &Profile) -> Result<Option<Identity>, String> {
             session: get("role_session_name"),
         }));
     }
+    if profile.get("web_identity_token_file").is_some() {
+        return Err(format!(
+            "the profile {name:?} has a `web_identity_token_file`, but no `role_arn`"
+        ));
+    }
     // Assumed roles and logins are AWS's own command's to work out. Such a profile may hold keys
     // too, but they are those of another identity.
     let indirect = ["role_arn", "sso_session", "sso_start_url", "login_session"];
@@ -108,7 +113,9 @@ fn of_profile(profile: &Profile) -> Result<Option<Identity>, String> {
         None if profile.is_chosen => {
             Err(format!("AWS_PROFILE names {name:?}, which has no credentials"))
         }
-        None => Ok(None),
+        None => profile.missing_file.as_ref().map_or(Ok(None), |path| {
+            Err(format!("AWS_SHARED_CREDENTIALS_FILE names {path:?}, which does not exist"))
+        }),
     }
 }
 

@@ -49,7 +49,8 @@ impl Variables {
         self.0.get(name).map(String::as_str)
     }
 
-    pub(crate) fn is_on(&self, name: &str) -> bool {
-        self.get(name).is_some_and(|value| value.eq_ignore_ascii_case("true"))
+    pub(crate) fn is_on(&self, name: &str) -> Result<bool, String> {
+        let value = self.get(name).unwrap_or("false").to_ascii_lowercase();
+        value.parse().map_err(|_| format!("{name} takes `true` or `false`"))
     }
 }

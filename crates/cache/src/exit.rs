@@ -67,10 +67,10 @@ fn wait_for_uploads() {
     if gave_up.is_some_and(|it| it.elapsed() < limit) {
         return;
     }
-    if let left @ 1.. = finish_uploads(limit) {
+    if finish_uploads(limit) > 0 {
         log.write(
             Level::WARN,
-            &format_args!("stopped waiting for uploads to the remote, with {left} left; {REMEDY}"),
+            &format_args!("stopped waiting for uploads to the remote, so some are left; {REMEDY}"),
         );
         if let Ok(mut terms) = TERMS.try_lock() {
             terms.gave_up = Some(Instant::now());

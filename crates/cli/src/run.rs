@@ -82,9 +82,9 @@ impl Run {
 
     fn objection(&self, summary: &Summary) -> Option<&'static str> {
         match summary {
-            Summary { not_uploaded: 1.., .. } => {
-                Some("not everything reached the remote; `jitkit cache push` tries again")
-            }
+            Summary { not_uploaded: 1.., .. } => Some(
+                "not everything reached the remote; `jitkit cache push` tries again, or says why it cannot",
+            ),
             _ if !self.fail_on_compile => None,
             _ if summary.is_empty() => Some("nothing used the cache, so nothing was checked"),
             Summary { compiled: 1.., .. } => Some("the cache lacked something"),

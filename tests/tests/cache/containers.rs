@@ -125,13 +125,13 @@ fn the_group_setting_opens_no_home() {
 }
 
 #[test]
-fn an_image_that_is_opened_to_roots_group_serves_any_user_but_not_anothers_entries() {
+fn an_image_that_is_opened_to_roots_group_serves_each_user_of_that_group() {
     let Some(container) = Container::new() else { return };
     let image = [("JITKIT_CACHE_DIR", "image")];
     container.run((0, 0), &image, "f");
     container.open_to(0, "image");
     assert_quiet(&container.run((APP, 0), &image, "f g g"), (1, 2));
-    assert_eq!(container.run((COLLEAGUE, 0), &image, "f g").counts(), (1, 1));
+    assert_quiet(&container.run((COLLEAGUE, 0), &image, "f g"), (0, 2));
     assert_eq!(container.run((APP, APP), &image, "f").counts(), (1, 0));
 }
 
@@ -154,8 +154,19 @@ fn a_folder_that_was_used_alone_is_opened_to_the_group_by_its_owner() {
     let Some(container) = Container::new() else { return };
     let shared = [("JITKIT_CACHE_DIR", "volume"), ("JITKIT_CACHE_SHARING", "group")];
     container.run((APP, TEAM), &shared[..1], "f");
+    let cache = container.0.path("volume/jitkit-cache");
     assert_warns_once(&container.run((COLLEAGUE, TEAM), &shared, "g"), &["its owner must"]);
+    // As if it had been made before the root got its group.
+    assert!(
+        Command::new("chgrp")
+            .args(["-R", &APP.to_string()])
+            .arg(&cache)
+            .status()
+            .unwrap()
+            .success()
+    );
     container.run((APP, TEAM), &shared, "f");
+    assert_eq!(fs::metadata(cache).unwrap().gid(), TEAM);
     assert_quiet(&container.run((COLLEAGUE, TEAM), &shared, "f size=9 f g"), (2, 1));
     assert_quiet(&container.run((APP, TEAM), &shared, "size=9 f g"), (0, 2));
 }

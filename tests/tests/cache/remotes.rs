@@ -130,7 +130,7 @@ fn what_could_not_be_uploaded_stays_marked_for_a_later_process_and_for_that_remo
     assert_eq!((machine.unsent(), Machine::reader(&other).run("1").counts()), (20, (1, 0)));
 
     fs::create_dir(folder.path().join("mount")).unwrap();
-    machine.variables = remote.clone();
+    machine.variables = at(format!("{}/?max_size=1G", remote[0].1));
     let report = machine.run("0");
     assert_eq!((report.counts(), &*report.log, machine.unsent()), ((0, 1), &[][..], 0));
     assert_eq!(Machine::reader(&remote).run("0..20").counts(), (0, 20));
@@ -160,7 +160,7 @@ fn a_network_folder_keeps_its_own_limit_and_at_first_has_none() {
         Report::of(machine.command(steps).env("JITKIT_CACHE_MAX_SIZE", "16KiB"));
         fs::read_to_string(&limit).unwrap().trim().to_owned()
     };
-    assert_eq!(write("", "size=9 0..20"), "none");
+    assert_eq!(write("", "size=9 0..20"), "unset");
     let limits = [("?max_size=1M", "a"), ("?max_size=8KiB", "b"), ("", "c"), ("?max_size=2M", "d")];
     assert_eq!(
         limits.map(|(option, name)| write(option, name)),
@@ -168,6 +168,8 @@ fn a_network_folder_keeps_its_own_limit_and_at_first_has_none() {
     );
     assert_eq!(Machine::reader(&remote).run("size=9 0..20").counts(), (0, 20));
 
+    fs::write(&limit, "none").unwrap();
+    assert_eq!(write("?max_size=8KiB", "d"), "none");
     fs::write(&limit, "\u{feff}40 KiB\r\n").unwrap();
     write("", "e");
     assert!(Machine::reader(&remote).run("size=9 0..20").counts().1 <= 5);

@@ -23,7 +23,7 @@ pub struct Rule {
     check: fn(&Trial<'_>) -> Outcome,
 }
 
-/// Every rule. Only a local layer needs a listing, so a backend may refuse one as `Unsupported`.
+/// Every rule. Locks are optional. So is a listing, except in a local layer.
 pub const RULES: &[Rule] = &[
     Rule { name: "an absent record is no error", check: absent },
     Rule { name: "records come back byte for byte", check: round_trip },
@@ -204,8 +204,11 @@ fn locking(trial @ Trial { backend, unit }: &Trial<'_>) -> Outcome {
         thread::scope(|scope| scope.spawn(attempt).join().expect("the backend panicked"))
     };
     let lock = backend.try_lock(trial.address(0));
+    if matches!(lock, Lock::Unavailable) {
+        return Err(Error::new(ErrorKind::Unsupported, "it has no locks"));
+    }
     require(!matches!(lock, Lock::Busy), "a lock that nobody holds is busy")?;
-    require(busy_elsewhere(0) == matches!(lock, Lock::Held(_)), "a held lock is not busy")?;
+    require(busy_elsewhere(0), "a held lock is not busy")?;
     require(!busy_elsewhere(1), "one key's lock blocks another key")?;
     require(trial.lists_as(unit, &[])?, "a lock is listed as a record")?;
     drop(lock);

@@ -64,9 +64,11 @@ impl Reporter<'_> {
         self.emit(level, EventKind::Damaged { reason: format!("{why} ({address})") });
     }
 
-    /// Warns once for each store: a wrong key fails every record alike.
-    pub(super) fn untrusted(&self, address: Address<'_>, why: &str) {
-        let level = if self.is_first(&["untrusted"]) { Level::WARN } else { Level::DEBUG };
+    /// Warns once for each store: a wrong key fails every record alike. In a folder that is not
+    /// trusted, unsigned records are the rule, and the folder has had its own warning.
+    pub(super) fn untrusted(&self, address: Address<'_>, why: &str, is_remote: bool) {
+        let level =
+            if is_remote && self.is_first(&["untrusted"]) { Level::WARN } else { Level::DEBUG };
         self.emit(level, EventKind::Untrusted { reason: format!("{why} ({address})") });
     }
 

@@ -49,7 +49,8 @@ impl Request {
         access: Access,
     ) -> Result<Option<Record>, Fault> {
         // A mapping could change after its signature has been checked.
-        let access = if layer.keyring.is_some() { Access::Copy } else { access };
+        let must_copy = layer.keyring.is_some() && access == Access::Map;
+        let access = if must_copy { Access::Copy } else { access };
         let blob = layer.backend.get_for(self.address(key), access);
         let blob = blob.map_err(|error| match error.kind() {
             ErrorKind::Damaged => Fault::Unreadable(Unreadable::Damaged(error.to_string())),

@@ -130,7 +130,7 @@ impl Walk {
             }
             Fault::Unreadable(Unreadable::OtherFormat(version)) => Miss::OtherFormat(version),
             Fault::Unreadable(Unreadable::Unsigned(why)) => {
-                report.untrusted(address, &why);
+                report.untrusted(address, &why, layer.is_remote());
                 Miss::Untrusted(why)
             }
             Fault::Unreadable(Unreadable::Damaged(why)) => {

@@ -367,6 +367,16 @@ fn answers_that_each_come_just_in_time_add_up_to_a_failure() {
 }
 
 #[test]
+fn a_push_waits_for_answers_that_a_compile_would_not() {
+    let (local, unit) = (MemoryBackend::new(), unit());
+    (0..20).for_each(|n| drop(run(&Store::new(local.clone()), &n.to_string())));
+    let server = Arc::new(Server { delay: Duration::from_millis(15), ..Server::default() });
+    let endpoint = Endpoint::new(URL).with_timeout(Duration::from_millis(20));
+    let store = connect(&server, endpoint, key(1)).local(local).build();
+    (0..20).for_each(|n| assert_eq!(store.push(base_address(&unit, &n.to_string())), Ok(true)));
+}
+
+#[test]
 fn a_url_is_shown_without_its_secrets_however_it_is_written() {
     for (url, shown) in [
         ("redis://host:6379/2?ttl=1d", "redis://host:6379/2"),

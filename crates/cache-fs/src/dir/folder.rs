@@ -106,8 +106,8 @@ impl Folder {
             .create_root(&self.root)
             .and_then(|()| is_new(self.policy.create_cache(&self.path)));
         let is_new = is_new.map_err(|cause| Error::io("create", &self.path, &cause))?;
+        self.policy.admit_group(&self.root, &self.path);
         self.exists()?;
-        self.policy.admit_group(&self.path);
         if is_new {
             for (name, text) in MARKERS {
                 // The cache works without them.

@@ -1,6 +1,7 @@
 //! The size limit of a remote's folder. It is kept in the folder, so that all writers agree on it.
 //!
-//! The file `jitkit.limit` holds a size such as `20G`, or `none`. People may edit it.
+//! The file `jitkit.limit` holds a size such as `20G`, `none`, or `unset` until someone has chosen.
+//! People may edit it.
 
 use std::fs;
 use std::io::{self, Read, Write};
@@ -16,6 +17,11 @@ const MAX_FILE_LEN: u64 = 1024;
 
 /// The limit, or [`NONE`], if the folder is a remote's.
 pub(super) fn read(folder: &Folder) -> Result<Option<u64>, Error> {
+    Ok(read_choice(folder)?.map(|chosen| chosen.unwrap_or(NONE)))
+}
+
+/// `None` if there is no file, and `Some(None)` if it says `unset`.
+fn read_choice(folder: &Folder) -> Result<Option<Option<u64>>, Error> {
     let (path, mut bytes) = (folder.limit(), Vec::new());
     let file = folder.policy.open_for_reading(&path);
     match file.and_then(|file| file.take(MAX_FILE_LEN).read_to_end(&mut bytes)) {
@@ -25,8 +31,9 @@ pub(super) fn read(folder: &Folder) -> Result<Option<u64>, Error> {
     let text = encoding_rs::UTF_8.decode(&bytes).0.trim().to_ascii_lowercase();
     // A tiny size has lost its unit, and would empty the folder.
     match text.parse() {
-        Ok(ByteSize(limit @ 4096..)) => Ok(Some(limit)),
-        _ if text == "none" => Ok(Some(NONE)),
+        Ok(ByteSize(limit @ 4096..)) => Ok(Some(Some(limit))),
+        _ if text == "none" => Ok(Some(Some(NONE))),
+        _ if text == "unset" => Ok(Some(None)),
         _ => {
             let why = "must hold a size of 4 KiB or more, such as `20G`, or `none`";
             Err(Error::new(ErrorKind::Invalid, format_args!("{} {why}", path.display())))
@@ -34,13 +41,13 @@ pub(super) fn read(folder: &Folder) -> Result<Option<u64>, Error> {
     }
 }
 
-/// Stores `wanted` if the folder has no limit or a lower one. A writer never lowers it, since one
+/// Stores `wanted` if nobody has chosen a limit, or a lower one. A writer never lowers it, since one
 /// with an outdated URL would evict what the others keep.
 pub(super) fn propose(folder: &Folder, wanted: Option<u64>) -> Result<(), Error> {
-    let text = match (read(folder)?, wanted) {
-        (None, None) => "none".into(),
-        (None | Some(NONE), Some(wanted)) => wanted.to_string(),
-        (Some(stored), Some(wanted)) if wanted > stored => wanted.to_string(),
+    let text = match (read_choice(folder)?, wanted) {
+        (None, None) => "unset".into(),
+        (None | Some(None), Some(wanted)) => wanted.to_string(),
+        (Some(Some(stored)), Some(wanted)) if wanted > stored => wanted.to_string(),
         (Some(_), _) => return Ok(()),
     };
     // Of two first writers, one with no limit may come second. The other's next start mends that.

@@ -1,7 +1,7 @@
 //! Marks for the entries that have not reached a remote: an empty file `unsent/REMOTE.UNIT.KEY` each.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -55,9 +55,8 @@ impl Outbox for DirOutbox {
     }
 
     fn abandon(&self, address: Address<'_>) -> bool {
-        let made = fs::symlink_metadata(self.path(address)).and_then(|mark| mark.modified());
-        made.is_ok_and(|made| age(made, SystemTime::now()) > ENTRY_FOLLOWS_WITHIN)
-            && fs::remove_file(self.path(address)).is_ok()
+        let path = self.path(address);
+        is_as_old_as(&path, ENTRY_FOLLOWS_WITHIN) && fs::remove_file(path).is_ok()
     }
 
     /// The marks may include those of a running process, whose entry is then uploaded twice.
@@ -69,14 +68,18 @@ impl Outbox for DirOutbox {
     }
 }
 
-/// Removes the marks, for any remote, whose entries are gone. If a writer is between its mark and
-/// its entry just now, and its upload fails too, only `push` will send that entry.
-pub(super) fn remove_orphans(folder: &Folder) {
+/// Removes the marks, for any remote, that are at least this old and whose entries are gone.
+pub(super) fn remove_orphans(folder: &Folder, min_age: Duration) {
     for Mark { path, unit, key, .. } in marks(folder) {
-        if !folder.record(Address { unit: &unit, key }).exists() {
+        if is_as_old_as(&path, min_age) && !folder.record(Address { unit: &unit, key }).exists() {
             let _ = fs::remove_file(path);
         }
     }
+}
+
+fn is_as_old_as(mark: &Path, min_age: Duration) -> bool {
+    let made = fs::symlink_metadata(mark).and_then(|mark| mark.modified());
+    made.is_ok_and(|made| age(made, SystemTime::now()) >= min_age)
 }
 
 struct Mark {

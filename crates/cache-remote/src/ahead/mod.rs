@@ -167,8 +167,9 @@ impl Journey {
             *fetch = Fetch::UnderWay;
             drop(state);
             // A backend that panics must not leave the program waiting.
-            let answer =
-                catch_unwind(AssertUnwindSafe(|| self.link.get(itinerary::address(&stop))));
+            let answer = catch_unwind(AssertUnwindSafe(|| {
+                self.link.get_for(itinerary::address(&stop), Access::Inspect)
+            }));
             let fetch = answer.map_or(Fetch::Over, |it| Fetch::Answered(it, Instant::now()));
             state = lock(&self.state);
             state.held += fetch.len();
@@ -202,7 +203,11 @@ impl Backend for Ahead {
 
     /// An upload inspects a manifest in order to add to it, and so needs the latest.
     fn get_for(&self, address: Address<'_>, access: Access) -> Result<Option<Blob>, Error> {
-        if access == Access::Inspect { self.link.get(address) } else { self.get(address) }
+        if access == Access::Inspect {
+            self.link.get_for(address, access)
+        } else {
+            self.get(address)
+        }
     }
 
     fn put(&self, address: Address<'_>, record: &[u8]) -> Result<(), Error> {

@@ -35,10 +35,11 @@ fn rclone_serves_and_wants_its_password() {
     let Some(server) = Web::rclone("--user ci --pass open/sesame") else { return };
     let url = |login: &str| server.url().replace("://", &format!("://{login}@"));
     let backend: Arc<dyn Backend> = Arc::new(open(&url("ci:open%2Fsesame")));
-    // It overwrites a file in place, and HTTP has no listing.
-    let applies = |rule: &&Rule| !["partial", "listing"].iter().any(|it| rule.name.contains(it));
+    // It overwrites a file in place, and HTTP has no listing and no locks.
+    let applies =
+        |rule: &&Rule| !["partial", "listing", "lock"].iter().any(|it| rule.name.contains(it));
     RULES.iter().filter(applies).for_each(|rule| rule.check(&backend).expect(rule.name));
-    assert_fails(get(&open(&url("ci:barley"))), ErrorKind::Denied, "check the password");
+    assert_fails(get(&open(&url("ci:barley"))), ErrorKind::Denied, "needs a password");
 }
 
 #[test]

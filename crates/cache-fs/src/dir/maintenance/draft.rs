@@ -44,8 +44,8 @@ impl Draft<'_> {
     ///
     /// Returns the bytes that it counts towards the limit.
     pub fn publish(mut self, address: Address<'_>) -> Result<u64, Error> {
-        let Maintenance { folder, max_size } = self.cache;
-        write::check_fits(folder, self.len, *max_size)?;
+        let (folder, max_size) = (&self.cache.folder, self.cache.size_limit()?);
+        write::check_fits(folder, self.len, max_size)?;
         let path = folder.record(address);
         let mut restarts = 0;
         let new_folders = loop {
@@ -56,7 +56,7 @@ impl Draft<'_> {
             }
         };
         let blocks = tally::blocks(self.len) + new_folders;
-        evict::keep_within(folder, *max_size, blocks, address.key);
+        evict::keep_within(folder, max_size, blocks, address.key);
         Ok(blocks * tally::BLOCK_LEN)
     }
 

@@ -18,6 +18,9 @@ use crate::dir::tally::{self, Tally};
 /// How long to wait for another evictor. Beside one, more is removed than need be.
 const LOCK_PAUSES: [Duration; 100] = [Duration::from_millis(50); 100];
 
+/// The mark of an entry that was evicted before its upload stays this long, for a push to report.
+const LOSS_REPORTED_FOR: Duration = Duration::from_secs(7 * 86_400);
+
 /// What [`Maintenance::gc`] removes. By default that is nothing, and it only counts afresh.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Gc {
@@ -73,7 +76,7 @@ impl Maintenance {
             let _lock = wait_for_evictor(folder);
             let tally = is_own_file(&folder.tally()).then(|| Tally::open(folder).ok()).flatten();
             evict::evict_and_count(folder, tally.as_ref(), goal, &mut collector)
-                .inspect(|_| outbox::remove_orphans(folder))
+                .inspect(|_| outbox::remove_orphans(folder, LOSS_REPORTED_FOR))
         };
         match evicted {
             Err(cause) if !is_absent(&cause) => Err(Error::io("trim", folder.path(), &cause)),
@@ -84,6 +87,7 @@ impl Maintenance {
     /// Removes every record, and resets the counts of hits and misses. Otherwise like [`Self::gc`].
     pub fn clear(&self, progress: impl FnMut(u64, u64)) -> Result<Collected, Error> {
         let collected = self.gc(Gc { max_age: Some(Duration::ZERO), ..Gc::default() }, progress)?;
+        outbox::remove_orphans(&self.folder, Duration::ZERO);
         let usage = self.folder.usage();
         // A process that is adding its counts just now loses them.
         match is_own_file(&usage).then(|| patiently(|| fs::remove_file(&usage))) {

@@ -19,7 +19,7 @@ use crate::dir::{limit, read, write};
 #[derive(Debug)]
 pub struct Maintenance {
     pub(super) folder: Arc<Folder>,
-    pub(super) max_size: u64,
+    max_size: u64,
 }
 
 impl Maintenance {
@@ -29,7 +29,7 @@ impl Maintenance {
     ///
     /// If it cannot be examined, or if others could have written to it.
     pub fn open(root: &Root, options: DirOptions) -> Result<Option<Self>, Error> {
-        DirBackend::open_read_only(root, options)?.map(|it| Self::of(it, options)).transpose()
+        Ok(DirBackend::open_read_only(root, options)?.map(|it| Self::of(it, options)))
     }
 
     /// Like [`open`](Self::open), but the superuser may open any cache. That is safe for looking
@@ -40,7 +40,7 @@ impl Maintenance {
                 let backend = DirBackend::open_untrusted(root)?;
                 // This still refuses a link.
                 backend.folder.exists().map_err(|_| error)?;
-                Self::of(backend, options).map(Some)
+                Ok(Some(Self::of(backend, options)))
             }
             opened => opened,
         }
@@ -52,16 +52,16 @@ impl Maintenance {
     ///
     /// If it cannot be written to, or if others could have written to it.
     pub fn create(root: &Root, options: DirOptions) -> Result<Self, Error> {
-        Self::of(DirBackend::open(root, options)?, options)
+        Ok(Self::of(DirBackend::open(root, options)?, options))
     }
 
-    fn of(DirBackend { folder, .. }: DirBackend, options: DirOptions) -> Result<Self, Error> {
-        Ok(Self { max_size: limit::read(&folder)?.unwrap_or(options.max_size), folder })
+    fn of(DirBackend { folder, .. }: DirBackend, options: DirOptions) -> Self {
+        Self { folder, max_size: options.max_size }
     }
 
     /// The limit that a remote's folder holds, which is `u64::MAX` for none, or else the options'.
-    pub fn size_limit(&self) -> u64 {
-        self.max_size
+    pub fn size_limit(&self) -> Result<u64, Error> {
+        Ok(limit::read(&self.folder)?.unwrap_or(self.max_size))
     }
 
     /// The marks of the entries that have not reached the remote with this id.

@@ -42,7 +42,7 @@ impl Policy {
         true
     }
 
-    pub(in crate::dir) fn admit_group(&self, _cache: &Path) {}
+    pub(in crate::dir) fn admit_group(&self, _root: &Path, _cache: &Path) {}
 
     pub(in crate::dir) fn check_group_is_admitted(&self, _cache: &Path) -> Result<(), Error> {
         Ok(())

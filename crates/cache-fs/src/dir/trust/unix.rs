@@ -72,7 +72,8 @@ impl Policy {
         // A stranger who made the folder first must not get to choose the group.
         let could_be_shared = is_own(&folder) || is_member(folder.gid());
         let is_opened = folder.mode() & GROUP_WRITES != 0;
-        if self.trusts_group && could_be_shared && (self.audience == Audience::Group || is_opened) {
+        let is_shared = self.trusts_group && (self.audience == Audience::Group || is_opened);
+        if could_be_shared && (is_shared || is_opened && is_the_containers(folder.gid())) {
             self.group.get_or_init(|| folder.gid());
         }
         let verdict = match folder.is_dir() {
@@ -107,7 +108,7 @@ impl Policy {
             _ if self.audience == Audience::Anyone => Ok(()),
             mode if mode & OTHERS_WRITE != 0 => Err("anyone can write to it"),
             mode if mode & GROUP_WRITES == 0 => Ok(()),
-            _ if self.is_shared(found) || is_opened_to_its_container(found) => Ok(()),
+            _ if self.is_shared(found) => Ok(()),
             _ => Err("its group can write to it"),
         }
     }
@@ -120,24 +121,15 @@ impl Policy {
         self.audience == Audience::Anyone || self.group.get() == Some(&found.gid())
     }
 
-    /// Opens a cache that this user made before the group came to share it.
-    pub(in crate::dir) fn admit_group(&self, cache: &Path) {
-        let is_closed = |path: &Path| {
-            let found = fs::symlink_metadata(path).ok().filter(|it| !it.is_symlink())?;
-            let is_mine = found.uid() == geteuid().as_raw();
-            (is_mine && found.mode() & GROUP_WRITES == 0).then_some(found)
-        };
-        if self.audience != Audience::Group || is_closed(cache).is_none() {
-            return;
-        }
-        // The cache itself comes last, so that nobody else can write here before the end. Records
-        // are replaced and never changed, so their own modes can stay.
-        let inside = fs::read_dir(cache).into_iter().flatten().flatten().map(|entry| entry.path());
-        for path in inside.chain([cache.into()]) {
-            if let Some(found) = is_closed(&path) {
-                let mode = if found.is_dir() { 0o2775 } else { 0o664 };
-                let _ = fs::set_permissions(path, Permissions::from_mode(mode));
-            }
+    /// Opens a cache that this user made before to the group of its root. Call it before any check,
+    /// which would take the cache's present group for the one to trust.
+    pub(in crate::dir) fn admit_group(&self, root: &Path, cache: &Path) {
+        let is_closed = |cache: Metadata| cache.is_dir() && cache.mode() & GROUP_WRITES == 0;
+        if self.audience == Audience::Group
+            && fs::symlink_metadata(cache).is_ok_and(is_closed)
+            && let Ok(root) = fs::metadata(root)
+        {
+            let _ = open_to(root.gid(), cache);
         }
     }
 
@@ -234,8 +226,23 @@ fn is_own(found: &Metadata) -> bool {
 
 /// OpenShift runs an image as some user whose own group is root's, so images are built with
 /// `chmod g=u`. Elsewhere no ordinary user has that group.
-fn is_opened_to_its_container(found: &Metadata) -> bool {
-    found.gid() == 0 && getegid().is_root() && !geteuid().is_root()
+fn is_the_containers(group: u32) -> bool {
+    group == 0 && getegid().is_root() && !geteuid().is_root()
+}
+
+/// Gives what this user owns below `path` to `group`. A folder comes after what it holds, so that
+/// nobody else can write to it meanwhile.
+fn open_to(group: u32, path: &Path) -> io::Result<()> {
+    let found = fs::symlink_metadata(path)?;
+    if found.is_symlink() || found.uid() != geteuid().as_raw() {
+        return Ok(());
+    }
+    lchown(path, None, Some(group))?;
+    for entry in found.is_dir().then(|| fs::read_dir(path)).transpose()?.into_iter().flatten() {
+        // It may have just been evicted.
+        let _ = open_to(group, &entry?.path());
+    }
+    fs::set_permissions(path, Permissions::from_mode(if found.is_dir() { 0o2775 } else { 0o664 }))
 }
 
 /// The user whose folder `root` is or would be in, if that is not the superuser, and we are.

@@ -29,7 +29,7 @@ fn rules_that_are(verdict: &str, sandbox: &Sandbox, options: &str) -> Vec<String
 #[test]
 fn the_example_conforms_and_takes_uploads() {
     let sandbox = with_backend(EXAMPLE);
-    assert_eq!(rules_that_are("passed", &sandbox, "").len(), 11);
+    assert_eq!(rules_that_are("passed", &sandbox, "").len(), 10);
     let without_writes = ["it answers", "a request ends when its time is up"];
     assert_eq!(rules_that_are("passed", &sandbox, "--read-only"), without_writes);
     function("tax").with_rate("1").compile(&sandbox);
@@ -49,7 +49,7 @@ fn a_backend_that_breaks_a_rule_is_told_which() {
 fn any_url_can_be_checked_without_a_key() {
     let sandbox = Sandbox::new().with_var("JITKIT_CACHE_REMOTE_TIMEOUT", "30s");
     let url = format!("file://{}", sandbox.path("share").display());
-    assert_eq!(rules_that_are("passed", &sandbox, &url).len(), 11);
+    assert_eq!(rules_that_are("passed", &sandbox, &url).len(), 10);
     assert_eq!(rules_that_are("failed", &sandbox, &format!("{url}/not/mounted")), ["it answers"]);
     sandbox.assert_fails("cache conformance toy://", 2, "no jitkit-backend-toy on the PATH");
 }

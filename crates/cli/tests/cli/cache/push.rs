@@ -1,8 +1,9 @@
 //! `jitkit cache push`, and what `status` says of a remote.
 
 use std::fs;
+use std::time::Duration;
 
-use jitkit_cache::{Cache, FunctionCache, Keyring, Settings};
+use jitkit_cache::{Cache, FunctionCache, Keyring, Overload, Settings, finish_uploads};
 
 use super::{Function, KEY, edit, function, machine};
 use crate::sandbox::Sandbox;
@@ -59,6 +60,25 @@ fn anything_that_stays_missing_is_a_problem() {
     fs::create_dir(sandbox.path("unmounted")).unwrap();
     edit(record, |bytes| bytes[0] ^= 1);
     assert!(sandbox.run("cache push").stdout.contains("checksum"));
+}
+
+#[test]
+fn an_entry_that_was_removed_before_its_upload_is_missing_until_the_cache_is_cleared() {
+    let sandbox = with_remote(machine(), "unmounted/share");
+    sandbox.assert_fails("cache push", 1, "holds no cache");
+    let settings = Settings::new().dir(sandbox.path("cache")).key_file(sandbox.path("key"));
+    let store = settings.remote(url(&sandbox, "unmounted/share")).open().unwrap();
+    let area = function("area");
+    FunctionCache::new(store, area.unit.clone(), &area)
+        .save_overload(&area.inputs, &Overload::new(vec![1]));
+    finish_uploads(Duration::from_secs(60));
+
+    fs::create_dir(sandbox.path("unmounted")).unwrap();
+    assert_eq!(sandbox.json("cache status")["unsent"], 1);
+    sandbox.stdout("cache gc --max-size 0");
+    sandbox.assert_fails("cache push", 1, "still lacks 1 entry");
+    sandbox.stdout("cache clear");
+    sandbox.stdout("cache push");
 }
 
 #[test]
