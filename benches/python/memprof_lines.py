@@ -17,7 +17,7 @@ from typing import Any
 from figures import report
 from workloads import memory_lines
 
-COUNTS = {"arithmetic": 100_000, "allocating": 30_000, "numeric": 500}
+COUNTS = {"arithmetic": 100_000, "allocating": 30_000, "numeric": 500, "threaded": 100}
 # Each with its rounds, and what its counts are divided by.
 TOOLS = {"jitkit": (25, 1), "tracemalloc": (5, 1), "memray": (5, 1), "memory_profiler": (3, 10)}
 
@@ -26,7 +26,7 @@ TOOLS = {"jitkit": (25, 1), "tracemalloc": (5, 1), "memray": (5, 1), "memory_pro
 def measuring(tool: str, function: Callable[[int], Any]) -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         if tool == "jitkit":
-            import pyarrow  # noqa: F401  (Following Arrow's pool is part of the cost.)
+            import pyarrow  # noqa: F401  (Its pool is hooked too.)
 
             from jitkit.memprof import Profiler
 

@@ -1,4 +1,7 @@
-"""Three kinds of line for a memory profiler: cheap ones, allocating ones, and NumPy's."""
+"""Kinds of line for a memory profiler: cheap, allocating, NumPy's, and native on four threads."""
+
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -26,3 +29,19 @@ def numeric(count):
         scaled = grid * 3.0 + 0.5
         total = np.sqrt(scaled).sum()
     return total
+
+
+def threaded(count):
+    def work(_):
+        database = sqlite3.connect(":memory:")
+        database.execute("create table words(text)")
+        for step in range(count):
+            words = [(f"{step}-{it}" * 50,) for it in range(20)]
+            database.executemany("insert into words values (?)", words)
+            found = database.execute("select upper(text) from words order by 1").fetchall()
+            database.execute("delete from words")
+        database.close()
+        return len(found)
+
+    with ThreadPoolExecutor(4) as pool:
+        return sum(pool.map(work, range(4)))

@@ -1,10 +1,12 @@
 //! `jitkit memprof`: its subcommands.
 
+mod diff;
 mod input;
 mod output;
 mod page;
 mod show;
 mod source;
+mod timeline;
 
 use crate::outcome::Outcome;
 
@@ -15,12 +17,15 @@ const NOTHING_MEASURED: &str = "No function was measured.";
 pub(crate) enum Command {
     /// Merge profiles, and show what each line allocated
     Show(show::Show),
+    /// Compare two profiles line by line, and fail if memory grew
+    Diff(diff::Diff),
 }
 
 impl Command {
     pub(crate) fn run(&self) -> Outcome {
         match self {
             Self::Show(show) => show.run(),
+            Self::Diff(diff) => diff.run(),
         }
     }
 }

@@ -8,9 +8,13 @@ use crate::{Counts, Function, Profile, Table};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct CodeId(pub u64);
 
-/// A function's place in a [`CodeMap`].
+/// A function's place in a [`CodeMap`]. They count up from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct TableId(usize);
+pub struct TableId(pub usize);
+
+/// A line's place in a [`CodeMap`]. They count up from 0, in the order that lines first run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct RowId(pub u32);
 
 /// A table for each registered function.
 ///
@@ -18,9 +22,22 @@ pub(crate) struct TableId(usize);
 /// [merge](Profile::merge) the profiles.
 #[derive(Clone, Debug, Default)]
 pub struct CodeMap {
-    tables: Vec<(Function, FxHashMap<u32, Counts>)>,
+    /// A table that was discarded has no function.
+    tables: Vec<(Option<Function>, Lines)>,
+    rows: Vec<Counts>,
     codes: FxHashMap<CodeId, TableId>,
 }
+
+/// The rows of one table.
+#[derive(Clone, Debug, Default)]
+struct Lines {
+    all: FxHashMap<u32, RowId>,
+    first: u32,
+    /// Those within [`NEAR`] lines of the first again, by their distance: no hashing on every line.
+    near: Vec<Option<RowId>>,
+}
+
+const NEAR: usize = 1 << 16;
 
 impl CodeMap {
     /// A map with nothing registered.
@@ -30,26 +47,38 @@ impl CodeMap {
 
     /// Gives `code` a table. If it has one already, nothing changes and the result is `false`.
     pub fn register(&mut self, code: CodeId, function: Function) -> bool {
-        self.register_with_nested(code, [], function)
+        let is_new = !self.contains(code);
+        if is_new {
+            let table = self.add_table(function);
+            self.assign(code, table);
+        }
+        is_new
     }
 
-    /// As [`register`](Self::register), and the closures, lambdas and such that are `nested` in it
-    /// share its table, except those that have one already.
-    pub fn register_with_nested(
-        &mut self,
-        code: CodeId,
-        nested: impl IntoIterator<Item = CodeId>,
-        function: Function,
-    ) -> bool {
-        if self.contains(code) {
-            return false;
+    /// A table with no code yet, for several pieces of code to share: a function and its closures,
+    /// or all that is in one file.
+    pub fn add_table(&mut self, function: Function) -> TableId {
+        let lines = Lines { first: function.first_line, ..Lines::default() };
+        self.tables.push((Some(function), lines));
+        TableId(self.tables.len() - 1)
+    }
+
+    /// Counts the lines of `code` into `table`, unless it has a table already.
+    pub fn assign(&mut self, code: CodeId, table: TableId) {
+        self.codes.entry(code).or_insert(table);
+    }
+
+    /// Stops measuring `code`. What it has counted stays.
+    pub fn unassign(&mut self, code: CodeId) {
+        self.codes.remove(&code);
+    }
+
+    /// Leaves `table` out of the profile, and unassigns its code.
+    pub fn discard(&mut self, table: TableId) {
+        self.codes.retain(|_, it| *it != table);
+        if let Some((function, _)) = self.tables.get_mut(table.0) {
+            *function = None;
         }
-        let table = TableId(self.tables.len());
-        self.tables.push((function, FxHashMap::default()));
-        for code in [code].into_iter().chain(nested) {
-            self.codes.entry(code).or_insert(table);
-        }
-        true
     }
 
     /// Whether `code` is measured.
@@ -58,14 +87,22 @@ impl CodeMap {
         self.codes.contains_key(&code)
     }
 
+    /// Every line that has run, by [`RowId`]. A host fills in here what a [`Stack`](crate::Stack)
+    /// cannot know, such as [`Counts::retained`].
+    #[inline]
+    pub fn rows_mut(&mut self) -> &mut [Counts] {
+        &mut self.rows
+    }
+
     /// What has been counted so far. A hit counts when it ends or is suspended.
     pub fn profile(&self) -> Profile {
-        let table = |(function, lines): &(Function, FxHashMap<u32, Counts>)| Table {
-            function: function.clone(),
-            measured: lines.iter().map(|(&line, &counts)| (line, counts)).collect(),
-        };
         let mut profile = Profile::default();
-        self.tables.iter().for_each(|it| profile.insert(table(it)));
+        for (function, lines) in &self.tables {
+            let Some(function) = function.clone() else { continue };
+            let measured = lines.all.iter().map(|(&line, row)| (line, self.rows[row.0 as usize]));
+            let measured = measured.filter(|(_, counts)| *counts != Counts::default()).collect();
+            profile.insert(Table { function, measured });
+        }
         profile
     }
 
@@ -74,11 +111,29 @@ impl CodeMap {
         self.codes.get(&code).copied()
     }
 
-    /// A stack that is given another map than before counts nothing, rather than panic.
+    /// A stack that is given another map than before counts wrongly, but does not panic.
     #[inline]
-    pub(crate) fn add(&mut self, table: TableId, line: u32, counts: Counts) {
-        if let Some((_, lines)) = self.tables.get_mut(table.0) {
-            lines.entry(line).or_default().merge(counts);
+    pub(crate) fn row(&mut self, table: TableId, line: u32) -> Option<RowId> {
+        let (_, lines) = self.tables.get_mut(table.0)?;
+        match lines.near.get(line.wrapping_sub(lines.first) as usize) {
+            Some(&Some(row)) => Some(row),
+            _ => Some(lines.find_or_add(line, &mut self.rows)),
         }
+    }
+}
+
+impl Lines {
+    #[cold]
+    fn find_or_add(&mut self, line: u32, rows: &mut Vec<Counts>) -> RowId {
+        let row = *self.all.entry(line).or_insert_with(|| {
+            rows.push(Counts::default());
+            RowId(rows.len() as u32 - 1)
+        });
+        let distance = line.wrapping_sub(self.first) as usize;
+        if distance < NEAR {
+            self.near.resize(self.near.len().max(distance + 1), None);
+            self.near[distance] = Some(row);
+        }
+        row
     }
 }

@@ -1,13 +1,13 @@
 //! A profile as JSON. `docs/memprof.md` has the format.
 
 use std::borrow::Cow;
-use std::fmt;
+use std::collections::BTreeMap;
+use std::{fmt, io};
 
-use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::error::Category;
 
-use crate::{Counts, Function, Profile, Table};
+use crate::{Counts, Function, Outside, Process, Profile, Table};
 
 const FORMAT: &str = "jitkit-memprof";
 const VERSION: u32 = 1;
@@ -15,10 +15,35 @@ const VERSION: u32 = 1;
 const MAX_STATED_LINES: u64 = 10 * Function::MAX_LINES as u64;
 
 #[derive(Serialize, Deserialize)]
-struct File<F> {
+struct Head {
     format: Option<String>,
     version: Option<u32>,
-    functions: Option<F>,
+}
+
+/// What follows the head. A profile that followed no live blocks has functions alone.
+#[derive(Serialize, Deserialize)]
+struct Body<'a> {
+    functions: Option<Vec<StoredTable<'a>>>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    outside: BTreeMap<Outside, StoredOutside>,
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    processes: Cow<'a, [Process]>,
+}
+
+#[derive(Serialize)]
+struct File<'a> {
+    #[serde(flatten)]
+    head: Head,
+    #[serde(flatten)]
+    body: Body<'a>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredOutside {
+    allocated: u64,
+    freed: u64,
+    retained: u64,
+    at_peak: u64,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -28,12 +53,14 @@ struct StoredTable<'a> {
     first_line: u32,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     last_line: Option<u32>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    abridged: bool,
     #[serde(default)]
     source: Cow<'a, [String]>,
     lines: Vec<StoredLine>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 struct StoredLine {
     line: u32,
     hits: u64,
@@ -43,6 +70,12 @@ struct StoredLine {
     #[serde(skip_deserializing)]
     net: i64,
     peak: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    retained: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    at_peak: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    uncounted: Option<u64>,
 }
 
 /// Why a text is no profile.
@@ -52,16 +85,36 @@ pub struct ReadError(String);
 impl Profile {
     /// The text of a profile file.
     pub fn to_json(&self) -> String {
-        let functions = Some(self.tables().iter().map(StoredTable::new).collect::<Vec<_>>());
-        let file = File { format: Some(FORMAT.into()), version: Some(VERSION), functions };
-        serde_json::to_string_pretty(&file).expect("every key is a string") + "\n"
+        serde_json::to_string_pretty(&self.file()).expect("every key is a string") + "\n"
+    }
+
+    /// Writes that text piece by piece, which needs little memory.
+    pub fn write_json(&self, mut out: impl io::Write) -> io::Result<()> {
+        serde_json::to_writer_pretty(&mut out, &self.file())?;
+        writeln!(out)
+    }
+
+    fn file(&self) -> File<'_> {
+        let has_owners = !self.processes().is_empty();
+        let outside = |(&outside, &Counts { allocated, freed, retained, at_peak, .. })| {
+            (outside, StoredOutside { allocated, freed, retained, at_peak })
+        };
+        let functions = self.tables().iter().map(|it| StoredTable::new(it, has_owners));
+        File {
+            head: Head { format: Some(FORMAT.into()), version: Some(VERSION) },
+            body: Body {
+                functions: Some(functions.collect()),
+                outside: self.outside.iter().map(outside).collect(),
+                processes: self.processes().into(),
+            },
+        }
     }
 
     /// Reads the text of a profile file.
     pub fn from_json(text: &str) -> Result<Self, ReadError> {
         let text = text.trim_start_matches('\u{feff}');
         // The head first, since a later version may lay out its functions in any way.
-        let head: File<IgnoredAny> = serde_json::from_str(text).map_err(ReadError::parsing)?;
+        let head: Head = serde_json::from_str(text).map_err(ReadError::parsing)?;
         match (head.format.as_deref(), head.version) {
             (Some(FORMAT), Some(VERSION)) => Ok(()),
             (Some(FORMAT), Some(other)) => Err(format!("it has version {other}; upgrade jitkit")),
@@ -70,9 +123,8 @@ impl Profile {
             (None, _) => Err("it has no \"format\"".into()),
         }
         .map_err(ReadError)?;
-        let file: File<Vec<StoredTable<'_>>> =
-            serde_json::from_str(text).map_err(ReadError::parsing)?;
-        let stored = file.functions.ok_or_else(|| ReadError("it has no \"functions\"".into()))?;
+        let body: Body<'_> = serde_json::from_str(text).map_err(ReadError::parsing)?;
+        let stored = body.functions.ok_or_else(|| ReadError("it has no \"functions\"".into()))?;
         if stored.iter().map(StoredTable::stated_lines).sum::<u64>() > MAX_STATED_LINES {
             let cause = format!("its ranges hold more than {MAX_STATED_LINES} lines");
             return Err(ReadError(cause));
@@ -82,21 +134,29 @@ impl Profile {
         tables.sort_by(|a, b| a.function.place().cmp(&b.function.place()));
         let mut profile = Self::default();
         tables.into_iter().for_each(|table| profile.insert(table));
+        for (outside, StoredOutside { allocated, freed, retained, at_peak }) in body.outside {
+            let counts = Counts { allocated, freed, retained, at_peak, ..Counts::default() };
+            profile.add_outside(outside, counts);
+        }
+        body.processes.into_owned().into_iter().for_each(|it| profile.add_process(it));
         Ok(profile)
     }
 }
 
 impl<'a> StoredTable<'a> {
-    fn new(Table { function, measured }: &'a Table) -> Self {
+    fn new(Table { function, measured }: &'a Table, has_owners: bool) -> Self {
         let line = |(&line, counts): (&u32, &Counts)| {
-            let Counts { hits, allocated, freed, peak } = *counts;
-            StoredLine { line, hits, allocated, freed, net: counts.net(), peak }
+            let Counts { hits, allocated, freed, peak, retained, at_peak, uncounted } = *counts;
+            let [retained, at_peak] = [retained, at_peak].map(|it| has_owners.then_some(it));
+            let (net, uncounted) = (counts.net(), Some(uncounted).filter(|&it| it != 0));
+            StoredLine { line, hits, allocated, freed, net, peak, retained, at_peak, uncounted }
         };
         Self {
             name: function.name().into(),
             file: function.file().into(),
             first_line: function.first_line,
             last_line: function.last_line,
+            abridged: function.is_abridged,
             source: function.source().into(),
             lines: measured.iter().map(line).collect(),
         }
@@ -107,13 +167,15 @@ impl<'a> StoredTable<'a> {
     }
 
     fn into_table(self) -> Table {
-        let function = Function::new(self.name, self.file, self.first_line);
+        let function = Function::new(self.name, self.file, self.first_line).abridged(self.abridged);
         let function = self.last_line.into_iter().fold(function, Function::through);
         let mut table =
             Table { function: function.with_source(&*self.source), measured: [].into() };
-        for it in self.lines {
-            let counts = Counts::new(it.hits, it.allocated, it.freed, it.peak);
-            table.measured.entry(it.line).or_default().merge(counts);
+        for it @ StoredLine { line, hits, allocated, freed, peak, .. } in self.lines {
+            let [retained, at_peak, uncounted] =
+                [it.retained, it.at_peak, it.uncounted].map(Option::unwrap_or_default);
+            let counts = Counts { hits, allocated, freed, peak, retained, at_peak, uncounted };
+            table.measured.entry(line).or_default().merge(counts);
         }
         table
     }

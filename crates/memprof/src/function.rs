@@ -1,5 +1,7 @@
 //! What a table is about.
 
+use std::sync::Arc;
+
 /// A function that is measured: where it stands, and what is known of its text.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Function {
@@ -7,7 +9,9 @@ pub struct Function {
     pub(crate) file: String,
     pub(crate) first_line: u32,
     pub(crate) last_line: Option<u32>,
-    pub(crate) source: Vec<String>,
+    /// Shared, so that a copy of the counts is quick to take.
+    pub(crate) source: Arc<[String]>,
+    pub(crate) is_abridged: bool,
 }
 
 impl Function {
@@ -16,7 +20,8 @@ impl Function {
 
     /// A function whose table has only the lines that were measured.
     pub fn new(name: impl Into<String>, file: impl Into<String>, first_line: u32) -> Self {
-        Self { name: name.into(), file: file.into(), first_line, last_line: None, source: vec![] }
+        let (name, file) = (name.into(), file.into());
+        Self { name, file, first_line, last_line: None, source: [].into(), is_abridged: false }
     }
 
     /// States the function's range, so that the table has its unvisited lines too. A range is cut
@@ -34,6 +39,18 @@ impl Function {
         Self { source, ..self }
     }
 
+    /// Lets a report show only the lines that matter. That suits code that the user did not ask for
+    /// by name, of which there may be a great deal.
+    #[must_use]
+    pub fn abridged(self, is_abridged: bool) -> Self {
+        Self { is_abridged, ..self }
+    }
+
+    /// Whether it is [abridged](Self::abridged).
+    pub fn is_abridged(&self) -> bool {
+        self.is_abridged
+    }
+
     /// Its name.
     pub fn name(&self) -> &str {
         &self.name
@@ -42,6 +59,11 @@ impl Function {
     /// The file that it was compiled from, which need not be on this machine.
     pub fn file(&self) -> &str {
         &self.file
+    }
+
+    /// The last part of [`file`](Self::file).
+    pub fn file_name(&self) -> &str {
+        self.file.rsplit(['/', '\\']).next().unwrap_or_default()
     }
 
     /// Where it starts.
@@ -59,6 +81,11 @@ impl Function {
         &self.source
     }
 
+    /// The text of one line, if it is known.
+    pub fn text_of(&self, line: u32) -> Option<&str> {
+        self.source.get(line.checked_sub(self.first_line)? as usize).map(String::as_str)
+    }
+
     /// Orders a profile's tables.
     pub(crate) fn place(&self) -> (&str, u32, &str) {
         (&self.file, self.first_line, &self.name)
@@ -73,6 +100,7 @@ impl Function {
     /// Takes what `other` knows and this does not.
     pub(crate) fn learn_from(&mut self, other: Self) {
         self.last_line = self.last_line.max(other.last_line);
+        self.is_abridged &= other.is_abridged;
         if self.source.is_empty() {
             self.source = other.source;
         }

@@ -2,7 +2,8 @@
 //!
 //! The host registers the functions to measure in a [`CodeMap`], and tells each thread's [`Stack`]
 //! of calls, lines and allocations. An interpreter that is written in Rust gets the last from
-//! [`CountingAllocator`].
+//! [`CountingAllocator`]. A host that knows addresses can also learn from [`live`] what each line
+//! retains.
 //!
 //! ```
 //! use jitkit_memprof::{Change, CodeId, CodeMap, Function, Stack};
@@ -24,17 +25,24 @@
 mod allocator;
 mod change;
 mod code_map;
+mod diff;
 mod file;
 mod function;
+pub mod live;
 mod profile;
 mod report;
+mod size;
 mod stack;
+mod summary;
 
 pub use allocator::{CountingAllocator, drain_allocations};
 pub use change::Change;
-pub use code_map::{CodeId, CodeMap};
+pub use code_map::{CodeId, CodeMap, RowId, TableId};
+pub use diff::Compared;
 pub use file::ReadError;
 pub use function::Function;
-pub use profile::{Counts, Profile, Table};
-pub use report::{Report, Size};
+pub use profile::{Counts, Outside, Process, Profile, Table};
+pub use report::Report;
+pub use size::Size;
 pub use stack::{Stack, Suspended};
+pub use summary::{Alive, Origin};

@@ -1,10 +1,22 @@
 //! The result: counts by line, by function.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::fmt;
 
-use crate::Function;
+use serde::{Deserialize, Serialize};
 
-/// What one line did, its callees included, in bytes.
+use crate::{Change, Function};
+
+/// A merged profile keeps this many processes: those with the highest peaks.
+const MAX_PROCESSES: usize = 16;
+/// Starting and stopping a profiler allocates a little on no measured line, which is not worth a row.
+const LEAST_OUTSIDE: u64 = 64 << 10;
+
+/// What one line did, in bytes.
+///
+/// `allocated`, `freed` and `peak` include the line's callees. The other sizes give each byte to the
+/// innermost measured line alone.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Counts {
@@ -16,18 +28,26 @@ pub struct Counts {
     pub freed: u64,
     /// The highest rise above the line's start, in any one hit.
     pub peak: u64,
+    /// What it allocated that was still alive at the end.
+    pub retained: u64,
+    /// What it allocated that was alive at the process's peak.
+    pub at_peak: u64,
+    /// Growth of the resident size that no counted allocation explains.
+    pub uncounted: u64,
 }
 
 impl Counts {
-    #[inline]
-    pub(crate) fn new(hits: u64, allocated: u64, freed: u64, peak: u64) -> Self {
-        Self { hits, allocated, freed, peak }
-    }
-
     /// What it allocated, less what it freed.
     pub fn net(&self) -> i64 {
         let net = i128::from(self.allocated) - i128::from(self.freed);
         net.clamp(i64::MIN.into(), i64::MAX.into()) as i64
+    }
+
+    #[inline(always)]
+    pub(crate) fn add(&mut self, change: Change) {
+        self.allocated = self.allocated.saturating_add(change.allocated);
+        self.freed = self.freed.saturating_add(change.freed);
+        self.peak = self.peak.max(change.peak);
     }
 
     #[inline]
@@ -36,7 +56,42 @@ impl Counts {
         self.allocated = self.allocated.saturating_add(other.allocated);
         self.freed = self.freed.saturating_add(other.freed);
         self.peak = self.peak.max(other.peak);
+        self.retained = self.retained.saturating_add(other.retained);
+        self.at_peak = self.at_peak.max(other.at_peak);
+        self.uncounted = self.uncounted.saturating_add(other.uncounted);
     }
+}
+
+/// Who allocated while on no measured line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outside {
+    /// The thread that started the profiler.
+    UnmeasuredCode,
+    /// Any other thread.
+    OtherThreads,
+}
+
+impl fmt::Display for Outside {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::UnmeasuredCode => "unmeasured code",
+            Self::OtherThreads => "other threads",
+        })
+    }
+}
+
+/// One process's live bytes, above what it had when measuring began.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Process {
+    /// When measuring began, in milliseconds since 1970.
+    pub started_ms: u64,
+    /// The most that was alive at once.
+    pub peak: u64,
+    /// The length of one step of the timeline.
+    pub step_ms: u64,
+    /// The most that was alive in each step. There are at most 512.
+    pub timeline: Vec<i64>,
 }
 
 /// One function's lines, with those of the code that is nested in it.
@@ -63,10 +118,8 @@ impl Table {
         let Function { first_line, last_line, source, .. } = &self.function;
         let last_text = u32::try_from(source.len()).ok().and_then(|lines| lines.checked_sub(1));
         let last_text = last_text.map(|offset| first_line.saturating_add(offset));
-        self.lines_through(last_text.max(*last_line)).map(|(line, counts)| {
-            let text = line.checked_sub(*first_line).and_then(|it| source.get(it as usize));
-            (line, counts, text.map(String::as_str))
-        })
+        let lines = self.lines_through(last_text.max(*last_line));
+        lines.map(|(line, counts)| (line, counts, self.function.text_of(line)))
     }
 
     fn lines_through(&self, last: Option<u32>) -> impl Iterator<Item = (u32, Counts)> {
@@ -84,6 +137,8 @@ impl Table {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Profile {
     tables: Vec<Table>,
+    pub(crate) outside: BTreeMap<Outside, Counts>,
+    processes: Vec<Process>,
 }
 
 impl Profile {
@@ -92,12 +147,38 @@ impl Profile {
         &self.tables
     }
 
-    /// Adds `other`: sums, and peaks by maximum.
+    /// What was allocated on no measured line, where that is 64 KiB or more.
+    pub fn outside(&self) -> impl Iterator<Item = (Outside, Counts)> {
+        let all = self.outside.iter().map(|(&outside, &counts)| (outside, counts));
+        all.filter(|(_, it)| it.allocated.max(it.freed) >= LEAST_OUTSIDE)
+    }
+
+    /// The highest peak first. There are none if live blocks were not followed, and then `retained`
+    /// and `at_peak` are unknown.
+    pub fn processes(&self) -> &[Process] {
+        &self.processes
+    }
+
+    /// Adds to what was allocated on no measured line.
+    pub fn add_outside(&mut self, outside: Outside, counts: Counts) {
+        self.outside.entry(outside).or_default().merge(counts);
+    }
+
+    /// Adds a process that was measured.
+    pub fn add_process(&mut self, process: Process) {
+        self.processes.push(process);
+        self.processes.sort_by_key(|it| Reverse(it.peak));
+        self.processes.truncate(MAX_PROCESSES);
+    }
+
+    /// Adds `other`: sums, and both kinds of peak by maximum.
     ///
     /// Two tables are one function's if name, file and first line agree, and their texts do not
     /// differ.
     pub fn merge(&mut self, other: Self) {
         other.tables.into_iter().for_each(|table| self.insert(table));
+        other.outside.into_iter().for_each(|(outside, counts)| self.add_outside(outside, counts));
+        other.processes.into_iter().for_each(|process| self.add_process(process));
     }
 
     /// Asks `find` for the text of each function that came without it, from its first line on.

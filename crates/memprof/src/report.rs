@@ -1,26 +1,30 @@
-//! A profile as annotated source, in plain text.
+//! A profile as its top lines, and then annotated source.
 
-use std::fmt::{self, Write};
+mod grid;
 
-use crate::{Counts, Profile, Table};
+use std::collections::BTreeSet;
+use std::fmt::{self, Formatter};
 
-const TITLES: [&str; 6] = ["line", "hits", "allocated", "freed", "net", "peak"];
-const BAR_WIDTH: usize = 10;
-const MAX_PRECISION: usize = 12;
+use self::grid::{Form, Row};
+use crate::{Alive, Counts, Origin, Profile, Size, Table};
 
-/// Annotated source, to be printed with `{}`. Each line has a bar for its peak.
+const TOP_LINES: usize = 5;
+/// An abridged listing has the lines with at least this part of the highest figure in a column.
+const LEAST_SHARE: u64 = 200;
+
+/// The top lines and annotated source, to be printed with `{}`. Each line has a bar for its peak.
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct Report<'a> {
     profile: &'a Profile,
     precision: usize,
-    bar: char,
+    form: Form,
 }
 
 impl Profile {
-    /// The profile as annotated source.
+    /// The profile in plain text.
     pub fn report(&self) -> Report<'_> {
-        Report { profile: self, precision: 1, bar: '█' }
+        Report { profile: self, precision: 1, form: Form::Text { bar: '█' } }
     }
 }
 
@@ -32,99 +36,113 @@ impl Report<'_> {
 
     /// Draws the bars with `#`, for a stream that cannot carry all of Unicode.
     pub fn ascii(self) -> Self {
-        Self { bar: '#', ..self }
+        Self { form: Form::Text { bar: '#' }, ..self }
     }
 
-    fn cells(&self, line: u32, counts: Counts) -> [String; 6] {
-        let size = |bytes: u64| format!("{:.*}", self.precision, Size(bytes.into()));
-        let net = format!("{:+.*}", self.precision, Size(counts.net().into()));
-        let Counts { hits, allocated, freed, peak } = counts;
-        let mut cells =
-            [line.to_string(), hits.to_string(), size(allocated), size(freed), net, size(peak)];
-        if counts == Counts::default() {
-            cells[1..].fill(String::new());
-        }
-        cells
+    /// Gives HTML tables, for a notebook to embed.
+    pub fn html(self) -> Self {
+        Self { form: Form::Html, ..self }
     }
 
-    fn table(&self, f: &mut fmt::Formatter<'_>, table: &Table) -> fmt::Result {
-        let function = table.function();
-        let (name, file) = (Text(function.name()), Text(function.file()));
-        writeln!(f, "{name} ({file}:{})\n", function.first_line())?;
+    fn size(&self, bytes: u64) -> String {
+        format!("{:.*}", self.precision, Size(bytes.into()))
+    }
 
-        let (mut widths, mut highest) = (TITLES.map(str::len), 0);
-        for (line, counts, _) in table.listing() {
-            let cells = self.cells(line, counts);
-            widths.iter_mut().zip(cells).for_each(|(width, it)| *width = it.len().max(*width));
-            highest = highest.max(counts.peak);
-        }
-        let mut row = |cells: [String; 6], bar: usize, text: &str| {
-            let mut row = String::new();
-            for (cell, width) in cells.iter().zip(widths) {
-                write!(row, "{cell:>width$}  ")?;
-            }
-            write!(row, "{:BAR_WIDTH$}  {}", self.bar.to_string().repeat(bar), Text(text))?;
-            writeln!(f, "{}", row.trim_end())
+    fn top(&self, f: &mut Formatter<'_>, column: Alive, top: &[(u64, Origin)]) -> fmt::Result {
+        let total = self.profile.total(column);
+        let row = |&(bytes, origin): &(u64, Origin)| {
+            let text = match origin {
+                Origin::Line { table, line } => {
+                    let function = self.profile.tables()[table].function();
+                    let source = function.text_of(line).unwrap_or_default().trim_start();
+                    format!("{}:{line}  {source}", function.file_name())
+                }
+                Origin::Outside(outside) => format!("({outside})"),
+            };
+            Row { cells: vec![self.size(bytes)], share: bytes as f64 / total as f64, text }
         };
-        row(TITLES.map(String::from), 0, "")?;
-        table.listing().try_for_each(|(line, counts, text)| {
-            let share = counts.peak as f64 / highest.max(1) as f64;
-            let bar = (share * BAR_WIDTH as f64).round() as usize;
-            row(self.cells(line, counts), bar, text.unwrap_or_default())
+        let title = format!("{}: {}", column.heading(), self.size(total));
+        self.form.write(f, &title, &[], || top.iter().map(row))
+    }
+
+    fn outside(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let row = |(outside, it): (crate::Outside, Counts)| {
+            let cells = [it.allocated, it.freed, it.retained, it.at_peak].map(|it| self.size(it));
+            Row { cells: cells.into(), share: 0.0, text: outside.to_string() }
+        };
+        let head = ["allocated", "freed", "retained", "at peak"];
+        self.form.write(f, "On no measured line", &head, || self.profile.outside().map(row))
+    }
+
+    fn listing(&self, f: &mut Formatter<'_>, table: &Table, shown: &Shown) -> fmt::Result {
+        let mut head = vec!["line", "hits", "allocated", "freed", "net", "peak"];
+        if !self.profile.processes().is_empty() {
+            head.extend(["retained", "at peak"]);
+        }
+        if table.measured.values().any(|it| it.uncounted != 0) {
+            head.push("uncounted");
+        }
+        let highest = table.measured.values().map(|it| it.peak).max().unwrap_or(0).max(1);
+        let row = |(line, it, text): (u32, Counts, Option<&str>)| {
+            let mut cells = vec![line.to_string()];
+            if it != Counts::default() {
+                cells.extend([it.hits.to_string(), self.size(it.allocated), self.size(it.freed)]);
+                cells.push(format!("{:+.*}", self.precision, Size(it.net().into())));
+                cells.extend(
+                    [it.peak, it.retained, it.at_peak, it.uncounted].map(|it| self.size(it)),
+                );
+            }
+            cells.resize(head.len(), String::new());
+            let text = text.unwrap_or_default().into();
+            Row { cells, share: it.peak as f64 / highest as f64, text }
+        };
+        let is_shown = |(line, ..): &(u32, _, _)| shown.as_ref().is_none_or(|it| it.contains(line));
+        let function = table.function();
+        let title = format!("{} ({}:{})", function.name(), function.file(), function.first_line());
+        self.form.write(f, &title, &head, || table.listing().filter(is_shown).map(row))
+    }
+
+    /// What is shown of each table.
+    fn shown(&self) -> impl Iterator<Item = (&Table, Shown)> {
+        let weights = |it: &Counts| [it.allocated, it.peak, it.retained, it.at_peak, it.uncounted];
+        let all = self.profile.tables().iter().flat_map(|table| table.measured.values());
+        let highest = all.fold([1; 5], |highest, it| {
+            std::array::from_fn(|column| weights(it)[column].max(highest[column]))
+        });
+        let matters = move |it: &Counts| {
+            weights(it)
+                .iter()
+                .zip(highest)
+                .any(|(bytes, most)| *bytes >= most.div_ceil(LEAST_SHARE))
+        };
+        self.profile.tables().iter().map(move |table| {
+            let lines = table.measured.iter().filter(|(_, it)| matters(it)).map(|(&line, _)| line);
+            (table, table.function().is_abridged().then(|| lines.collect()))
         })
     }
 }
 
+/// The lines of an abridged listing.
+type Shown = Option<BTreeSet<u32>>;
+
 impl fmt::Display for Report<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (index, table) in self.profile.tables().iter().enumerate() {
-            if index > 0 {
-                writeln!(f)?;
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let mut gaps = [""].into_iter().chain(std::iter::repeat("\n"));
+        let mut gap = |f: &mut Formatter<'_>| f.write_str(gaps.next().unwrap_or_default());
+        for column in [Alive::AtPeak, Alive::Retained] {
+            let top = self.profile.top(column, TOP_LINES);
+            if !top.is_empty() {
+                gap(f).and_then(|()| self.top(f, column, &top))?;
             }
-            self.table(f, table)?;
+        }
+        if self.profile.outside().next().is_some() {
+            gap(f).and_then(|()| self.outside(f))?;
+        }
+        for (table, shown) in self.shown() {
+            if shown.as_ref().is_none_or(|lines| !lines.is_empty()) {
+                gap(f).and_then(|()| self.listing(f, table, &shown))?;
+            }
         }
         Ok(())
     }
-}
-
-/// A number of bytes, printed as a [`Report`] prints it, for a host that lays out a report of its
-/// own. It takes `{:+}`, and a precision of up to 12 digits, which is 1 by default.
-///
-/// ```
-/// # use jitkit_memprof::Size;
-/// assert_eq!(format!("{} {:+.2} {:+}", Size(1057), Size(64 << 20), Size(0)), "1.0 KiB +64.00 MiB 0");
-/// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Size(pub i128);
-
-impl fmt::Display for Size {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const UNITS: [&str; 7] = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
-        let Some(bits) = self.0.unsigned_abs().checked_ilog2() else { return f.write_str("0") };
-        let power = (bits as usize / 10).min(UNITS.len() - 1);
-        let digits = if power == 0 { 0 } else { f.precision().unwrap_or(1).min(MAX_PRECISION) };
-        let sign = if f.sign_plus() && self.0 > 0 { "+" } else { "" };
-        let amount = self.0 as f64 / (1u64 << (10 * power)) as f64;
-        write!(f, "{sign}{amount:.digits$} {}", UNITS[power])
-    }
-}
-
-/// Text from a profile, with whatever would steer a terminal spelled out.
-struct Text<'a>(&'a str);
-
-impl fmt::Display for Text<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.chars().try_for_each(|c| match c {
-            '\t' => f.write_str("    "),
-            _ if steers(c) => write!(f, "{}", c.escape_default()),
-            _ => f.write_char(c),
-        })
-    }
-}
-
-/// Controls, line separators, and the marks that reorder text.
-fn steers(c: char) -> bool {
-    c.is_control()
-        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}')
-        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }

@@ -4,8 +4,7 @@ use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
 
-use crate::code_map::TableId;
-use crate::{Change, CodeId, CodeMap, Counts};
+use crate::{Change, CodeId, CodeMap, RowId, TableId};
 
 /// The measured calls that one thread is in.
 ///
@@ -15,15 +14,15 @@ use crate::{Change, CodeId, CodeMap, Counts};
 ///
 /// Events may be missing. A line of code that was never [called](Self::call) starts a call, and an
 /// event of a caller ends the calls above it, so a host can begin anywhere and unwind in silence.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Stack {
     frames: Vec<Frame>,
     /// The lines that are waiting for a callee, each with the outermost code that is on it. Its
     /// hit will include the bytes of any further hit of that line, which must not count again.
-    waiting: FxHashMap<(TableId, u32), CodeId>,
+    waiting: FxHashMap<RowId, CodeId>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Frame {
     code: CodeId,
     table: TableId,
@@ -39,6 +38,7 @@ struct Frame {
 #[derive(Clone, Copy, Debug)]
 struct Hit {
     line: u32,
+    row: RowId,
     /// What the hit did before it was suspended, and has been charged for.
     charged: Option<Change>,
 }
@@ -69,6 +69,20 @@ impl Stack {
         self.frames.is_empty()
     }
 
+    /// The innermost measured line that is running: the owner of what the thread allocates now.
+    #[inline]
+    pub fn row(&self) -> Option<RowId> {
+        self.frames.iter().rev().find_map(|frame| Some(frame.hit?.row))
+    }
+
+    /// Forgets what the running hits have done so far, as a forked process must.
+    pub fn restart(&mut self) {
+        for frame in &mut self.frames {
+            (frame.earlier, frame.change) = (Change::NONE, Change::NONE);
+            frame.hit.iter_mut().for_each(|hit| hit.charged = Some(Change::NONE));
+        }
+    }
+
     /// Charges `change` to the line that is running, if there is one.
     #[inline]
     pub fn account(&mut self, change: Change) {
@@ -91,8 +105,51 @@ impl Stack {
         let Some(frame) = self.frames.last_mut() else { return };
         if frame.hit.is_none_or(|hit| hit.line != line) {
             frame.charge(map, &self.waiting);
-            frame.hit = Some(Hit { line, charged: None });
+            frame.hit = map.row(frame.table, line).map(|row| Hit { line, row, charged: None });
         }
+    }
+
+    /// [`account`](Self::account) and [`line`](Self::line) in one, which is quicker for the usual
+    /// event: the running call goes on to another line. Returns the new [`row`](Self::row).
+    #[inline(always)]
+    pub fn advance(
+        &mut self,
+        map: &mut CodeMap,
+        change: Change,
+        code: CodeId,
+        line: u32,
+    ) -> Option<RowId> {
+        if let Some(frame) = self.frames.last_mut()
+            && let Some(hit @ Hit { charged: None, .. }) = &mut frame.hit
+            && frame.code == code
+            && hit.line != line
+            && frame.change == Change::NONE
+            && self.waiting.is_empty()
+            && let Some(row) = map.row(frame.table, line)
+            && let Some(counts) = map.rows_mut().get_mut(hit.row.0 as usize)
+        {
+            counts.hits += 1;
+            if change != Change::NONE {
+                counts.add(change);
+                frame.earlier = frame.earlier.then(change);
+            }
+            (hit.line, hit.row) = (line, row);
+            return Some(row);
+        }
+        self.advance_slowly(map, change, code, line)
+    }
+
+    #[inline(never)]
+    fn advance_slowly(
+        &mut self,
+        map: &mut CodeMap,
+        change: Change,
+        code: CodeId,
+        line: u32,
+    ) -> Option<RowId> {
+        self.account(change);
+        self.line(map, code, line);
+        self.row()
     }
 
     /// `code` returned, or an exception left it.
@@ -141,8 +198,8 @@ impl Stack {
     fn push(&mut self, map: &CodeMap, code: CodeId, hit: Option<Hit>) -> bool {
         let Some(table) = map.table_of(code) else { return false };
         if let Some(caller) = self.frames.last_mut()
-            && let Some(Hit { line, .. }) = caller.hit
-            && let Entry::Vacant(entry) = self.waiting.entry((caller.table, line))
+            && let Some(Hit { row, .. }) = caller.hit
+            && let Entry::Vacant(entry) = self.waiting.entry(row)
         {
             entry.insert(caller.code);
             caller.is_waiting = true;
@@ -158,10 +215,10 @@ impl Stack {
         frame.charge(map, &self.waiting);
         self.account(frame.earlier);
         if let Some(caller) = self.frames.last_mut()
-            && let Some(Hit { line, .. }) = caller.hit
+            && let Some(Hit { row, .. }) = caller.hit
             && std::mem::take(&mut caller.is_waiting)
         {
-            self.waiting.remove(&(caller.table, line));
+            self.waiting.remove(&row);
         }
         frame.hit
     }
@@ -170,19 +227,21 @@ impl Stack {
 impl Frame {
     /// Adds what the hit has done, and has not been charged for, to its line.
     #[inline]
-    fn charge(&mut self, map: &mut CodeMap, waiting: &FxHashMap<(TableId, u32), CodeId>) {
+    fn charge(&mut self, map: &mut CodeMap, waiting: &FxHashMap<RowId, CodeId>) {
         let change = std::mem::take(&mut self.change);
         self.earlier = self.earlier.then(change);
         let Some(hit) = &mut self.hit else { return };
-        let whole = hit.charged.unwrap_or_default().then(change);
+        let whole = hit.charged.map_or(change, |charged| charged.then(change));
         let hits = u64::from(hit.charged.replace(whole).is_none());
-        let counts = match waiting.get(&(self.table, hit.line)) {
-            None => Counts::new(hits, change.allocated, change.freed, whole.peak),
+        let Some(counts) = map.rows_mut().get_mut(hit.row.0 as usize) else { return };
+        match waiting.get(&hit.row) {
+            None => counts.add(change),
             // Recursion.
-            Some(&outer) if outer == self.code => Counts::new(hits, 0, 0, whole.peak),
+            Some(&outer) if outer == self.code => {}
             // A comprehension or a lambda, run by the line that it stands on, is part of that hit.
             Some(_) => return,
-        };
-        map.add(self.table, hit.line, counts);
+        }
+        counts.hits += hits;
+        counts.peak = counts.peak.max(whole.peak);
     }
 }

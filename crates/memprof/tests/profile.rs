@@ -92,3 +92,63 @@ line  hits  allocated  freed        net      peak
 ";
     assert_eq!(profile.report().precision(2).ascii().to_string(), expected);
 }
+
+const WITH_OWNERS: &str = include_str!("samples/profile-v1-with-owners.json");
+
+#[test]
+fn a_report_opens_with_the_top_lines_and_abridges_what_was_not_asked_for() {
+    let read = Profile::from_json(WITH_OWNERS).unwrap();
+    assert_eq!(read.to_json(), WITH_OWNERS.replace("\r\n", "\n"));
+    let expected = "\
+Alive at the peak: 4 MiB
+
+3 MiB  #######     a.py:2  scratch = big()
+1 MiB  ##          a.py:3  keep(small())
+
+Retained at the end: 2 MiB
+
+1 MiB  #####       a.py:3  keep(small())
+1 MiB  #####       (other threads)
+
+On no measured line
+
+allocated  freed  retained  at peak
+    2 MiB  1 MiB     1 MiB        0              other threads
+
+f (/srv/a.py:1)
+
+line  hits  allocated  freed     net   peak  retained  at peak
+   1                                                                        def f():
+   2     1      3 MiB      0  +3 MiB  3 MiB         0    3 MiB  ##########      scratch = big()
+   3     1      1 MiB      0  +1 MiB  1 MiB     1 MiB    1 MiB  ###             keep(small())
+
+<module> (/srv/b.py:1)
+
+line  hits  allocated  freed  net  peak  retained  at peak  uncounted
+   2     1          0      0    0     0         0        0      2 MiB              loud = mapped()
+";
+    assert_eq!(read.report().precision(0).ascii().to_string(), expected);
+}
+
+#[test]
+fn merging_sums_what_is_retained_and_takes_the_most_at_a_peak() {
+    let mut merged = Profile::from_json(WITH_OWNERS).unwrap();
+    merged.merge(merged.clone());
+    let (_, line) = merged.tables()[0].lines().last().unwrap();
+    assert_eq!((line.retained, line.at_peak, merged.processes().len()), (2 << 20, 1 << 20, 2));
+}
+
+#[test]
+fn lines_are_compared_across_an_edit_and_another_checkout() {
+    let of = |file: &str, source: &[&str], lines: &[(u32, u64)]| {
+        profile(Function::new("f", file, 1).with_source(source), lines)
+    };
+    let mut before = of("/old/a/x.py", &["one()", "two()"], &[(1, 1), (2, 2)]);
+    before.merge(of("/old/b/x.py", &["one()"], &[(1, 3)]));
+    let after = of("/new/a/x.py", &["new()", "one()"], &[(1, 10), (2, 20)]);
+    let compared = before.compare(&after).into_iter();
+    let found = compared.map(|it| (it.file, it.line, it.before.allocated, it.after.allocated));
+    let expected =
+        [("a/x.py", 1, 0, 10), ("a/x.py", 2, 1, 20), ("a/x.py", 2, 2, 0), ("b/x.py", 1, 3, 0)];
+    assert_eq!(found.collect::<Vec<_>>(), expected);
+}

@@ -28,19 +28,27 @@ type Row = (u32, [u64; 4]);
 /// `F` and `NESTED` have lines under 100, and `G` those from 100.
 fn measure(events: &[Event]) -> Vec<Row> {
     let (mut map, mut stack, mut suspended) = (CodeMap::new(), Stack::new(), None);
-    map.register_with_nested(F, [NESTED], Function::new("f", "a", 1));
+    let table = map.add_table(Function::new("f", "a", 1));
+    [F, NESTED].into_iter().for_each(|code| map.assign(code, table));
     map.register(G, Function::new("g", "a", 100));
+    let mut pending = Change::NONE;
     for &event in events {
+        if !matches!(event, Line(..) | Bytes(_)) {
+            stack.account(std::mem::take(&mut pending));
+        }
         match event {
             Call(code) => stack.call(&map, code),
-            Line(code, line) => stack.line(&mut map, code, line),
+            Line(code, line) => {
+                _ = stack.advance(&mut map, std::mem::take(&mut pending), code, line)
+            }
             Leave(code) => stack.leave(&mut map, code),
             Suspend(code) => suspended = stack.suspend(&mut map, code),
             Resume => stack.resume(&map, suspended.take().unwrap()),
-            Bytes(bytes @ 0..) => stack.account(Change::allocation(bytes.unsigned_abs())),
-            Bytes(bytes) => stack.account(Change::release(bytes.unsigned_abs())),
+            Bytes(bytes @ 0..) => pending = pending.then(Change::allocation(bytes.unsigned_abs())),
+            Bytes(bytes) => pending = pending.then(Change::release(bytes.unsigned_abs())),
         }
     }
+    stack.account(pending);
     stack.leave_all(&mut map);
     let profile = map.profile();
     let lines = profile.tables().iter().flat_map(|table| table.lines());
@@ -91,11 +99,10 @@ fn a_callers_event_ends_the_calls_that_were_left_in_silence() {
 #[test]
 fn registering_twice_changes_nothing() {
     let mut map = CodeMap::new();
-    assert!(map.register_with_nested(F, [NESTED], Function::new("f", "a", 1)));
+    assert!(map.register(F, Function::new("f", "a", 1)));
     let before = map.profile();
-    assert!(!map.register_with_nested(F, [G], Function::new("other", "b", 5).through(9)));
-    assert!(!map.register(NESTED, Function::new("nested", "a", 2)));
-    assert_eq!((map.profile(), map.contains(G)), (before, false));
+    assert!(!map.register(F, Function::new("other", "b", 5).through(9)));
+    assert_eq!(map.profile(), before);
 }
 
 /// Follows every open hit byte by byte.

@@ -1,39 +1,145 @@
-//! State for one thread at a time, at no cost where the GIL already sees to that.
+//! State for one thread at a time, at next to no cost where the GIL already sees to that.
+//!
+//! The closure that is given the state must not call Python, which could let another thread run.
 
-#![cfg_attr(not(Py_GIL_DISABLED), expect(unsafe_code, reason = "the GIL stands in for a lock"))]
-
-use pyo3::Python;
-
-/// The closure that is given the state must not call Python, which could let another thread run.
-pub(crate) struct Exclusive<T>(
-    #[cfg(not(Py_GIL_DISABLED))] std::cell::RefCell<T>,
-    #[cfg(Py_GIL_DISABLED)] std::sync::Mutex<T>,
-);
-
-// SAFETY: The cell, and its flag, are touched only by the thread that holds the GIL.
+#[cfg(Py_GIL_DISABLED)]
+pub(crate) use under_a_lock::Exclusive;
 #[cfg(not(Py_GIL_DISABLED))]
-unsafe impl<T: Send> Sync for Exclusive<T> {}
+pub(crate) use under_the_gil::Exclusive;
 
 #[cfg(not(Py_GIL_DISABLED))]
-impl<T> Exclusive<T> {
-    pub(crate) const fn new(state: T) -> Self {
-        Self(std::cell::RefCell::new(state))
+#[expect(unsafe_code, reason = "the GIL stands in for a lock")]
+mod under_the_gil {
+    use std::cell::UnsafeCell;
+    use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+    use std::sync::atomic::{AtomicBool, compiler_fence};
+    use std::thread;
+
+    use pyo3::Python;
+
+    /// The GIL's holder and one visitor each raise a flag, and then look at the other's. The visitor
+    /// pays for the fence on both sides.
+    pub(crate) struct Exclusive<T> {
+        is_in_use: AtomicBool,
+        is_visited: AtomicBool,
+        state: UnsafeCell<T>,
     }
 
-    #[inline(always)]
-    pub(crate) fn with<R>(&self, _: Python<'_>, action: impl FnOnce(&mut T) -> R) -> R {
-        action(&mut self.0.borrow_mut())
+    // SAFETY: The GIL and the two flags let one thread at a time reach the state.
+    unsafe impl<T: Send> Sync for Exclusive<T> {}
+
+    struct Raised<'a>(&'a AtomicBool);
+
+    impl Drop for Raised<'_> {
+        #[inline(always)]
+        fn drop(&mut self) {
+            self.0.store(false, Release);
+        }
+    }
+
+    impl<T> Exclusive<T> {
+        pub(crate) const fn new(state: T) -> Self {
+            let [is_in_use, is_visited] = [const { AtomicBool::new(false) }; 2];
+            Self { is_in_use, is_visited, state: UnsafeCell::new(state) }
+        }
+
+        #[inline(always)]
+        pub(crate) fn with<R>(&self, _: Python<'_>, action: impl FnOnce(&mut T) -> R) -> R {
+            assert!(!self.is_in_use.load(Relaxed), "the state is borrowed already");
+            let _raised = Raised(&self.is_in_use);
+            if !self.enter() {
+                self.wait_for_the_visitor();
+            }
+            // SAFETY: This thread has the GIL, and a visitor now sees its flag.
+            action(unsafe { &mut *self.state.get() })
+        }
+
+        /// For a thread that cannot wait for the GIL, which native code may hold for minutes.
+        pub(crate) fn visit<R>(&self, action: impl FnOnce(&mut T) -> R) -> R {
+            while self.is_visited.swap(true, SeqCst) {
+                thread::yield_now();
+            }
+            let _raised = Raised(&self.is_visited);
+            fence_every_thread();
+            while self.is_in_use.load(Acquire) {
+                thread::yield_now();
+            }
+            // SAFETY: The GIL's holder is outside, and now sees this thread's flag.
+            action(unsafe { &mut *self.state.get() })
+        }
+
+        #[inline(always)]
+        fn enter(&self) -> bool {
+            self.is_in_use.store(true, Relaxed);
+            compiler_fence(SeqCst);
+            !self.is_visited.load(Acquire)
+        }
+
+        #[cold]
+        fn wait_for_the_visitor(&self) {
+            while !self.enter() {
+                self.is_in_use.store(false, Release);
+                while self.is_visited.load(Relaxed) {
+                    thread::yield_now();
+                }
+            }
+        }
+    }
+
+    fn fence_every_thread() {
+        #[cfg(target_os = "linux")]
+        {
+            const REGISTER_AND_FENCE: [libc::c_int; 2] = [
+                libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED,
+                libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED,
+            ];
+            // SAFETY: It takes no pointers.
+            let succeeds =
+                |command: libc::c_int| unsafe { libc::syscall(libc::SYS_membarrier, command, 0) } == 0;
+            if REGISTER_AND_FENCE.into_iter().all(succeeds) {
+                return;
+            }
+        }
+        // No processor keeps a store to itself for so long.
+        thread::sleep(std::time::Duration::from_millis(1));
     }
 }
 
 #[cfg(Py_GIL_DISABLED)]
-impl<T> Exclusive<T> {
-    pub(crate) const fn new(state: T) -> Self {
-        Self(std::sync::Mutex::new(state))
-    }
+mod under_a_lock {
+    use std::sync::Mutex;
 
-    #[inline(always)]
-    pub(crate) fn with<R>(&self, _: Python<'_>, action: impl FnOnce(&mut T) -> R) -> R {
-        action(&mut crate::lock(&self.0))
+    use pyo3::Python;
+
+    pub(crate) struct Exclusive<T>(Mutex<T>);
+
+    impl<T> Exclusive<T> {
+        pub(crate) const fn new(state: T) -> Self {
+            Self(Mutex::new(state))
+        }
+
+        #[inline(always)]
+        pub(crate) fn with<R>(&self, _: Python<'_>, action: impl FnOnce(&mut T) -> R) -> R {
+            self.visit(action)
+        }
+
+        #[inline(always)]
+        pub(crate) fn visit<R>(&self, action: impl FnOnce(&mut T) -> R) -> R {
+            action(&mut crate::lock(&self.0))
+        }
+    }
+}
+
+impl<T> Exclusive<T> {
+    /// As the GIL's holder if `py` shows that this thread is, and else as a visitor.
+    pub(crate) fn reach<R>(
+        &self,
+        py: Option<pyo3::Python<'_>>,
+        action: impl FnOnce(&mut T) -> R,
+    ) -> R {
+        match py {
+            Some(py) => self.with(py, action),
+            None => self.visit(action),
+        }
     }
 }

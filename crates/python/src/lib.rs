@@ -34,9 +34,17 @@ mod _native {
     };
     #[pymodule_export]
     use crate::memprof::{
-        bytes::arrow::memprof_count_arrow, bytes::memprof_start_counting,
-        bytes::memprof_stop_counting, bytes::numpy::memprof_count_numpy,
-        events::monitoring::memprof_callbacks, profile::MemoryProfile, recorder::MemoryRecorder,
+        bytes::memprof_start_counting,
+        bytes::memprof_stop_counting,
+        bytes::numpy::memprof_count_numpy,
+        events::greenlets::GreenletListener,
+        events::monitoring::memprof_callbacks,
+        events::newcomers::{memprof_discover, memprof_greet_threads},
+        profile::MemoryProfile,
+        recorder::MemoryRecorder,
+        reserve::{memprof_fill_reserve, memprof_spend_reserve},
+        running::memprof_restart,
+        saver::{memprof_save_for_the_last_time, memprof_stop_saving},
     };
     #[pymodule_export]
     use crate::refnanny::{

@@ -6,9 +6,10 @@
 use std::cmp::Reverse;
 use std::fmt::{self, Display, Formatter};
 
-use jitkit_memprof::{Counts, Profile, Size, Table};
+use jitkit_memprof::{Alive, Counts, Origin, Profile, Size, Table};
 
 use super::NOTHING_MEASURED;
+use super::timeline::Timeline;
 use crate::quantity::grouped;
 use crate::report::escape::html;
 
@@ -29,6 +30,9 @@ const HEAD: &str = concat!(
 const LEGEND: &str = "<b>Peak</b> is the highest rise above a line's start in one hit. <b>Net</b> is \
     what it allocated less what it freed, over all hits. Both include its callees. In each table, \
     a column's largest figure fills its bar.";
+const OWNERS_LEGEND: &str = "<b>Retained</b> is what a line allocated that was still alive at the \
+    end, and <b>at peak</b> what was alive when the process had most. Neither includes measured \
+    callees.";
 
 pub(super) struct Page<'a> {
     pub(super) profile: &'a Profile,
@@ -56,18 +60,64 @@ impl Display for Page<'_> {
         writeln!(f, "{HEAD}")?;
         let tables = self.profile.tables();
         writeln!(f, "<p>{}</p>", if tables.is_empty() { NOTHING_MEASURED } else { LEGEND })?;
-        self.summary(f)?;
+        if self.has_owners() {
+            writeln!(f, "<p>{OWNERS_LEGEND}</p>")?;
+            self.top_lines(f, Alive::AtPeak)?;
+            self.top_lines(f, Alive::Retained)?;
+            write!(f, "{}", Timeline(self.profile.processes()))?;
+            self.outside(f)?;
+        }
+        self.highest_peaks(f)?;
         tables.iter().enumerate().try_for_each(|(index, table)| self.listing(f, index, table))?;
         writeln!(f, "</body>\n</html>")
     }
 }
 
 impl Page<'_> {
-    fn summary(&self, f: &mut Formatter<'_>) -> fmt::Result {
+    /// Whether the profile knows what was alive, and whose it was.
+    fn has_owners(&self) -> bool {
+        !self.profile.processes().is_empty()
+    }
+
+    fn top_lines(&self, f: &mut Formatter<'_>, column: Alive) -> fmt::Result {
+        let (top, total) = (self.profile.top(column, SUMMARY_ROWS), self.profile.total(column));
+        let Some(&(most, _)) = top.first() else { return Ok(()) };
+        let (heading, total) = (column.heading(), self.size(total));
+        writeln!(f, r#"<section class="summary"><h2>{heading} <small>{total}</small></h2>"#)?;
+        writeln!(f, "<div><table><tbody>")?;
+        for (bytes, origin) in top {
+            write!(f, r#"<tr><td>{}<td class="bar">"#, self.size(bytes))?;
+            bar(f, if column == Alive::AtPeak { "peak" } else { "kept" }, bytes, most, 100.0)?;
+            match origin {
+                Origin::Line { table, line } => self.link(f, table, line)?,
+                Origin::Outside(it) => writeln!(f, r#"<td class="text">{it}<td class="text">"#)?,
+            }
+        }
+        writeln!(f, "</table></div></section>")
+    }
+
+    fn outside(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        if self.profile.outside().next().is_none() {
+            return Ok(());
+        }
+        writeln!(f, r#"<section class="summary"><h2>On no measured line</h2><div><table><thead>"#)?;
+        writeln!(
+            f,
+            r#"<tr><th>allocated<th>freed<th>retained<th>at peak<td class="text"><tbody>"#
+        )?;
+        for (outside, counts) in self.profile.outside() {
+            let sizes = [counts.allocated, counts.freed, counts.retained, counts.at_peak];
+            let cells = sizes.map(|bytes| self.size(bytes)).join("<td>");
+            writeln!(f, r#"<tr><td>{cells}<td class="text">{outside}"#)?;
+        }
+        writeln!(f, "</table></div></section>")
+    }
+
+    fn highest_peaks(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let mut highest = Vec::new();
         for (index, table) in self.profile.tables().iter().enumerate() {
-            let risen = table.listing().filter(|(_, counts, _)| counts.peak > 0);
-            highest.extend(risen.map(|(line, counts, text)| (counts, index, line, text)));
+            let risen = table.lines().filter(|(_, counts)| counts.peak > 0);
+            highest.extend(risen.map(|(line, counts)| (counts, index, line)));
         }
         if highest.is_empty() {
             return Ok(());
@@ -78,17 +128,22 @@ impl Page<'_> {
 
         writeln!(f, r#"<section class="summary"><h2>Highest peaks</h2>"#)?;
         table_head(f, "", r#"<th class="text">line<th class="text">source"#)?;
-        for (counts, index, line, text) in highest {
-            let function = self.profile.tables()[index].function();
-            let file = function.file().rsplit(['/', '\\']).next().unwrap_or_default();
-            let (name, file) = (html(function.name()), html(file));
+        for (counts, index, line) in highest {
             write!(f, "<tr>")?;
             self.bars(f, counts, scale)?;
-            write!(f, r##"<td class="text"><a href="#f{index}-{line}"><bdi>{name}</bdi> "##)?;
-            write!(f, "<small><bdi>{file}</bdi>:{line}</small></a>")?;
-            writeln!(f, r#"<td class="text">{}"#, html(text.unwrap_or_default().trim_start()))?;
+            self.link(f, index, line)?;
         }
         writeln!(f, "</table></div></section>")
+    }
+
+    /// Two cells: a link to a line in its listing, and the line's text.
+    fn link(&self, f: &mut Formatter<'_>, table: usize, line: u32) -> fmt::Result {
+        let function = self.profile.tables()[table].function();
+        let (name, file) = (html(function.name()), html(function.file_name()));
+        write!(f, r##"<td class="text"><a href="#f{table}-{line}"><bdi>{name}</bdi> "##)?;
+        write!(f, "<small><bdi>{file}</bdi>:{line}</small></a>")?;
+        let text = function.text_of(line).unwrap_or_default().trim_start();
+        writeln!(f, r#"<td class="text">{}"#, html(text))
     }
 
     fn listing(&self, f: &mut Formatter<'_>, index: usize, table: &Table) -> fmt::Result {
@@ -97,18 +152,25 @@ impl Page<'_> {
         write!(f, r#"<section class="listing"><h2><bdi>{name}</bdi> "#)?;
         writeln!(f, "<small><bdi>{file}</bdi>:{}</small></h2>", function.first_line())?;
         let source = if function.source().is_empty() { "source not found" } else { "source" };
-        let last = format!(r#"<th class="line">line<th class="text">{source}"#);
+        let has_uncounted = table.lines().any(|(_, counts)| counts.uncounted != 0);
+        let further = 2 * usize::from(self.has_owners()) + usize::from(has_uncounted);
+        let titles = ["<th>retained", "<th>at peak", "<th>uncounted"][..further].concat();
+        let last = format!(r#"{titles}<th class="line">line<th class="text">{source}"#);
         table_head(f, "<th>hits<th>allocated<th>freed", &last)?;
 
         let scale = Scale::of(table.lines().map(|(_, counts)| counts));
         for (line, counts, text) in table.listing() {
             if counts == Counts::default() {
-                write!(f, r#"<tr class="idle"><td colspan="4"><td class="axis"><td colspan="2">"#)?;
+                write!(f, r#"<tr class="idle"><td colspan="4"><td class="axis">"#)?;
+                write!(f, r#"<td colspan="{}">"#, 2 + further)?;
             } else {
                 let (allocated, freed) = (self.size(counts.allocated), self.size(counts.freed));
                 let hits = grouped(counts.hits);
                 write!(f, r#"<tr id="f{index}-{line}"><td>{hits}<td>{allocated}<td>{freed}"#)?;
                 self.bars(f, counts, scale)?;
+                for &bytes in &[counts.retained, counts.at_peak, counts.uncounted][..further] {
+                    write!(f, "<td>{}", self.size(bytes))?;
+                }
             }
             let text = html(text.unwrap_or_default());
             writeln!(f, r#"<td class="line">{line}<td class="text">{text}"#)?;

@@ -55,7 +55,7 @@ impl Show {
             escape::json(&profile.to_json())
         } else if self.html {
             Page { profile, precision }.to_string()
-        } else if profile.tables().is_empty() {
+        } else if profile.tables().is_empty() && profile.outside().next().is_none() {
             format!("{NOTHING_MEASURED}\n")
         } else {
             profile.report().precision(precision).to_string()

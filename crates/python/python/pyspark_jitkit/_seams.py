@@ -30,17 +30,22 @@ def install() -> Task:
 
 
 def _finish_before_the_accumulators_leave(task: Task) -> None:
-    send = worker.send_accumulator_updates
+    """A task that has succeeded reports its times, and then sends its accumulators."""
+    report = worker.report_times
 
-    def send_accumulator_updates(*args: Any, **kwargs: Any) -> Any:
+    def report_times(*args: Any, **kwargs: Any) -> Any:
         task.finish()
-        return send(*args, **kwargs)
+        return report(*args, **kwargs)
 
-    worker.send_accumulator_updates = send_accumulator_updates
+    worker.report_times = report_times
 
 
 def _serve_the_session_route(task: Task) -> None:
-    def wrap_memory_profiler(f: Callable[..., Any], eval_type: int, result_id: int) -> Any:
+    if not hasattr(accumulators, "SpecialAccumulatorIds"):
+        return  # PySpark 3.5 has the older route alone.
+
+    def wrap_memory_profiler(f: Callable[..., Any], *arguments: int) -> Any:
+        result_id = arguments[-1]
         with tolerating("cannot profile a UDF"):
             udf = Udf(f)
             send = functools.partial(_send_to_the_session, result_id)
@@ -48,12 +53,14 @@ def _serve_the_session_route(task: Task) -> None:
             return udf.call
         return f
 
-    _expect_the_same_parameters(worker.wrap_memory_profiler, wrap_memory_profiler)
+    # PySpark 4.0 passes no `eval_type`, and asks first whether memory_profiler is installed.
+    _expect(worker.wrap_memory_profiler, "f eval_type result_id", "f result_id")
     worker.wrap_memory_profiler = wrap_memory_profiler
+    worker.has_memory_profiler = True
 
 
 def _send_to_the_session(result_id: int, udf: Udf) -> None:
-    from pyspark.sql.profiler import ProfileResultsParam, ProfileResultsParamV2
+    from pyspark.sql import profiler as results_of
 
     def results() -> dict[int | str, CodeMap]:
         found: dict[int | str, CodeMap] = {}
@@ -68,12 +75,13 @@ def _send_to_the_session(result_id: int, udf: Udf) -> None:
 
     # Clients before 4.2 read the first. The two share no map, since adding changes one in place.
     ids, find = accumulators.SpecialAccumulatorIds, accumulators._deserialize_accumulator
-    find(ids.SQL_UDF_PROFIER, None, ProfileResultsParam).add(
+    find(ids.SQL_UDF_PROFIER, None, results_of.ProfileResultsParam).add(
         {key: (None, it) for key, it in results().items()}
     )
-    find(ids.SQL_UDF_PROFIER_V2, {}, ProfileResultsParamV2).add(
-        {key: {"memory": it} for key, it in results().items()}
-    )
+    if hasattr(ids, "SQL_UDF_PROFIER_V2"):
+        find(ids.SQL_UDF_PROFIER_V2, {}, results_of.ProfileResultsParamV2).add(
+            {key: {"memory": it} for key, it in results().items()}
+        )
 
 
 def _serve_the_older_route(task: Task) -> None:
@@ -104,11 +112,11 @@ def _serve_the_older_route(task: Task) -> None:
             return udf.call
         return func
 
-    _expect_the_same_parameters(profiler.MemoryProfiler.profile, profile)
+    _expect(profiler.MemoryProfiler.profile, "self sub_lines start_line func args kwargs")
     profiler.MemoryProfiler.profile = profile
 
 
-def _expect_the_same_parameters(theirs: Callable[..., Any], ours: Callable[..., Any]) -> None:
-    found, expected = (list(inspect.signature(it).parameters) for it in (theirs, ours))
-    if found != expected:
-        raise TypeError(f"{ours.__name__} takes {found}, not {expected}")
+def _expect(function: Callable[..., Any], *known_parameters: str) -> None:
+    found = " ".join(inspect.signature(function).parameters)
+    if found not in known_parameters:
+        raise TypeError(f"{function.__name__} takes {found.split()}, which is new to jitkit")

@@ -1,10 +1,19 @@
 //! CPython as a host of the memory profiler.
 //!
 //! [`bytes`] counts what each thread allocates, [`events`] hears of its calls and lines, and
-//! [`recorder`] gives both to each profiler that is running.
+//! [`running`] gives both to each [`recording`]. [`saver`] writes one out while it runs.
 
 pub(crate) mod bytes;
+mod clock;
 pub(crate) mod events;
+#[cfg(unix)]
+mod fork;
 pub(crate) mod profile;
 pub(crate) mod recorder;
+mod recording;
+pub(crate) mod reserve;
 mod resident;
+pub(crate) mod running;
+pub(crate) mod saver;
+#[cfg(unix)]
+mod signals;

@@ -2,6 +2,40 @@
 
 use std::fs;
 
+use super::bytes::books::LEVEL;
+use super::bytes::thread::Thread;
+use super::clock::{self, Pace};
+
+/// Finds the growth of the resident size that no counted allocation explains.
+pub(super) struct Uncounted {
+    pace: Pace,
+    /// The resident size at the last look.
+    resident: u64,
+    /// How far that was above the counted level, or at the start if that is more. An array that is
+    /// counted at once and touched later must not count again.
+    excess: i64,
+    first_excess: i64,
+}
+
+impl Uncounted {
+    pub(super) fn new() -> Self {
+        let resident = size(false);
+        let excess = resident as i64 - LEVEL.now();
+        Self { pace: Pace::new(), resident, excess, first_excess: excess }
+    }
+
+    /// Since the last look, if one is due at the end of this thread's line.
+    pub(super) fn growth(&mut self, thread: &Thread) -> Option<u64> {
+        let now = clock::ticks();
+        self.pace.is_due(thread.latest_event.replace(now), now).then_some(())?;
+        let resident = self.pace.measure(|| size(false));
+        let excess = (resident as i64 - LEVEL.now()).max(self.first_excess);
+        let unexplained = u64::try_from(excess - std::mem::replace(&mut self.excess, excess)).ok();
+        let growth = resident.saturating_sub(std::mem::replace(&mut self.resident, resident));
+        Some(growth.min(unexplained?))
+    }
+}
+
 /// In bytes; 0 where the system does not say.
 pub(super) fn size(include_children: bool) -> u64 {
     let own = memory_stats::memory_stats().map_or(0, |it| it.physical_mem as u64);

@@ -24,7 +24,7 @@ def about(size, slack=SLACK):
     return pytest.approx(size, abs=slack)
 
 
-def verify(profiler, function):
+def verify(profiler, function, slack=SLACK):
     """A comment reads `# want: net=8*M hits=2`. Hits are exact, and so is a size after `==`."""
     source, first = inspect.getsourcelines(function)
     lines, checked = by_line(profiler), 0
@@ -34,7 +34,7 @@ def verify(profiler, function):
             is_exact = column == "hits" or equals == "=="
             found = getattr(lines[number], column)
             message = f"{column} is {found}: {text.strip()}"
-            assert found == (wanted if is_exact else about(wanted)), message
+            assert found == (wanted if is_exact else about(wanted, slack)), message
             checked += 1
     assert checked
 

@@ -1,4 +1,4 @@
-"""NumPy, Arrow, and the resident size for everything else."""
+"""NumPy, Arrow and polars; and the resident size."""
 
 import mmap
 import subprocess
@@ -9,7 +9,7 @@ import pytest
 
 from jitkit.memprof import Profiler
 
-from .measure import M, about, check, net
+from .measure import M, about, check, net, verify
 
 np = pytest.importorskip("numpy")
 pa = pytest.importorskip("pyarrow")
@@ -34,19 +34,9 @@ def test_library(function):
 
 
 def in_a_thread(function):
-    """Arrow's bytes go to the first thread that looks, so this one must be asleep by then.
-
-    The other needs the GIL to pass the gate, and this one keeps it until it blocks in `join`.
-    """
-    gate, interval = threading.Event(), sys.getswitchinterval()
-    thread = threading.Thread(target=lambda: (gate.wait(), function()))
-    sys.setswitchinterval(60)
-    try:
-        thread.start()
-        gate.set()
-        thread.join()
-    finally:
-        sys.setswitchinterval(interval)
+    thread = threading.Thread(target=function)
+    thread.start()
+    thread.join()
 
 
 @pytest.mark.parametrize("function", [arrays, buffers])
@@ -95,13 +85,52 @@ print(profiler.lines()[0].net)
     assert found == about(1024 * M, slack=50 * M)
 
 
-def test_a_change_of_arrows_pool_is_reported():
-    pool = pa.default_memory_pool()
-    try:
-        with pytest.warns(RuntimeWarning, match="pool was changed"), Profiler():
-            pa.set_memory_pool(pa.system_memory_pool())
-    finally:
-        pa.set_memory_pool(pool)
+@pytest.mark.parametrize("backend", pa.supported_memory_backends())
+def test_each_of_arrows_pools_counts_once(backend):
+    pool = getattr(pa, f"{backend}_memory_pool")()
+
+    def function():
+        buffer = pa.allocate_buffer(8 * M, pool, resizable=True)  # want: net=8*M
+        buffer.resize(12 * M)  # want: net=4*M retained=12*M
+        return buffer
+
+    with Profiler(function) as profiler:
+        _kept = function()
+    verify(profiler, function)
+
+
+def test_arrow_has_a_true_peak_within_one_call_each_time():
+    import pyarrow.compute as pc
+
+    values = pa.array(np.arange(M))
+
+    def function():
+        return pc.count_distinct(values)
+
+    pool = pa.proxy_memory_pool(pa.default_memory_pool())
+    pc.count_distinct(values, memory_pool=pool)
+    assert pool.max_memory() > 8 * M
+    for _ in range(2):
+        with Profiler(function) as profiler:
+            function()
+        assert [(it.net, it.peak) for it in profiler.lines()] == [
+            (about(0), about(pool.max_memory()))
+        ]
+
+
+def test_polars_has_true_peaks_though_it_reuses_pages_and_has_workers():
+    pl = pytest.importorskip("polars")
+
+    def function():
+        column = pl.int_range(0, 4 * M, eager=True)
+        doubled = column.to_frame("x").lazy().select(pl.col("x") * 2).collect()
+        del column, doubled
+
+    function()
+    for _ in range(2):
+        with Profiler(function) as profiler:
+            function()
+        assert [it.net for it in profiler.lines()] == about([32 * M, 32 * M, -64 * M], slack=M)
 
 
 def mapped():
@@ -110,11 +139,27 @@ def mapped():
     return pages
 
 
-@pytest.mark.parametrize(("backend", "seen"), [("allocations", 0), ("rss", 64), ("psutil", 64)])
-def test_only_the_resident_size_sees_other_native_memory(backend, seen):
+@pytest.mark.parametrize("backend", ["allocations", "rss", "psutil"])
+def test_every_backend_sees_a_mapping(backend):
     with Profiler(mapped, backend=backend) as profiler:
         mapped()
-    assert net(profiler) == about(seen * M, slack=4 * M)
+    assert net(profiler) == about(64 * M, slack=4 * M)
+
+
+def test_without_hooks_a_line_shows_the_growth_that_was_not_counted(monkeypatch):
+    monkeypatch.setenv("JITKIT_MEMPROF_HOOKS", "off")
+    program = """
+import mmap, numpy
+from jitkit.memprof import Profiler
+with Profiler() as profiler:
+    array = numpy.zeros(8 << 20)
+    array += 1
+    pages = mmap.mmap(-1, 64 << 20); pages.write(array)
+for line in profiler.lines()[1:]:
+    print(round(line.net / 2**23), round(line.uncounted / 2**23))
+"""
+    found = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert found.splitlines() == ["8 0", "0 0", "0 8"]
 
 
 @pytest.mark.parametrize("include_children", [False, True])

@@ -110,13 +110,33 @@ def test_sizes_are_exact_and_the_interpreters_reports_cost_nothing():
     assert profiler.lines()[0].net == size
 
 
-def test_a_block_from_before_the_start_is_not_counted_as_freed():
-    held = [bytes(4 * M)]
+def test_a_byte_is_retained_by_the_innermost_line_that_allocated_it():
+    kept = []
 
-    def release():
-        held.clear()  # want: net=0
+    def handle():
+        _temporary = bytes(4 * M)  # want: net=12*M retained==0 at_peak=4*M
+        kept.append(bytes(M))  # want: retained=3*M at_peak=3*M
 
-    check(release)
+    def serve():
+        for _ in range(3):
+            handle()  # want: net=3*M retained=0 at_peak=0
+        kept.append(bytes(2 * M))  # want: retained=2*M at_peak==0
+
+    with Profiler(serve, handle) as both, Profiler(serve) as outer:
+        serve()
+    verify(both, serve)
+    verify(both, handle)
+    assert [it.retained for it in outer.lines()] == about([0, 3 * M, 2 * M])
+
+
+def test_what_is_read_while_it_runs_has_the_running_line():
+    def function():
+        return bytes(2 * M), profiler.lines()
+
+    with Profiler(function) as profiler:
+        _, (line,) = function()
+    assert (line.hits, line.net, line.retained) == (1, about(2 * M), about(2 * M))
+    assert len(line) == 7
 
 
 def test_a_generator_is_not_charged_for_its_consumer():

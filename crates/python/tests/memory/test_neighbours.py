@@ -41,7 +41,7 @@ def run(tmp_path):
 
 def test_the_interpreter_is_left_as_it_was_found(run):
     assert run("""
-        import ctypes
+        import ctypes, os
         def state():
             allocators = [(ctypes.c_size_t * 5)() for _ in range(3)]
             for domain, allocator in enumerate(allocators):
@@ -49,7 +49,9 @@ def test_the_interpreter_is_left_as_it_was_found(run):
             monitoring = getattr(sys, "monitoring", None)
             tools = monitoring and [monitoring.get_tool(tool) for tool in range(6)]
             hooks = sys.gettrace(), sys.getprofile(), threading.gettrace(), list(sys.meta_path)
-            return [list(it) for it in allocators], tools, hooks
+            arenas = (ctypes.c_size_t * 3)()
+            ctypes.pythonapi.PyObject_GetArenaAllocator(arenas)
+            return [list(it) for it in [*allocators, arenas]], tools, hooks, dict(os.environ)
         before = state()
         with profiler:
             work()
@@ -69,7 +71,7 @@ def test_an_interrupt_at_any_point_of_starting_leaves_nothing_behind(run):
             count = itertools.count()
             sys.setprofile(hook)
         finders, interrupted = list(sys.meta_path), 0
-        for calls in range(150):
+        for calls in range(250):
             try:
                 interrupt_at(calls)
                 profiler.start()
@@ -159,7 +161,7 @@ def test_a_trace_function_that_comes_later_is_harmless_or_reported(run):
         ("trace start work stop untrace", "4", None),
         ("start trace work untrace stop", "4", None),
         ("start trace work stop untrace", "4", "start it first"),
-        ("trace start untrace work stop", "0", "stop it last"),
+        ("trace start untrace work stop", "4", "stop it last"),
     ],
 )
 def test_beside_tracemalloc_in_any_order(run, steps, counted, advice):

@@ -189,7 +189,7 @@ def test_profile_prints_each_call_once_and_alone():
 
     function(2)
     function(0)
-    rows = [row.split()[1:4] for row in text.getvalue().splitlines() if "_level" in row]
+    rows = [row.split()[1:4] for row in text.getvalue().splitlines() if "    _level" in row]
     assert rows == [["3", "3.00", "MiB"], ["1", "1.00", "MiB"]]
 
 

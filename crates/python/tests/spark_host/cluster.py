@@ -17,6 +17,12 @@ TASKS = 4
 SLACK = 2048
 
 
+def version():
+    import pyspark
+
+    return tuple(map(int, pyspark.__version__.split(".")[:2]))
+
+
 class Cluster:
     def __init__(self, folder, settings):
         from pyspark import SparkContext
@@ -26,6 +32,7 @@ class Cluster:
         self.profiles = folder / "profiles"
         settings = {
             "spark.python.worker.module": "pyspark_jitkit",
+            **({"spark.python.daemon.module": "pyspark_jitkit.daemon"} if version() < (4,) else {}),
             "spark.executorEnv.JITKIT_MEMPROF_DIR": str(self.profiles),
             "spark.driver.host": "127.0.0.1",
             "spark.ui.enabled": "false",
@@ -90,7 +97,7 @@ def _environment(folder):
         "SPARK_HOME": str(home),
         "SPARK_LOCAL_IP": "127.0.0.1",
         "SPARK_LOCAL_HOSTNAME": "localhost",
-        "SPARK_SCALA_VERSION": "2.13",
+        "SPARK_SCALA_VERSION": "2.12" if version() < (4,) else "2.13",
         # Three JVMs start at once, and none lives long enough to gain from optimizing.
         "JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
         "PYSPARK_PYTHON": sys.executable,

@@ -29,7 +29,8 @@ def running(java, request, tmp_path_factory):
 @pytest.fixture
 def cluster(running):
     """The cluster, with no profile from an earlier test."""
-    running.spark.profile.clear()
+    if hasattr(running.spark, "profile"):  # From PySpark 4.0.
+        running.spark.profile.clear()
     shutil.rmtree(running.profiles, ignore_errors=True)
     yield running
     if collector := running.spark.sparkContext.profiler_collector:

@@ -15,7 +15,7 @@ from pyspark import worker
 
 def task(infile, outfile):
     {call}
-    worker.send_accumulator_updates(outfile)
+    worker.report_times(outfile, 0, 0, 0, 0)
 
 worker.main = task
 {damage}
@@ -64,7 +64,7 @@ def test_a_failure_costs_a_warning_and_no_result(damage, warning):
 
 
 def test_with_no_way_to_send_figures_nothing_is_replaced():
-    damage = "del worker.send_accumulator_updates"
+    damage = "del worker.report_times"
     done = run(damage, "return print(worker.wrap_memory_profiler.__module__)")
     assert done.stdout == "pyspark.worker\n"
     assert "so jitkit profiles nothing" in done.stderr

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{holding, line, made_of, sample};
+use super::{holding, line, made_of, retaining, sample};
 use crate::sandbox::Sandbox;
 
 const SHOW: &str = "memprof show p.json --html";
@@ -53,4 +53,15 @@ fn bars_are_in_proportion_and_a_negative_net_has_its_own() {
     let bars = between(listing, "<i class=", '>').join(" ").replace('"', "");
     assert_eq!(bars, "rise style=width:50.0% peak style=width:100.0% fall style=width:25.0%");
     assert!(listing.contains("-1.953 KiB"));
+}
+
+#[test]
+fn a_profile_with_owners_opens_with_their_top_lines_and_a_timeline() {
+    let profile = retaining("app.py", &[("small()", 1), ("large()", 3)]);
+    let page = Sandbox::new().with("p.json", profile).stdout(SHOW);
+    let headings = ["Alive at the peak ", "Retained at the end ", "Timeline ", "Highest peaks", ""];
+    assert_eq!(between(&page, "<h2>", '<'), headings);
+    assert_eq!(between(&page, "href=\"#", '"')[..2], ["f0-2", "f0-1"]);
+    assert_eq!(between(&page, "<path d=\"", '"'), ["M80.0 195.0V195.0H505.0V10.0H930.0V195.0"]);
+    assert!(!Sandbox::new().with("p.json", sample()).stdout(SHOW).contains("retained"));
 }

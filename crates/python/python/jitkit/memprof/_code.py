@@ -1,11 +1,22 @@
 """From a callable to the code that it runs, and from code to its text."""
 
+import ast
+import contextlib
 import functools
 import inspect
 import linecache
+import sys
+from collections.abc import Sequence
 from types import CodeType, FrameType, FunctionType, MethodType
 
 _MAX_WRAPPERS = 100
+_GO_BETWEENS = ("jitkit.memprof.", "contextlib")
+_WITH_FUNC = (
+    functools.partial,
+    functools.partialmethod,
+    functools.cached_property,
+    functools.singledispatchmethod,
+)
 
 
 def codes_of(target: object, depth: int = 0) -> list[CodeType]:
@@ -26,7 +37,7 @@ def codes_of(target: object, depth: int = 0) -> list[CodeType]:
 
 
 def _inside(target: object) -> list[object]:
-    if isinstance(target, functools.partial | functools.partialmethod | functools.cached_property):
+    if isinstance(target, _WITH_FUNC):
         return [target.func]
     if isinstance(target, MethodType | staticmethod | classmethod):
         return [target.__func__]
@@ -46,14 +57,45 @@ def nested_in(code: CodeType) -> list[CodeType]:
     return found[1:]
 
 
-def is_being_defined(target: object, caller: FrameType | None) -> bool:
-    """Whether `caller` is at one of the decorators of `target`."""
-    return caller is not None and any(
-        code.co_name != "<lambda>"
-        and any(constant is code for constant in caller.f_code.co_consts)
-        and code.co_firstlineno <= caller.f_lineno <= last_line(code)
-        for code in codes_of(target)
-    )
+def caller() -> FrameType:
+    """The innermost frame that is the user's, also through an `ExitStack`."""
+    frame = sys._getframe(1)
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith(_GO_BETWEENS):
+        frame = frame.f_back
+    return frame
+
+
+def being_decorated() -> list[CodeType]:
+    """The function whose decorators the user's code is at, whatever those below have made of it."""
+    frame = caller()
+    constants = (it for it in frame.f_code.co_consts if isinstance(it, CodeType))
+    return [
+        code
+        for outer in constants
+        if outer.co_firstlineno <= frame.f_lineno <= last_line(outer)
+        # A generic function's code is inside that of its type parameters.
+        for code in (outer.co_consts if outer.co_name.startswith("<generic") else [outer])
+        if isinstance(code, CodeType)
+        and code.co_flags & inspect.CO_OPTIMIZED
+        and not code.co_name.startswith(("<", "__annotate__"))
+    ]
+
+
+def codes_meant(target: object, decorated: Sequence[CodeType]) -> list[CodeType]:
+    """As `codes_of`, for what a decorator has been given."""
+    codes = codes_of(target)
+    return [it for it in codes if it in decorated] or [*codes, *decorated]
+
+
+def block_at(code: CodeType, line: int) -> tuple[int, int]:
+    """The first and last line of the `with` statement there, or else the rest of the code."""
+    with contextlib.suppress(SyntaxError, ValueError):
+        for node in ast.walk(ast.parse("".join(linecache.getlines(code.co_filename)))):
+            if isinstance(node, ast.With):
+                items_end = max(it.context_expr.end_lineno or 0 for it in node.items)
+                if node.lineno <= line <= items_end:
+                    return node.lineno, node.end_lineno or line
+    return line, last_line(code)
 
 
 def last_line(code: CodeType) -> int:

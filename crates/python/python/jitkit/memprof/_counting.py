@@ -1,17 +1,20 @@
-"""Counting Python's allocators, and NumPy and Arrow from the moment that they are imported."""
+"""Counting every allocator, and following NumPy and `multiprocessing` once they are imported."""
 
 import functools
+import os
 import sys
 from collections.abc import Callable
 
 from jitkit import _native
 from jitkit._import_hook import after_import, cancel
+from jitkit.memprof._workers import Ticket
 
+_TICKET = "jitkit.memprof"
 _DISTURBANCES = {
     "above": "tracemalloc, or another hook on Python's allocators, was started after the profiler, "
     "so what it allocates for itself was counted too; start it first",
     "removed": "tracemalloc, or another hook on Python's allocators, was stopped while profiling, "
-    "and took the profiler's hook with it, so later allocations were not counted; stop it last",
+    "and took the profiler's hook with it, so later small objects were not counted; stop it last",
 }
 
 
@@ -23,8 +26,13 @@ def _count_numpy() -> None:
     _native.memprof_count_numpy(core._ARRAY_API)
 
 
-def _arrow_pool() -> str:
-    return str(sys.modules["pyarrow"].default_memory_pool().backend_name)
+def _settings_of_new_processes() -> dict[str, object]:
+    process = sys.modules.get("multiprocessing.process")
+    return getattr(process and process.current_process(), "_config", {})
+
+
+def _send_tickets() -> None:
+    _settings_of_new_processes()[_TICKET] = Ticket()
 
 
 class Counting:
@@ -33,10 +41,9 @@ class Counting:
     def __init__(self) -> None:
         self._is_on = False
         self._problems: list[str] = []
-        self._arrow_pool: str | None = None
         self._on_import = {
             "numpy": functools.partial(self._add, "NumPy's arrays", _count_numpy),
-            "pyarrow": functools.partial(self._add, "Arrow's buffers", self._count_arrow),
+            "multiprocessing": functools.partial(self._add, "spawned workers", _send_tickets),
         }
 
     def start(self) -> None:
@@ -46,24 +53,18 @@ class Counting:
         for name, action in self._on_import.items():
             if sys.modules.get(name, ...) is not None:  # `None` forbids the import.
                 after_import(name, action)
-        _native.memprof_start_counting()
+        hooks = os.environ.get("JITKIT_MEMPROF_HOOKS", "").strip().lower()
+        _native.memprof_start_counting(native=hooks != "off")
 
     def stop(self) -> list[str]:
         if not self._is_on:
             return []
         for action in self._on_import.values():
             cancel(action)
-        if self._arrow_pool is not None and self._arrow_pool != _arrow_pool():
-            self._problems.append("Arrow's default pool was changed, and the new one not counted")
+        _settings_of_new_processes().pop(_TICKET, None)
         disturbance = _native.memprof_stop_counting()
-        problems, self._problems, self._arrow_pool, self._is_on = self._problems, [], None, False
+        problems, self._problems, self._is_on = self._problems, [], False
         return problems if disturbance is None else [*problems, _DISTURBANCES[disturbance]]
-
-    def _count_arrow(self) -> None:
-        from jitkit.memprof._arrow import counters
-
-        self._arrow_pool = _arrow_pool()
-        _native.memprof_count_arrow(*counters(sys.modules["pyarrow"], self._arrow_pool))
 
     def _add(self, what: str, count: Callable[[], None]) -> None:
         try:

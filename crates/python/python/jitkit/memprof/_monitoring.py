@@ -54,6 +54,10 @@ class Events:
                 self._watched[id(code)] = code
                 sys.monitoring.set_local_events(self._tool, code, sum(_OF_EACH_CODE))
 
+    def hear_of_all_calls(self, wanted: bool) -> None:
+        if self._tool is not None and sys.monitoring.get_tool(self._tool) == _NAME:
+            sys.monitoring.set_events(self._tool, sum(_OF_ALL_CODE) | (_on.PY_START * wanted))
+
     def stop(self) -> list[str]:
         if (tool := self._tool) is None:
             return []

@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
 import os
-import secrets
 import sys
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import Any, NamedTuple, TextIO
 
 from jitkit import _native
 
 MAX_PRECISION = 12
 
 
-class Line(NamedTuple):
-    """What one line did, its callees included. Sizes are in bytes."""
-
+class _Totals(NamedTuple):
     file: str
     line: int
     hits: int
@@ -25,6 +21,20 @@ class Line(NamedTuple):
     freed: int
     net: int
     peak: int
+
+
+class Line(_Totals):
+    """What one line did, in bytes. The items of the tuple include its callees."""
+
+    #: What it allocated that was still alive at the end.
+    retained = 0
+    #: What it allocated that was alive at the process's peak.
+    at_peak = 0
+    #: Growth of the resident size that was not counted, where libraries cannot be hooked.
+    uncounted = 0
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()[:-1]}, retained={self.retained}, at_peak={self.at_peak})"
 
 
 class Profile:
@@ -47,32 +57,37 @@ class Profile:
 
     def lines(self) -> list[Line]:
         """The lines, function by function."""
-        return [Line(*line) for line in self._native.lines()]
+        lines = []
+        for totals, alive in self._native.lines():
+            lines.append(line := Line(*totals))
+            line.retained, line.at_peak, line.uncounted = alive
+        return lines
 
     def show(self, stream: TextIO | None = None, precision: int = 1) -> None:
         """Print annotated source, by default to standard output."""
         stream = sys.stdout if stream is None else stream
-        encoding = getattr(stream, "encoding", None) or "utf-8"
-        has_blocks = bool("█".encode(encoding, "ignore"))
-        report = self._native.report(checked_precision(precision), ascii=not has_blocks)
+        encoding = _encoding(stream)
+        report = self._native.report(checked_precision(precision), ascii=not has_blocks(stream))
         stream.write(report.encode(encoding, "backslashreplace").decode(encoding))
 
     def dump(self, path: str | os.PathLike[str]) -> None:
         """Write a profile file, whole or not at all."""
-        target = Path(path)
-        data = self._native.to_json().encode()
-        if target.exists() and not target.is_file():
-            target.write_bytes(data)  # A device or a pipe must not be replaced.
-            return
-        target = target.resolve()
-        temporary = target.with_name(f".{secrets.token_hex(8)}.tmp")
-        try:
-            temporary.write_bytes(data)
-            temporary.replace(target)
-        except OSError as error:
-            with contextlib.suppress(OSError):
-                temporary.unlink()
-            raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+        self._native.dump(path)
+
+    def _repr_html_(self) -> str:
+        return self._native.html(1)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(self._native.report(1, ascii=False))
+
+
+def has_blocks(stream: object) -> bool:
+    """Whether the stream can carry the character that bars are drawn with."""
+    return bool("█".encode(_encoding(stream), "ignore"))
+
+
+def _encoding(stream: object) -> str:
+    return getattr(stream, "encoding", None) or "utf-8"
 
 
 def checked_precision(precision: int) -> int:

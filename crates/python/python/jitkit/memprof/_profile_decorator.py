@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TextIO, overload
 
+from jitkit.memprof import _code, _program
 from jitkit.memprof._profiler import Backend, Profiler
 from jitkit.memprof._wrapping import F, wrap
-
-# Set by `python -m jitkit.memprof`, which prints one report at the end.
-script_profiler: Profiler | None = None
 
 
 @overload
@@ -53,11 +51,16 @@ def profile(
     Profiler(**options)  # Wrong options are refused here, and not at the first call.
 
     def decorate(function: F) -> Any:
-        if script_profiler is None or stream is not None or backend is not None:
-            return wrap(function, _ReportEachCall(lambda: Profiler(function, **options), stream))
+        decorated, whole = _code.being_decorated(), _program.profiler
+        if whole is None or stream is not None or backend is not None:
+            targets: Sequence[object] = _code.codes_meant(function, decorated) or [function]
+            report = _ReportEachCall(lambda: Profiler(*targets, **options), stream)
+            return wrap(function, report, decorated)
         if precision is not None:
-            script_profiler._precision = max(precision, script_profiler._precision)
-        return script_profiler(function)
+            whole._precision = max(precision, whole._precision)
+        # That profiler is always on, so nothing needs to be wrapped.
+        whole._add(function, None, None, decorated)
+        return function
 
     return decorate if func is None else decorate(func)
 

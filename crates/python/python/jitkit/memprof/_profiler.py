@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import sys
 import warnings
@@ -10,26 +11,32 @@ from types import CodeType, MethodType
 from typing import Any, Literal, Self, TextIO, TypeGuard
 
 from jitkit import _native
-from jitkit._text import readable
 from jitkit.memprof import _code, _switch
 from jitkit.memprof._profile import Line, Profile, checked_precision
-from jitkit.memprof._wrapping import wrap
+from jitkit.memprof._scope import Scope
+from jitkit.memprof._tables import MAX_LINE, Tables
+from jitkit.memprof._wrapping import ATTRIBUTES, wrap
 
 Backend = Literal["allocations", "rss", "psutil"]
 BACKENDS = ("allocations", "rss", "psutil")
-_MAX_LINE = 2**32 - 1
 
 
 class Profiler:
     """Counts what each line of the given functions allocates, on every thread.
 
     It measures inside a `with` block, or during the calls of a function that it decorates. Counts
-    add up over all of them.
+    add up over all of them. With no functions, it measures the lines of its `with` block.
 
-    `backend` is `"allocations"`, which counts Python's allocators, NumPy and Arrow; or `"rss"`
-    (also spelled `"psutil"`), which reads the resident size. `include_children` adds that of child
+    `backend` is `"allocations"`, which counts what is asked of every allocator; or `"rss"` (also
+    spelled `"psutil"`), which reads the resident size. `include_children` adds that of child
     processes. `precision` is the digits that `show` prints after the point.
     """
+
+    def __new__(cls, *functions: object, **options: Any) -> Self:
+        # A bare `@Profiler` must leave a property in a property's place.
+        if len(functions) == 1 and isinstance(functions[0], ATTRIBUTES) and _code.being_decorated():
+            return cls(**options)(functions[0])  # type: ignore[no-any-return]
+        return super().__new__(cls)
 
     def __init__(
         self,
@@ -41,21 +48,22 @@ class Profiler:
         if backend not in BACKENDS:
             raise ValueError(f"backend is {backend!r}, but it takes one of {', '.join(BACKENDS)}")
         if include_children and backend == "allocations":
-            raise ValueError("include_children needs backend='rss': only our own allocations count")
+            raise ValueError("include_children needs backend='rss'; workers count without it")
         if include_children and sys.platform != "linux":
             raise ValueError("include_children works on Linux only")
         self._precision = checked_precision(precision)
         resident = backend != "allocations"
         recorder = _native.MemoryRecorder(resident, bool(include_children))
         self._session = _switch.Session(recorder, counts_allocations=not resident)
-        self._namesakes: dict[tuple[str, str, int], list[CodeType]] = {}
+        self._tables = Tables(self._session)
+        decorated = _code.being_decorated() if len(functions) == 1 else []
         for function in functions:
-            self._add(function, None, None)
+            self._add(function, None, None, decorated)
         # A bare `@Profiler` leaves this object in the function's place.
         self._stand_in: Callable[..., Any] | None = None
         if len(functions) == 1 and _is_function(only := functions[0]):
             self._stand_in = wrap(only, self)
-            self._is_decorator = _code.is_being_defined(only, sys._getframe().f_back)
+            self._is_decorator = bool(decorated)
             self.__doc__, self.__module__ = only.__doc__, getattr(only, "__module__", __name__)
 
     def add_function(
@@ -84,37 +92,32 @@ class Profiler:
             raise TypeError(f"expected a code object, not {type(code).__name__}")
         self._add(code, sub_lines, start_line)
 
-    def _add(self, target: object, lines: Sequence[object] | None, start: int | None) -> None:
-        if start is not None and not (isinstance(start, int) and 0 <= start <= _MAX_LINE):
+    def _add(
+        self,
+        target: object,
+        lines: Sequence[object] | None,
+        start: int | None,
+        decorated: Sequence[CodeType] = (),
+    ) -> None:
+        if start is not None and not (isinstance(start, int) and 0 <= start <= MAX_LINE):
             raise ValueError(f"start_line is {start!r}, which is no line number")
         if isinstance(lines, str):
             lines = lines.splitlines()
-        codes = _code.codes_of(target)
+        codes = _code.codes_meant(target, decorated)
         if not codes:
+            self._tables.takes_blocks = False
             warnings.warn(
                 f"{target!r} has no Python code to call, so it is not profiled", stacklevel=3
             )
         for code in codes:
-            first = code.co_firstlineno if start is None else start
-            if lines is None:
-                last = None if start is None else _code.last_line(code)
-                source = _code.source(code, first)
-            else:
-                last = min(first + len(lines) - 1, _MAX_LINE) if lines else None
-                source = [line if isinstance(line, str) else "" for line in lines]
-            place = (readable(self._name(code, first)), readable(code.co_filename), first)
-            text = [readable(line) for line in source] if any(source) else []
-            nested = _code.nested_in(code)
-            self._session.recorder.register(code, nested, place, last, text)
-            self._session.watch([code, *nested])
+            self._tables.add_function(code, lines, start)
 
-    def _name(self, code: CodeType, line: int) -> str:
-        """Two lambdas on one line, or two functions from `exec`, must not be taken for one."""
-        namesakes = self._namesakes.setdefault((code.co_qualname, code.co_filename, line), [])
-        if code not in namesakes:
-            namesakes.append(code)
-        number = namesakes.index(code) + 1
-        return code.co_qualname if number == 1 else f"{code.co_qualname} ({number})"
+    def _cover(self, scope: Scope) -> None:
+        """Measure what is in `scope` as it turns up. This comes before `start`."""
+        if scope.project or scope.functions:
+            self._session.discover = functools.partial(self._tables.discover, scope)
+        if self._session.workers:
+            self._session.workers.cover(scope)
 
     def start(self) -> None:
         """Start measuring. Calls nest: it goes on until `stop` has been called as often."""
@@ -126,24 +129,31 @@ class Profiler:
 
     def __enter__(self) -> Self:
         self._session.start()
+        if self._tables.takes_blocks:
+            self._tables.open_block(_code.caller())
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._session.stop()
+        try:
+            if self._tables.takes_blocks:
+                self._tables.close_block(_code.caller())
+        finally:
+            self._session.stop()
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         """Decorate a function. The result has this profiler as its attribute `profiler`.
 
         After a bare `@Profiler`, this is the call of the function that was decorated.
         """
-        is_one_function = len(args) == 1 and not kwargs and _is_function(args[0])
+        is_one = len(args) == 1 and not kwargs
+        is_one_function = is_one and (_is_function(args[0]) or isinstance(args[0], ATTRIBUTES))
         if self._stand_in is not None and (self._is_decorator or not is_one_function):
             return self._stand_in(*args, **kwargs)
         if not is_one_function:
             raise TypeError("a Profiler is called with the one function to decorate")
-        wrapper = wrap(args[0], self)
-        self._add(args[0], None, None)
-        getattr(wrapper, "__func__", wrapper).profiler = self
+        decorated = _code.being_decorated()
+        wrapper = wrap(args[0], self, decorated, profiler=self)
+        self._add(args[0], None, None, decorated)
         return wrapper
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
@@ -172,6 +182,9 @@ class Profiler:
     def dump(self, path: str | os.PathLike[str]) -> None:
         """Write a profile file, for `jitkit memprof show` or `Profile.load`."""
         self._profile().dump(path)
+
+    def _repr_html_(self) -> str:
+        return self._profile()._native.html(self._precision)
 
     def _profile(self) -> Profile:
         profile = Profile()

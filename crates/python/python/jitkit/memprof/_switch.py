@@ -9,11 +9,13 @@ import os
 import sys
 import threading
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from types import CodeType
 
 from jitkit import _native
 from jitkit.memprof._counting import Counting
+from jitkit.memprof._greenlets import Greenlets
+from jitkit.memprof._workers import Workers
 
 if sys.version_info >= (3, 12):
     from jitkit.memprof._monitoring import Events
@@ -25,14 +27,9 @@ _lock = threading.RLock()
 _sessions: dict["Session", None] = {}
 _events = Events()
 _counting = Counting()
+_greenlets = Greenlets()
+_discovering: list["Session"] = []
 _is_settling = False
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_lock.acquire,
-        after_in_parent=_lock.release,
-        after_in_child=_lock._at_fork_reinit,  # type: ignore[attr-defined]
-    )
 
 
 class Session:
@@ -44,12 +41,18 @@ class Session:
         # The recorder knows code by its address, so it is kept alive here.
         self.codes: dict[int, CodeType] = {}
         self.depth = 0
+        self.workers = Workers(recorder) if counts_allocations else None
+        #: Hears of code before it first runs, and says whether to hear of more from its file.
+        self.discover: Callable[[CodeType], bool] | None = None
+        # These too are known by their addresses.
+        self.discovered: list[CodeType] = []
 
     def watch(self, codes: Iterable[CodeType]) -> None:
         with _lock:
-            self.codes.update((id(code), code) for code in codes)
+            new = {id(code): code for code in codes}
+            self.codes.update(new)
             if self.depth:
-                _settle()
+                _events.watch(new.values())
 
     def start(self) -> None:
         with _lock:
@@ -99,7 +102,9 @@ def _apply(wanted: list[Session]) -> list[str]:
     counts = any(session.counts_allocations for session in wanted)
     if wanted:
         _events.start()
+        _greenlets.start()
         _events.watch(code for session in wanted for code in list(session.codes.values()))
+    _discover_for([session for session in wanted if session.discover])
     if counts:
         _counting.start()
     problems = [] if wanted else _events.stop()
@@ -110,4 +115,45 @@ def _apply(wanted: list[Session]) -> list[str]:
             session.recorder.stop()
             if not session.depth:
                 del _sessions[session]
-    return problems if counts else problems + _counting.stop()
+    if not counts:
+        problems += _counting.stop()
+    if not wanted:
+        _greenlets.stop()
+    return problems
+
+
+def _discover_for(sessions: list[Session]) -> None:
+    def ask(code: CodeType) -> bool:
+        interested = [it for it in sessions if it.discover and it.discover(code)]
+        for session in interested:
+            session.discovered.append(code)
+        return bool(interested)
+
+    if sessions != _discovering:
+        _native.memprof_discover(ask if sessions else None)
+        _events.hear_of_all_calls(bool(sessions))
+        _discovering[:] = sessions
+
+
+def running_workers() -> list[Workers]:
+    return [it.workers for it in list(_sessions) if it.depth and it.workers]
+
+
+def _before_fork() -> None:
+    _lock.acquire()
+    for workers in running_workers():
+        workers.folder()
+
+
+def _after_fork_in_child() -> None:
+    _lock._at_fork_reinit()  # type: ignore[attr-defined]
+    if running := running_workers():
+        _native.memprof_restart()
+        for workers in running:
+            workers.become_one()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_before_fork, after_in_parent=_lock.release, after_in_child=_after_fork_in_child
+    )

@@ -35,6 +35,9 @@ class Events:
     def watch(self, codes: Iterable[CodeType]) -> None:
         """A trace function hears of all code."""
 
+    def hear_of_all_calls(self, wanted: bool) -> None:
+        """It always does."""
+
     def stop(self) -> list[str]:
         self._is_on = False
         if threading.gettrace() == self._enter_thread:

@@ -4,7 +4,7 @@ import functools
 import inspect
 import sys
 import types
-from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterable
+from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterable, Sequence
 from contextlib import AbstractContextManager, _GeneratorContextManagerBase
 from typing import Any, TypeVar, cast
 
@@ -13,16 +13,31 @@ from jitkit.memprof._code import codes_of
 F = TypeVar("F", bound=Callable[..., Any])
 
 _SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+#: What a class may hold in a method's place, though it cannot be called.
+ATTRIBUTES = (property, functools.cached_property, functools.singledispatchmethod)
 
 
-def wrap(function: F, context: AbstractContextManager[object]) -> F:
-    """A function of the same kind, name and attributes.
+def wrap(
+    function: F,
+    context: AbstractContextManager[object],
+    decorated: Sequence[types.CodeType] = (),
+    **attributes: object,
+) -> F:
+    """A function of the same kind, name and attributes, and with further `attributes`.
 
     A generator or a coroutine stays in the context while it is suspended. Otherwise what it
     allocates in one step would be unknown when it frees that in the next.
     """
+
+    def inner(part: Any) -> Any:
+        return wrap(part, context, decorated, **attributes)
+
     if isinstance(function, staticmethod | classmethod):
-        return cast(F, type(function)(wrap(function.__func__, context)))
+        return cast(F, type(function)(inner(function.__func__)))
+    if isinstance(function, functools.cached_property | functools.singledispatchmethod):
+        return cast(F, type(function)(inner(function.func)))
+    if isinstance(function, property):
+        return cast(F, _wrap_accessors(function, inner, decorated))
     if isinstance(function, type) or not callable(function):
         raise TypeError(f"only a function can be decorated, and {function!r} is none")
 
@@ -38,7 +53,20 @@ def wrap(function: F, context: AbstractContextManager[object]) -> F:
     for name in dir(type(function)):
         if not name.startswith("_") and inspect.isroutine(getattr(type(function), name, None)):
             vars(wrapper).setdefault(name, getattr(function, name))
+    vars(wrapper).update(attributes)
     return cast(F, wrapper)
+
+
+def _wrap_accessors(
+    attribute: property, wrap: Callable[..., Any], decorated: Sequence[types.CodeType]
+) -> property:
+    """The one that is being defined, or else all."""
+    kinds = {"getter": attribute.fget, "setter": attribute.fset, "deleter": attribute.fdel}
+    accessors = {kind: it for kind, it in kinds.items() if it is not None}
+    new = {kind: it for kind, it in accessors.items() if set(codes_of(it)) & set(decorated)}
+    for kind, accessor in (new or accessors).items():
+        attribute = getattr(attribute, kind)(wrap(accessor))
+    return attribute
 
 
 def _plain(

@@ -6,7 +6,7 @@
 #![expect(unsafe_code, reason = "allocators deal in raw memory")]
 
 use std::ffi::c_void;
-use std::ptr::{fn_addr_eq, null_mut};
+use std::ptr::{fn_addr_eq, null_mut, with_exposed_provenance_mut};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr};
 
@@ -14,8 +14,9 @@ use pyo3::ffi::PyMemAllocatorDomain::{PYMEM_DOMAIN_MEM, PYMEM_DOMAIN_OBJ, PYMEM_
 use pyo3::ffi::{self, PyMemAllocatorDomain, PyMemAllocatorEx};
 use pyo3::prelude::*;
 
-use super::blocks::{self, Blocks};
-use super::meter::Meter;
+use super::books::Books;
+use super::pools::{self, Pooled};
+use super::thread::Thread;
 
 const RAW: usize = 0;
 const DOMAINS: [PyMemAllocatorDomain; 3] = [PYMEM_DOMAIN_RAW, PYMEM_DOMAIN_MEM, PYMEM_DOMAIN_OBJ];
@@ -30,10 +31,10 @@ static INTERPRETER: AtomicPtr<ffi::PyInterpreterState> = AtomicPtr::new(null_mut
 static PROBE_ARRIVED: [AtomicBool; 3] = [const { AtomicBool::new(false) }; 3];
 
 pub(super) fn start(py: Python<'_>) {
-    blocks::guard_forks();
     Hook::<0>::install(py);
     Hook::<1>::install(py);
     Hook::<2>::install(py);
+    pools::start(py);
     // SAFETY: The thread is attached.
     INTERPRETER.store(unsafe { ffi::PyInterpreterState_Get() }, Relaxed);
 }
@@ -42,6 +43,7 @@ pub(super) fn stop(py: Python<'_>) -> Option<&'static str> {
     if INTERPRETER.swap(null_mut(), Relaxed).is_null() {
         return None;
     }
+    pools::stop(py);
     [Hook::<0>::remove(py), Hook::<1>::remove(py), Hook::<2>::remove(py)].into_iter().max()?
 }
 
@@ -106,15 +108,15 @@ impl<const DOMAIN: usize> Hook<DOMAIN> {
         unsafe { NEXT[DOMAIN].load(Acquire).as_ref() }
     }
 
-    /// Where to keep sizes, if this call is counted.
-    #[inline]
-    fn blocks() -> Option<Blocks<'static>> {
+    /// Where to record blocks, if this call is counted.
+    #[inline(always)]
+    fn books() -> Option<Books<'static>> {
         let profiled = INTERPRETER.load(Relaxed);
         if profiled.is_null() {
             return None;
         }
         if DOMAIN == RAW {
-            return Some(Blocks::Shared);
+            return Some(Books::Shared);
         }
         // SAFETY: Only an attached thread may call these two allocators. From 3.12 it may be
         // attached to another interpreter, under another GIL, and is then turned away.
@@ -126,17 +128,17 @@ impl<const DOMAIN: usize> Hook<DOMAIN> {
                     return None;
                 }
             }
-            Some(Blocks::Attached(Python::assume_attached()))
+            Some(Books::Attached(Python::assume_attached()))
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn allocate(size: usize, allocate: impl Fn() -> Option<*mut c_void>) -> *mut c_void {
-        let allocate = || allocate().unwrap_or(null_mut());
-        match Self::blocks() {
-            Some(blocks) => Meter::with(|meter| meter.allocate(blocks, size, allocate)),
+        let allocate = || allocate().map_or(0, <*mut _>::expose_provenance);
+        with_exposed_provenance_mut(match Self::books() {
+            Some(books) => Thread::with(|it| it.call(books).allocate(size, allocate)),
             None => allocate(),
-        }
+        })
     }
 
     extern "C" fn malloc(_: *mut c_void, size: usize) -> *mut c_void {
@@ -154,12 +156,13 @@ impl<const DOMAIN: usize> Hook<DOMAIN> {
     extern "C" fn realloc(_: *mut c_void, block: *mut c_void, size: usize) -> *mut c_void {
         let realloc = || {
             let resized = Self::next().and_then(|next| Some(next.realloc?(next.ctx, block, size)));
-            resized.unwrap_or(null_mut())
+            resized.map_or(0, <*mut _>::expose_provenance)
         };
-        match Self::blocks() {
-            Some(blocks) => Meter::with(|meter| meter.resize(blocks, block, size, realloc)),
+        let (old, measure) = (block.expose_provenance(), Pooled(DOMAIN != RAW));
+        with_exposed_provenance_mut(match Self::books() {
+            Some(books) => Thread::with(|it| it.call(books).resize(old, size, measure, realloc)),
             None => realloc(),
-        }
+        })
     }
 
     extern "C" fn free(_: *mut c_void, block: *mut c_void) {
@@ -168,8 +171,9 @@ impl<const DOMAIN: usize> Hook<DOMAIN> {
                 free(ctx, block);
             }
         };
-        match Self::blocks() {
-            Some(blocks) => Meter::with(|meter| meter.release(blocks, block, 0, free)),
+        let (address, measure) = (block.expose_provenance(), Pooled(DOMAIN != RAW));
+        match Self::books() {
+            Some(books) => Thread::with(|it| it.call(books).release(address, measure, free)),
             None => free(),
         }
     }

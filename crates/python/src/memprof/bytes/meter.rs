@@ -1,166 +1,178 @@
-//! What this thread has allocated since its last event.
+//! What a thread has allocated since its last event, and which line it is on.
+//!
+//! Other threads read a meter, and lend it bytes, at any time. So meters are never freed: that of a
+//! thread that has ended goes to the next.
 
-use std::cell::Cell;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU32};
 
 use jitkit_memprof::Change;
+use jitkit_memprof::live::Owner;
 use pyo3::Python;
 
-use super::arrow;
-use super::blocks::Blocks;
+use super::books::{OTHER_THREADS, UNMEASURED_CODE};
+use crate::exclusive::Exclusive;
 
-thread_local! {
-    // Constant and without a destructor, since allocators run until a thread's very end.
-    static METER: Meter = const {
-        Meter {
-            allocated: Cell::new(0),
-            freed: Cell::new(0),
-            peak: Cell::new(0),
-            is_muted: Cell::new(false),
-            latest: Cell::new(0),
-            peak_before_latest: Cell::new(0),
-        }
-    };
-}
+static ALL: Exclusive<Vec<&'static Meter>> = Exclusive::new(Vec::new());
 
+#[derive(Default)]
+#[repr(align(64))]
 pub(in crate::memprof) struct Meter {
-    // Apart, and not as a `Change`, so that an allocation writes only what it alters.
-    allocated: Cell<u64>,
-    freed: Cell<u64>,
-    peak: Cell<u64>,
-    /// Set while an allocator runs, which may call another; and during the work of other tools.
-    is_muted: Cell<bool>,
-    /// The block that was allocated last, if nothing has happened since.
-    latest: Cell<usize>,
-    peak_before_latest: Cell<u64>,
+    owner: AtomicU32,
+    is_taken: AtomicBool,
+    has_started_the_profiler: AtomicBool,
+    has_loans: AtomicBool,
+    // Only its own thread writes these three, so plain stores do.
+    allocated: AtomicI64,
+    level: AtomicI64,
+    peak: AtomicI64,
+    /// What worker threads have allocated and freed for this one, and the peak that it came to.
+    lent: [AtomicI64; 3],
 }
 
 impl Meter {
+    pub(super) fn acquire(py: Python<'_>) -> &'static Self {
+        let meter = ALL.with(py, |all| {
+            all.iter().copied().find(|it| !it.is_taken.swap(true, Acquire)).unwrap_or_else(|| {
+                all.push(Box::leak(Box::new(Self { is_taken: true.into(), ..Self::default() })));
+                all[all.len() - 1]
+            })
+        });
+        meter.reset(false);
+        meter
+    }
+
+    pub(super) fn give_up(&self) {
+        self.reset(false);
+        self.is_taken.store(false, Release);
+    }
+
+    fn reset(&self, has_started_the_profiler: bool) {
+        self.has_started_the_profiler.store(has_started_the_profiler, Relaxed);
+        self.set_owner(None);
+    }
+
     #[inline(always)]
-    #[expect(unsafe_code, reason = "the compiler looks a thread-local up again after every call")]
-    pub(in crate::memprof) fn with<R>(action: impl FnOnce(&Self) -> R) -> R {
-        let meter = std::hint::black_box(METER.with(std::ptr::from_ref));
-        // SAFETY: It has no destructor, so it is valid for as long as this thread runs.
-        action(unsafe { &*meter })
+    pub(in crate::memprof) fn owner(&self) -> Owner {
+        Owner::wrapping(self.owner.load(Relaxed))
     }
 
-    /// Unique among the threads that are alive.
-    pub(in crate::memprof) fn thread(&self) -> usize {
-        std::ptr::from_ref(self).addr()
+    /// `None` while the thread is on no measured line.
+    #[inline(always)]
+    pub(in crate::memprof) fn set_owner(&self, line: Option<Owner>) {
+        let outside = || match self.has_started_the_profiler.load(Relaxed) {
+            true => UNMEASURED_CODE,
+            false => OTHER_THREADS,
+        };
+        self.owner.store(line.unwrap_or_else(outside).number(), Relaxed);
     }
 
-    #[inline]
-    pub(in crate::memprof) fn take(&self) -> Change {
-        self.poll_arrow();
-        self.latest.set(0);
-        Change::new(self.allocated.take(), self.freed.take(), self.peak.take())
-    }
-
-    /// Counts nothing while `action` runs.
-    #[inline]
-    pub(in crate::memprof) fn muted<R>(&self, action: impl FnOnce() -> R) -> R {
-        let was_muted = self.is_muted.replace(true);
-        let result = action();
-        self.is_muted.set(was_muted);
-        result
-    }
-
-    /// Takes back the allocation of `block`, which the interpreter has just made only to report an
-    /// event. It may have come from a free list instead, and then there is nothing to do.
-    #[inline]
-    pub(in crate::memprof) fn disown(&self, py: Python<'_>, block: usize) {
-        if self.latest.get() == block
-            && let Some(size) = Blocks::Attached(py).remove(block)
-        {
-            self.allocated.update(|it| it.wrapping_sub(size as u64));
-            self.peak.set(self.peak_before_latest.get());
-        }
-    }
-
-    /// Runs `allocate`, which returns a block of `size` bytes or null.
-    #[inline]
-    pub(super) fn allocate<T>(
-        &self,
-        blocks: Blocks<'_>,
-        size: usize,
-        allocate: impl FnOnce() -> *mut T,
-    ) -> *mut T {
-        let block = self.muted(allocate);
-        if !block.is_null() && !self.is_muted.get() {
-            self.poll_arrow_if(blocks);
-            blocks.insert(block.addr(), size);
-            self.peak_before_latest.set(self.peak.get());
-            self.count(0, size as u64);
-            self.latest.set(block.addr());
-        }
-        block
-    }
-
-    /// Runs `resize`, which returns a block of `size` bytes in place of `old`, or null.
-    #[inline]
-    pub(super) fn resize<T>(
-        &self,
-        blocks: Blocks<'_>,
-        old: *mut T,
-        size: usize,
-        resize: impl FnOnce() -> *mut T,
-    ) -> *mut T {
-        // Removed first, since another thread may be given the address as soon as it is free.
-        let old_size = blocks.remove(old.addr());
-        let block = self.muted(resize);
-        match (block.is_null(), old_size) {
-            (true, Some(old_size)) => blocks.insert(old.addr(), old_size),
-            (false, _) if !self.is_muted.get() => {
-                blocks.insert(block.addr(), size);
-                let (old, new) = (old_size.unwrap_or(0) as u64, size as u64);
-                self.count(old.saturating_sub(new), new.saturating_sub(old));
-            }
-            _ => {}
-        }
-        block
-    }
-
-    /// Runs `release` on `block`. If its allocation was not seen, `stated_size` is counted.
-    #[inline]
-    pub(super) fn release<T>(
-        &self,
-        blocks: Blocks<'_>,
-        block: *mut T,
-        stated_size: usize,
-        release: impl FnOnce(),
-    ) {
-        let size = blocks.remove(block.addr()).unwrap_or(stated_size);
-        if !self.is_muted.get() {
-            self.poll_arrow_if(blocks);
-            self.count(size as u64, 0);
-        }
-        self.muted(release);
-    }
-
-    /// Counts a release, and then an allocation.
-    #[inline]
-    fn count(&self, freed: u64, allocated: u64) {
-        self.freed.update(|it| it.wrapping_add(freed));
+    /// Its own thread has freed some bytes, and then allocated some.
+    #[inline(always)]
+    pub(super) fn count(&self, freed: u64, allocated: u64) {
+        let level = self.level.load(Relaxed).wrapping_add(allocated.wrapping_sub(freed) as i64);
+        self.level.store(level, Relaxed);
         if allocated != 0 {
-            self.allocated.update(|it| it.wrapping_add(allocated));
-            self.peak.update(|it| it.max(self.allocated.get().saturating_sub(self.freed.get())));
-        }
-        self.latest.set(0);
-    }
-
-    /// PyArrow makes an object right after it has allocated a buffer, and frees one right after it
-    /// has released it. Looking then finds the right thread, and a buffer that lives within a line.
-    #[inline]
-    fn poll_arrow_if(&self, blocks: Blocks<'_>) {
-        if matches!(blocks, Blocks::Attached(_)) {
-            self.poll_arrow();
+            self.allocated
+                .store(self.allocated.load(Relaxed).wrapping_add(allocated as i64), Relaxed);
+            let level =
+                if self.has_loans.load(Relaxed) { level + self.lent_level() } else { level };
+            self.peak.store(self.peak.load(Relaxed).max(level), Relaxed);
         }
     }
 
-    #[inline]
-    fn poll_arrow(&self) {
-        // Their order is not known. This one claims no peak that may not have been.
-        if let Some((freed, allocated)) = arrow::poll() {
-            self.count(freed, allocated);
+    /// The same, from any thread.
+    #[cfg(native_hooks)]
+    pub(super) fn lend(&self, freed: u64, allocated: u64) {
+        self.lent[0].fetch_add(allocated as i64, Relaxed);
+        self.lent[1].fetch_add(freed as i64, Relaxed);
+        self.lent[2].fetch_max(self.level.load(Relaxed) + self.lent_level(), Relaxed);
+        self.has_loans.store(true, Release);
+    }
+
+    fn lent_level(&self) -> i64 {
+        self.lent[0].load(Relaxed) - self.lent[1].load(Relaxed)
+    }
+
+    #[inline(always)]
+    pub(super) fn peak(&self) -> i64 {
+        self.peak.load(Relaxed)
+    }
+
+    /// Takes back its last allocation, before which the peak was `peak`.
+    pub(super) fn undo(&self, size: u64, peak: i64) {
+        self.level.store(self.level.load(Relaxed) - size as i64, Relaxed);
+        self.allocated.store(self.allocated.load(Relaxed) - size as i64, Relaxed);
+        self.peak.store(peak, Relaxed);
+    }
+
+    /// Reads it and goes back to zero. For its own thread.
+    #[inline(always)]
+    pub(in crate::memprof) fn take(&self) -> Change {
+        let own = [&self.allocated, &self.level, &self.peak].map(|it| {
+            let value = it.load(Relaxed);
+            it.store(0, Relaxed);
+            value
+        });
+        if self.has_loans.load(Relaxed) {
+            return self.take_loans(own);
+        }
+        change(own, [0; 3])
+    }
+
+    #[cold]
+    fn take_loans(&self, own: [i64; 3]) -> Change {
+        self.has_loans.swap(false, Acquire);
+        change(own, self.lent.each_ref().map(|it| it.swap(0, Relaxed)))
+    }
+
+    /// Reads it from any thread, which may catch it in the middle of one allocation.
+    pub(in crate::memprof) fn peek(&self) -> Change {
+        let own = [&self.allocated, &self.level, &self.peak].map(|it| it.load(Relaxed));
+        change(own, self.lent.each_ref().map(|it| it.load(Relaxed)))
+    }
+}
+
+#[inline(always)]
+fn change([allocated, level, peak]: [i64; 3], lent: [i64; 3]) -> Change {
+    let figures = [allocated + lent[0], allocated - level + lent[1], peak.max(lent[2])];
+    let [allocated, freed, peak] = figures.map(|it| it.max(0) as u64);
+    Change::new(allocated, freed, peak)
+}
+
+/// Takes every thread off its line.
+pub(super) fn reset_all(py: Python<'_>, starter: &Meter) {
+    ALL.with(py, |all| all.iter().for_each(|it| it.reset(std::ptr::eq(*it, starter))));
+    starter.take();
+}
+
+/// Who is charged for an allocation.
+#[derive(Clone, Copy)]
+pub(super) enum Payer {
+    /// The thread that allocates, which has a meter once it has run measured code.
+    Own(Option<&'static Meter>),
+    /// The thread that it works for.
+    #[cfg(native_hooks)]
+    Other(&'static Meter),
+}
+
+impl Payer {
+    #[inline(always)]
+    pub(super) fn owner(self) -> Owner {
+        match self {
+            Self::Own(meter) => meter.map_or(OTHER_THREADS, Meter::owner),
+            #[cfg(native_hooks)]
+            Self::Other(meter) => meter.owner(),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn count(self, freed: u64, allocated: u64) {
+        match self {
+            Self::Own(Some(meter)) => meter.count(freed, allocated),
+            Self::Own(None) => {}
+            #[cfg(native_hooks)]
+            Self::Other(meter) => meter.lend(freed, allocated),
         }
     }
 }

@@ -1,27 +1,67 @@
-//! Counting the bytes that each thread asks of Python's allocators, NumPy and Arrow.
+//! Counting the bytes that each thread asks for.
+//!
+//! Allocators call each other: NumPy's calls `malloc`, which calls `mmap`. The outermost hook counts,
+//! and [`thread`] hides what happens inside it. A block goes into the [`books`], and its size to the
+//! thread's [`meter`].
 
 mod allocators;
-pub(crate) mod arrow;
-mod blocks;
+pub(super) mod books;
 pub(super) mod meter;
+#[cfg_attr(not(native_hooks), path = "native/absent.rs")]
+pub(super) mod native;
 pub(crate) mod numpy;
+mod pools;
+pub(super) mod thread;
+
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use pyo3::prelude::*;
 
-/// Starts counting Python's allocators.
+use self::thread::Thread;
+
+static HAS_NATIVE_HOOKS: AtomicBool = AtomicBool::new(false);
+
+/// Starts counting Python's allocators and, if `native` and the platform allow, all others.
 #[pyfunction]
-pub(crate) fn memprof_start_counting(py: Python<'_>) {
+pub(crate) fn memprof_start_counting(py: Python<'_>, native: bool) {
+    #[cfg(unix)]
+    super::fork::guard();
+    forget(py);
     allocators::start(py);
+    HAS_NATIVE_HOOKS.store(native && Thread::with(|it| it.hidden(native::start)), Relaxed);
 }
 
 /// Stops all counting. Says so if another hook on Python's allocators has disturbed it: `"above"`
 /// if that one allocates through ours, and `"removed"` if it took ours out.
 #[pyfunction]
 pub(crate) fn memprof_stop_counting(py: Python<'_>) -> Option<&'static str> {
+    Thread::with(|thread| thread.hidden(native::stop));
     let disturbance = allocators::stop(py);
     numpy::stop(py);
-    arrow::stop();
-    // Their releases will not be seen.
-    blocks::forget_all(py);
+    forget(py);
     disturbance
+}
+
+pub(super) fn has_native_hooks() -> bool {
+    HAS_NATIVE_HOOKS.load(Relaxed)
+}
+
+/// From here on, whatever is alive counts as being from before the start, and this thread as the
+/// one that started.
+pub(super) fn forget(py: Python<'_>) {
+    Thread::with(|thread| {
+        thread.hidden(|| {
+            native::forget();
+            books::clear(py);
+            meter::reset_all(py, thread.meter(py));
+            super::running::with(Some(py), |all| all.forget_owners());
+        });
+    });
+}
+
+/// Every lock that an allocator takes, in the order that it takes them.
+#[cfg(unix)]
+pub(super) fn hold() -> impl Sized {
+    (native::hold(), books::hold())
 }

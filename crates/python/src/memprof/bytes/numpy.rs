@@ -1,12 +1,14 @@
 //! Hooks around NumPy's default allocator of array data.
 //!
+//! They see the arrays on every platform, and the small ones that NumPy keeps for reuse.
+//!
 //! `PyDataMem_SetHandler` would reach only the current context, so no other thread or task, and
 //! would stay attached to every array that it had made. So the default handler is changed in place.
 
 #![expect(unsafe_code, reason = "allocators deal in raw memory")]
 
 use std::ffi::c_void;
-use std::ptr::NonNull;
+use std::ptr::{NonNull, with_exposed_provenance_mut};
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{AcqRel, Release};
@@ -16,8 +18,8 @@ use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
-use super::blocks::Blocks;
-use super::meter::Meter;
+use super::books::Books;
+use super::thread::Thread;
 
 /// The place of `PyDataMem_DefaultHandler` in NumPy's table, since 1.22.
 const DEFAULT_HANDLER: usize = 306;
@@ -76,22 +78,27 @@ fn original() -> &'static Functions {
     ORIGINAL.get().expect("it is set before any hook is")
 }
 
+fn allocate(size: usize, allocate: impl FnOnce() -> *mut c_void) -> *mut c_void {
+    let allocate = || allocate().expose_provenance();
+    with_exposed_provenance_mut(Thread::with(|it| it.call(Books::Shared).allocate(size, allocate)))
+}
+
 extern "C" fn malloc(context: *mut c_void, size: usize) -> *mut c_void {
-    Meter::with(|meter| meter.allocate(Blocks::Shared, size, || (original().malloc)(context, size)))
+    allocate(size, || (original().malloc)(context, size))
 }
 
 extern "C" fn calloc(context: *mut c_void, count: usize, size: usize) -> *mut c_void {
-    let calloc = || (original().calloc)(context, count, size);
-    Meter::with(|meter| meter.allocate(Blocks::Shared, count.saturating_mul(size), calloc))
+    allocate(count.saturating_mul(size), || (original().calloc)(context, count, size))
 }
 
 extern "C" fn realloc(context: *mut c_void, block: *mut c_void, size: usize) -> *mut c_void {
-    let realloc = || (original().realloc)(context, block, size);
-    Meter::with(|meter| meter.resize(Blocks::Shared, block, size, realloc))
+    let realloc = || (original().realloc)(context, block, size).expose_provenance();
+    let new =
+        Thread::with(|it| it.call(Books::Shared).resize(block.addr(), size, |_| None, realloc));
+    with_exposed_provenance_mut(new)
 }
 
 extern "C" fn free(context: *mut c_void, block: *mut c_void, size: usize) {
     let free = || (original().free)(context, block, size);
-    let size = if block.is_null() { 0 } else { size };
-    Meter::with(|meter| meter.release(Blocks::Shared, block, size, free));
+    Thread::with(|it| it.call(Books::Shared).release(block.addr(), |_| Some(size), free));
 }

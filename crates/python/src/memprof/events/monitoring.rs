@@ -7,8 +7,10 @@
 use pyo3::ffi::{self, PyMethodDef, PyObject};
 use pyo3::prelude::*;
 
-use crate::memprof::bytes::meter::Meter;
-use crate::memprof::recorder::{self, Event};
+use super::newcomers;
+use crate::memprof::bytes::thread::Thread;
+use crate::memprof::recording::Event;
+use crate::memprof::running;
 
 const CALL: u8 = 0;
 const LINE: u8 = 1;
@@ -53,10 +55,13 @@ unsafe extern "C" fn callback<const KIND: u8>(
         let py = Python::assume_attached();
         if count >= 2 && ffi::PyLong_CheckExact(*arguments.add(1)) != 0 {
             let (code, number) = (*arguments, *arguments.add(1));
-            Meter::with(|meter| {
-                meter.disown(py, number.addr());
+            let reported = Thread::with(|thread| {
+                thread.disown(py, number.addr());
+                if KIND == CALL || KIND == RESUME {
+                    newcomers::introduce(thread, &Borrowed::from_ptr(py, code))?;
+                }
                 // The frame's object is made on demand, and then lives as long as the generator.
-                let frame = || meter.muted(|| ffi::PyEval_GetFrame().addr());
+                let frame = || thread.muted(|| ffi::PyEval_GetFrame().addr());
                 let event = match KIND {
                     CALL => Event::Call,
                     LINE => Event::Line(ffi::PyLong_AsUnsignedLongMask(number) as u32),
@@ -64,8 +69,13 @@ unsafe extern "C" fn callback<const KIND: u8>(
                     SUSPEND => Event::Suspend(frame()),
                     _ => Event::Resume(frame()),
                 };
-                recorder::report(py, meter, code, event);
+                running::report(py, thread, running::id(code), event);
+                Ok::<_, PyErr>(())
             });
+            if let Err(error) = reported {
+                error.restore(py);
+                return std::ptr::null_mut();
+            }
         }
         py.None().into_ptr()
     }

@@ -13,9 +13,11 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::newcomers;
 use crate::exclusive::Exclusive;
-use crate::memprof::bytes::meter::Meter;
-use crate::memprof::recorder::{self, Event};
+use crate::memprof::bytes::thread::Thread as Counted;
+use crate::memprof::recording::Event;
+use crate::memprof::running;
 
 const YIELD_VALUE: u8 = 86;
 /// The instruction that every call starts with.
@@ -56,7 +58,7 @@ pub(crate) fn memprof_stop_tracing(py: Python<'_>) -> bool {
     }
     if was_replaced {
         // They belong to lines that were not seen.
-        Meter::with(Meter::take);
+        Counted::with(|it| it.meter(py).take());
     }
     was_replaced
 }
@@ -140,12 +142,20 @@ unsafe extern "C" fn trace(
     unsafe {
         let py = Python::assume_attached();
         let code = Bound::from_owned_ptr(py, ffi::PyFrame_GetCode(frame).cast());
-        Meter::with(|meter| {
-            let instruction = || meter.muted(|| generator_instruction(frame, &code));
+        Counted::with(|thread| {
+            if what == ffi::PyTrace_LINE {
+                let event = Event::Line(ffi::PyFrame_GetLineNumber(frame) as u32);
+                running::report(py, thread, running::id(code.as_ptr()), event);
+                return 0;
+            }
+            let instruction = || thread.muted(|| generator_instruction(frame, &code));
             let event = match what {
-                ffi::PyTrace_LINE => Event::Line(ffi::PyFrame_GetLineNumber(frame) as u32),
                 ffi::PyTrace_CALL => {
-                    meter.disown(py, frame.addr() - GC_HEAD);
+                    thread.disown(py, frame.addr() - GC_HEAD);
+                    if let Err(error) = newcomers::introduce(thread, &code) {
+                        error.restore(py);
+                        return -1;
+                    }
                     match instruction() {
                         None | Some(FIRST_RESUME) => Event::Call,
                         Some(_) => Event::Resume(frame.addr()),
@@ -156,12 +166,12 @@ unsafe extern "C" fn trace(
                     Some([YIELD_VALUE, _]) => Event::Suspend(frame.addr()),
                     _ => Event::Leave,
                 },
-                _ => return,
+                _ => return 0,
             };
-            recorder::report(py, meter, code.as_ptr(), event);
-        });
+            running::report(py, thread, running::id(code.as_ptr()), event);
+            0
+        })
     }
-    0
 }
 
 unsafe extern "C" fn trace_and_forward(
@@ -172,11 +182,13 @@ unsafe extern "C" fn trace_and_forward(
 ) -> c_int {
     // SAFETY: The interpreter calls from an attached thread, with arguments that suit both.
     unsafe {
-        trace(object, frame, what, value);
+        if trace(object, frame, what, value) != 0 {
+            return -1;
+        }
         let thread = Thread::current(Python::assume_attached());
         let find = || TRACED.with(thread.0, |traced| traced.get(&thread.id()).copied());
         let Some(Some(previous)) = find() else { return 0 };
-        let status = Meter::with(|meter| meter.muted(|| previous(object, frame, what, value)));
+        let status = Counted::with(|it| it.muted(|| previous(object, frame, what, value)));
         // A debugger that is told to continue takes its function out, and ours with it.
         if find().is_some() {
             thread.attach();

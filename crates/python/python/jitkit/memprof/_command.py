@@ -1,0 +1,154 @@
+"""Running a script or a module as Python would, and reporting what its lines allocated."""
+
+import argparse
+import ast
+import atexit
+import contextlib
+import gc
+import importlib.util
+import os
+import runpy
+import sys
+from importlib.machinery import PathFinder, SourceFileLoader
+from pathlib import Path
+from types import ModuleType
+from typing import NamedTuple
+
+from jitkit import _native
+from jitkit.memprof import _program, _workers
+from jitkit.memprof._profile import has_blocks
+from jitkit.memprof._profiler import BACKENDS, Profiler
+from jitkit.memprof._scope import Scope
+
+
+class Main(NamedTuple):
+    """What is about to be run."""
+
+    file: str | None
+    source: bytes
+    #: The folders of a module's top-level package.
+    package: list[str]
+
+
+def main() -> None:
+    parser = _parser()
+    options = parser.parse_args()
+    arguments = options.module or options.script
+    if not arguments:
+        parser.error("give a script, or -m and a module")
+    if options.module:  # argparse ends an option's values at `--`.
+        arguments += options.script
+    name = arguments[0]
+    output = options.output and Path(options.output).absolute()
+    folder = os.getcwd() if options.module else os.path.dirname(os.path.realpath(name))
+    if not sys.flags.safe_path:
+        _program.forget_modules_that_are_in(folder)
+    try:
+        profiler = Profiler(
+            backend=options.backend,
+            include_children=options.include_children,
+            precision=options.precision,
+        )
+        if not sys.flags.safe_path:
+            sys.path.insert(0, folder)
+        found = _find_module(name) if options.module else _find_script(name)
+        if output:
+            _check_output(output, found.file)
+    except (OSError, ValueError) as error:
+        parser.error(str(error))
+
+    whole = not _marks_functions(found.source)
+    profiler._cover(Scope(whole, found.file, found.package, program_folder=folder))
+    _program.take_part(profiler)
+    _workers.invite_all(profiler._session.workers)
+    module = sys.modules["__main__"] = ModuleType("__main__")
+    sys.argv = ["-m" if options.module else name, *arguments[1:]]
+    # At exit, the program's threads have ended and its traceback has been printed.
+    atexit.register(_report, profiler, output, os.getpid())
+    report = profiler._precision, not has_blocks(sys.__stdout__)
+    _program.keep_saving(profiler._session.recorder, output, report)
+    _native.memprof_fill_reserve()
+    try:
+        try:
+            if options.module:
+                profiler.start()
+                runpy._run_module_as_main(name)  # type: ignore[attr-defined]
+            else:
+                file = os.path.abspath(name)
+                vars(module).update(__file__=file, __loader__=SourceFileLoader("__main__", file))
+                code = compile(found.source, file, "exec", dont_inherit=True)
+                profiler.start()
+                exec(code, vars(module))
+        finally:
+            _native.memprof_spend_reserve()
+    except Exception as error:
+        # As Python would print it, with none of our frames.
+        error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
+        sys.excepthook(type(error), error, error.__traceback__)
+        sys.exit(1)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="python -m jitkit.memprof",
+        usage="%(prog)s [OPTION ...] (SCRIPT | -m MODULE) [ARGUMENT ...]",
+        description="Run a program, and print what each line allocated: in the functions that are "
+        "marked with @profile, or in all of the project's own code if it marks none.",
+    )
+    parser.add_argument("-o", "--output", metavar="FILE", help="also keep a profile file")
+    parser.add_argument("--precision", type=int, default=1, metavar="DIGITS", help="default: 1")
+    parser.add_argument("--backend", choices=BACKENDS, default=BACKENDS[0])
+    parser.add_argument("--include-children", action="store_true", help="needs --backend rss")
+    parser.add_argument("-m", dest="module", nargs=argparse.REMAINDER, help="run a module")
+    parser.add_argument("script", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
+    return parser
+
+
+def _find_script(name: str) -> Main:
+    return Main(os.path.abspath(name), Path(name).read_bytes(), [])
+
+
+def _find_module(name: str) -> Main:
+    """Imports nothing, so that the packages above it are measured too. `runpy` reports a miss."""
+    top, *parts = name.split(".")
+    spec = importlib.util.find_spec(top) if top else None
+    package = list(spec.submodule_search_locations or []) if spec else []
+    for part in [*parts, "__main__"]:
+        if spec and spec.submodule_search_locations:
+            spec = PathFinder.find_spec(part, list(spec.submodule_search_locations))
+    if spec and isinstance(spec.loader, SourceFileLoader):
+        return Main(spec.loader.path, Path(spec.loader.path).read_bytes(), package)
+    return Main(None, b"", package)
+
+
+def _check_output(output: Path, script: str | None) -> None:
+    """Before the run, so that it is not wasted."""
+    if script and output.exists() and output.samefile(script):
+        raise ValueError(f"{output} is the script itself")
+    if output.is_dir() or not os.access(output if output.exists() else output.parent, os.W_OK):
+        raise ValueError(f"{output} cannot be written")
+
+
+def _marks_functions(source: bytes) -> bool:
+    """Whether `@profile` stands anywhere in it. If it does not parse, running it will say so."""
+    with contextlib.suppress(SyntaxError, ValueError):
+        nodes = ast.walk(ast.parse(source))
+        decorators = (it for node in nodes for it in getattr(node, "decorator_list", ()))
+        names = (ast.unparse(it.func if isinstance(it, ast.Call) else it) for it in decorators)
+        return any(name.rpartition(".")[2] == "profile" for name in names)
+    return False
+
+
+def _report(profiler: Profiler, output: Path | None, process: int) -> None:
+    if os.getpid() != process:  # A forked child leaves its figures for its parent.
+        return
+    gc.collect()  # Garbage is not retained.
+    if profiler._session.depth:
+        profiler.stop()
+    _native.memprof_stop_saving()
+    profile = profiler._profile()
+    try:
+        if output:
+            profile.dump(output)
+    finally:
+        profile.show(sys.__stdout__, profiler._precision)

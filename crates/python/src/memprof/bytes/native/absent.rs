@@ -1,0 +1,22 @@
+//! A platform on which libraries cannot be hooked. The resident size stands in for them.
+
+use super::thread::Thread;
+
+pub(super) fn start() -> bool {
+    false
+}
+
+pub(super) fn stop() {}
+
+pub(super) fn forget() {}
+
+#[cfg(unix)]
+pub(super) fn hold() {}
+
+pub(super) fn keeping_errno<R>(action: impl FnOnce() -> R) -> R {
+    action()
+}
+
+pub(in crate::memprof) fn at_event(_: &Thread, _: &'static super::meter::Meter) {}
+
+pub(in crate::memprof) fn count_touched_pages() {}

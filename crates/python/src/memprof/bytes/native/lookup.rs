@@ -1,0 +1,76 @@
+//! The hook of `dlsym`, which is how we learn of libraries that are loaded later.
+//!
+//! Whoever loads a library looks a symbol up in it next. A hook of `dlopen` could not run *after* the
+//! load without changing it: the loader searches the paths of whichever library called it. `dlsym`
+//! looks at its caller too, so this hook ends by jumping to it.
+
+use std::arch::naked_asm;
+use std::ffi::{CStr, c_char, c_void};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::slots::{self, Find, Hook};
+use super::{is_on, keeping_errno};
+use crate::memprof::bytes::thread::Thread;
+
+static REAL: AtomicUsize = AtomicUsize::new(0);
+
+pub(super) fn hooks(find: Find) -> Vec<(&'static CStr, Hook)> {
+    let hook = find(c"dlsym").map(|real| {
+        REAL.store(real, Relaxed);
+        (c"dlsym", Hook { real, ours: (dlsym as *const ()).expose_provenance() })
+    });
+    hook.into_iter().collect()
+}
+
+/// It comes back in two registers.
+#[repr(C)]
+struct Answer {
+    /// What to return, or 0 to jump.
+    found: usize,
+    real: usize,
+}
+
+#[unsafe(naked)]
+unsafe extern "C" fn dlsym(library: *mut c_void, name: *const c_char) -> *mut c_void {
+    #[cfg(target_arch = "x86_64")]
+    naked_asm!(
+        "endbr64",
+        "push rdi", "push rsi", "push rsi",
+        "call {answer}",
+        "pop rsi", "pop rsi", "pop rdi",
+        "test rax, rax", "jnz 2f",
+        "jmp rdx",
+        "2: ret",
+        answer = sym answer,
+    );
+    #[cfg(target_arch = "aarch64")]
+    naked_asm!(
+        "stp x29, x30, [sp, #-32]!", "stp x0, x1, [sp, #16]",
+        "bl {answer}",
+        "mov x16, x1", "mov x17, x0",
+        "ldp x0, x1, [sp, #16]", "ldp x29, x30, [sp], #32",
+        "cbnz x17, 2f",
+        "br x16",
+        "2: mov x0, x17", "ret",
+        answer = sym answer,
+    );
+}
+
+/// Whoever asks for a function that we hook, as `ctypes` may, gets the hook.
+unsafe extern "C" fn answer(library: *mut c_void, name: *const c_char) -> Answer {
+    let hook = || {
+        slots::refresh();
+        // SAFETY: The caller passes what `dlsym` takes.
+        unsafe {
+            let (_, hook) = slots::by_name().iter().find(|it| it.0 == CStr::from_ptr(name))?;
+            // An allocator asks for the next one, which it is about to call from inside our hook.
+            let asks = library != libc::RTLD_NEXT && libc::dlsym(library, name).addr() == hook.real;
+            asks.then_some(hook.ours)
+        }
+    };
+    let found = Thread::with(|thread| {
+        (is_on() && !thread.is_hidden()).then(|| thread.hidden(|| keeping_errno(hook)))?
+    });
+    Answer { found: found.unwrap_or(0), real: REAL.load(Relaxed) }
+}

@@ -1,0 +1,212 @@
+//! Pointing each object's slots at our hooks, and back.
+
+use std::ffi::{CStr, CString, c_void};
+use std::ptr::with_exposed_provenance_mut;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::{Mutex, OnceLock, TryLockError};
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::objects::{self, Object};
+use super::{bundled, declared, heaps, lookup, mappings};
+use crate::lock;
+
+/// A function, and what stands in for it.
+#[derive(Clone, Copy)]
+pub(super) struct Hook {
+    pub(super) real: usize,
+    pub(super) ours: usize,
+}
+
+pub(super) struct Slot {
+    pub(super) address: usize,
+    pub(super) hook: Hook,
+    /// Whether it may hold the object's own stub, which looks the function up at its first call.
+    pub(super) is_lazy: bool,
+}
+
+struct Plans {
+    /// Each object's slots, by its base. Finding them takes much longer than filling them.
+    slots: FxHashMap<usize, Vec<Slot>>,
+    /// The loader's history when the plans were made.
+    history: (u64, u64),
+    /// Whether every object of that moment is hooked.
+    are_installed: bool,
+}
+
+static PLANS: Mutex<Plans> = Mutex::new(Plans {
+    slots: FxHashMap::with_hasher(FxBuildHasher),
+    history: (0, 0),
+    are_installed: false,
+});
+
+/// The functions that are hooked wherever they are imported.
+pub(super) fn by_name() -> &'static [(&'static CStr, Hook)] {
+    static HOOKS: OnceLock<Vec<(&CStr, Hook)>> = OnceLock::new();
+    HOOKS.get_or_init(|| {
+        let all = [heaps::hooks, mappings::hooks, declared::hooks, lookup::hooks];
+        all.into_iter().flat_map(|hooks| hooks(definition)).collect()
+    })
+}
+
+/// How a module of hooks finds the functions that they stand in for.
+pub(super) type Find = fn(&CStr) -> Option<usize>;
+
+/// The function that `name` is bound to, in an allocator that was preloaded too.
+fn definition(name: &CStr) -> Option<usize> {
+    // SAFETY: Any name may be looked up.
+    let find = |library| unsafe { libc::dlsym(library, name.as_ptr()) }.expose_provenance();
+    let first = Some(find(libc::RTLD_DEFAULT)).filter(|&it| it != 0)?;
+    // A program that is not position-independent answers with a stub, which jumps through the very
+    // slot that we change.
+    let (mut is_a_stub, mut libraries) = (false, Vec::<CString>::new());
+    objects::for_each(|it| {
+        is_a_stub |=
+            it.contains(first) && it.imports().any(|it| it.name == name && it.is_undefined);
+        libraries.push(it.path().into());
+    });
+    if !is_a_stub {
+        return Some(first);
+    }
+    libraries.iter().skip(1).find_map(|path| {
+        // SAFETY: It is loaded already. These are the first libraries, which stay loaded anyway.
+        let library = unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
+        let (found, mut is_its_own) = ((!library.is_null()).then(|| find(library))?, false);
+        objects::for_each(|it| is_its_own |= it.path() == &**path && it.contains(found));
+        is_its_own.then_some(found)
+    })
+}
+
+pub(super) fn install() {
+    by_name();
+    lock(&PLANS).install();
+}
+
+/// Hooks what has been loaded since.
+pub(super) fn refresh() {
+    // The caller may be a constructor, under the loader's lock, for which the holder is waiting.
+    // The holder looks again before it lets go.
+    let mut plans = match PLANS.try_lock() {
+        Ok(plans) => plans,
+        Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
+        Err(TryLockError::WouldBlock) => return,
+    };
+    if plans.are_installed {
+        plans.install();
+    }
+}
+
+pub(super) fn remove() {
+    let mut plans = lock(&PLANS);
+    if std::mem::take(&mut plans.are_installed) {
+        plans.visit_each(|object, slots| {
+            fill(object, slots, |slot, now| (now == slot.hook.ours).then_some(slot.hook.real));
+        });
+    }
+}
+
+pub(super) fn hold() -> impl Sized {
+    lock(&PLANS)
+}
+
+impl Plans {
+    fn install(&mut self) {
+        while !self.are_installed || self.history != objects::history() {
+            self.are_installed = true;
+            self.visit_each(|object, slots| {
+                fill(object, slots, |slot, now| {
+                    let is_a_stub = slot.is_lazy && object.contains(now);
+                    (now == slot.hook.real || is_a_stub).then_some(slot.hook.ours)
+                });
+            });
+        }
+    }
+
+    /// Visits every object, once it is relocated. An object may be visited twice.
+    fn visit_each(&mut self, visit: impl Fn(&Object<'_>, &[Slot])) {
+        loop {
+            let history = objects::history();
+            objects::wait_for_the_loader();
+            // Another object may now be where one was unloaded.
+            if history.1 != std::mem::replace(&mut self.history, history).1 {
+                self.slots.clear();
+            }
+            let mut is_complete = true;
+            objects::for_each(|object| match object.history() == history {
+                true => {
+                    visit(object, self.slots.entry(object.base()).or_insert_with(|| plan(object)))
+                }
+                false => is_complete = false,
+            });
+            if is_complete {
+                return;
+            }
+        }
+    }
+}
+
+fn plan(object: &Object<'_>) -> Vec<Slot> {
+    // SAFETY: It takes any key.
+    let loader = unsafe { libc::getauxval(libc::AT_BASE) } as usize;
+    // The loader allocates a thread's locals, which every hook begins by reading.
+    if loader != 0 && object.base() == loader {
+        return Vec::new();
+    }
+    let hooks = by_name();
+    let hook_of = |name| hooks.iter().find(|it| it.0 == name).map(|it| it.1);
+    let imports = || object.imports().filter(|it| object.is_data(it.slot) && it.slot % 8 == 0);
+    let imports: Vec<_> = imports().filter_map(|it| Some((hook_of(it.name)?, it))).collect();
+    if object.contains((&raw const PLANS).addr()) {
+        // Our own calls must not go through the program's stubs, and so into our hooks.
+        let slots =
+            imports.iter().map(|(hook, it)| Slot { address: it.slot, hook: *hook, is_lazy: false });
+        fill(object, &slots.collect::<Vec<_>>(), |slot, _| Some(slot.hook.real));
+        return Vec::new();
+    }
+    // An allocator maps memory, and gives pages back.
+    let uses = |name: &[u8]| imports.iter().any(|(_, it)| it.name.to_bytes().starts_with(name));
+    let mut slots =
+        if uses(b"mmap") && uses(b"madvise") { bundled::slots(object) } else { Vec::new() };
+    // What an allocator maps is counted block by block.
+    let has_a_heap =
+        !slots.is_empty() || hook_of(c"malloc").is_some_and(|it| object.contains(it.real));
+    let wanted =
+        imports.iter().filter(|(_, it)| !(has_a_heap && mappings::NAMES.contains(&it.name)));
+    slots.extend(wanted.map(|(hook, it)| Slot {
+        address: it.slot,
+        hook: *hook,
+        is_lazy: it.is_undefined,
+    }));
+    slots
+}
+
+/// The word at `address`, which must be among an object's data.
+pub(super) fn word<'a>(_: &Object<'a>, address: usize) -> &'a AtomicUsize {
+    // SAFETY: The object stays loaded while it is visited.
+    unsafe { AtomicUsize::from_ptr(with_exposed_provenance_mut(address)) }
+}
+
+/// Gives each slot the value that `choose` returns for it and its present value.
+fn fill(object: &Object<'_>, slots: &[Slot], choose: impl Fn(&Slot, usize) -> Option<usize>) {
+    let changes = slots.iter().filter_map(|slot| {
+        let now = word(object, slot.address).load(Acquire);
+        Some((slot.address, choose(slot, now).filter(|&it| it != now)?))
+    });
+    let sealed = object.sealed_pages();
+    let (in_sealed, in_open): (Vec<_>, _) = changes.partition(|(it, _)| sealed.contains(it));
+    let store = |changes: &[(usize, usize)]| {
+        changes.iter().for_each(|&(address, value)| word(object, address).store(value, Release));
+    };
+    store(&in_open);
+    let addresses = || in_sealed.iter().map(|it| it.0);
+    let Some((first, last)) = addresses().min().zip(addresses().max()) else { return };
+    let first = first / super::pages::size() * super::pages::size();
+    let start = with_exposed_provenance_mut::<c_void>(first);
+    // SAFETY: The pages are the object's data, and stay readable.
+    let protect = |access| unsafe { libc::mprotect(start, last + 1 - first, access) } == 0;
+    if protect(libc::PROT_READ | libc::PROT_WRITE) {
+        store(&in_sealed);
+        protect(libc::PROT_READ);
+    }
+}

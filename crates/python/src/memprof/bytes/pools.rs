@@ -1,0 +1,109 @@
+//! The size of a small object from before the start, which the header of its pool states.
+//!
+//! That layout is no promise, and pymalloc may not be in use at all, so it is tried out first.
+
+#![expect(unsafe_code, reason = "it reads the allocator's own memory")]
+
+use std::ffi::c_void;
+use std::ptr::{fn_addr_eq, with_exposed_provenance};
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use pyo3::ffi::{self, PyObjectArenaAllocator};
+use pyo3::prelude::*;
+
+use super::thread::{Measure, Thread};
+
+const POOL: usize = 16 << 10;
+/// Where a pool's header has the number of its size class.
+const SIZE_CLASS: usize = 36;
+const SIZE_STEP: usize = 16;
+
+type Free = extern "C" fn(*mut c_void, *mut c_void, usize);
+
+static FREE_ARENA: OnceLock<Free> = OnceLock::new();
+static CAN_READ: AtomicBool = AtomicBool::new(false);
+
+/// Whether a block of Python's may be in a pool. Those of the raw allocator never are.
+#[derive(Clone, Copy)]
+pub(super) struct Pooled(pub(super) bool);
+
+impl Measure for Pooled {
+    fn size(self, _: usize) -> Option<usize> {
+        None
+    }
+
+    fn size_if_pooled(self, address: usize) -> usize {
+        // SAFETY: The raw allocator had no part in the block, so it was in a pool. No arena was
+        // freed, so that pool is still there.
+        if self.0 && CAN_READ.load(Relaxed) { unsafe { stated_size(address) } } else { 0 }
+    }
+}
+
+unsafe fn stated_size(address: usize) -> usize {
+    // SAFETY: The caller passes an address in an arena, which is made of whole pools.
+    let class =
+        unsafe { with_exposed_provenance::<u32>(address / POOL * POOL + SIZE_CLASS).read() };
+    (class as usize + 1) * SIZE_STEP
+}
+
+/// Python's three allocators must be hooked already.
+pub(super) fn start(py: Python<'_>) {
+    let current = arenas(py);
+    let Some(free) = current.free else { return };
+    // Whatever replaced it since might call ours.
+    if !cfg!(Py_GIL_DISABLED) && fn_addr_eq(free, *FREE_ARENA.get_or_init(|| free)) {
+        set_arenas(py, PyObjectArenaAllocator { free: Some(free_arena), ..current });
+        CAN_READ.store([48, 240, 496].into_iter().all(|size| is_stated(py, size)), Relaxed);
+    }
+}
+
+pub(super) fn stop(py: Python<'_>) {
+    CAN_READ.store(false, Relaxed);
+    let current = arenas(py);
+    if current.free.is_some_and(|free| fn_addr_eq(free, free_arena as Free)) {
+        set_arenas(py, PyObjectArenaAllocator { free: FREE_ARENA.get().copied(), ..current });
+    }
+}
+
+fn is_stated(py: Python<'_>, size: usize) -> bool {
+    // The variable's other values put objects where there may be nothing to read.
+    let chosen = std::env::var_os("PYTHONMALLOC").unwrap_or_default();
+    if !["", "default", "pymalloc"].iter().any(|it| chosen == *it) || !has_pymalloc(py) {
+        return false;
+    }
+    // SAFETY: The thread is attached, and the block is in an arena.
+    unsafe {
+        let block = ffi::PyObject_Malloc(size);
+        let is_stated = !block.is_null() && stated_size(block.expose_provenance()) == size;
+        ffi::PyObject_Free(block);
+        is_stated
+    }
+}
+
+/// `malloc` keeps no count of its blocks.
+fn has_pymalloc(py: Python<'_>) -> bool {
+    static ANSWER: OnceLock<bool> = OnceLock::new();
+    let count = || py.import("sys")?.call_method0("getallocatedblocks")?.is_truthy();
+    *ANSWER.get_or_init(|| count().unwrap_or(false))
+}
+
+extern "C" fn free_arena(context: *mut c_void, arena: *mut c_void, size: usize) {
+    Thread::with(|thread| thread.tell_size(|| None));
+    FREE_ARENA.get().inspect(|free| free(context, arena, size));
+}
+
+fn arenas(_: Python<'_>) -> PyObjectArenaAllocator {
+    let mut current = std::mem::MaybeUninit::uninit();
+    // SAFETY: It fills in every field.
+    unsafe {
+        ffi::PyObject_GetArenaAllocator(current.as_mut_ptr());
+        current.assume_init()
+    }
+}
+
+fn set_arenas(_: Python<'_>, mut arenas: PyObjectArenaAllocator) {
+    // SAFETY: The old and the new allocator end in the same one.
+    unsafe { ffi::PyObject_SetArenaAllocator(&raw mut arenas) };
+}

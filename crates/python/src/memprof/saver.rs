@@ -1,0 +1,114 @@
+//! A thread that keeps profile files up to date, for a process that may be killed at any moment.
+//!
+//! It never needs the GIL, since the line that fills the machine is often one long native call.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::Mutex;
+use std::time::Duration;
+use std::{fs, process, thread};
+
+use pyo3::prelude::*;
+
+use super::bytes::thread::{Mode, Thread};
+use super::{profile, running};
+use crate::lock;
+
+const INTERVAL: Duration = Duration::from_millis(500);
+
+static SAVER: Mutex<Saver> = Mutex::new(Saver { process: 0, jobs: Vec::new() });
+
+struct Saver {
+    /// The process whose thread and jobs these are. A forked child has neither.
+    process: u32,
+    jobs: Vec<Job>,
+}
+
+pub(super) struct Job {
+    pub(super) recording: u64,
+    pub(super) path: Option<PathBuf>,
+    /// The precision of the report that is printed at the end, and whether it must be ASCII.
+    pub(super) report: Option<(usize, bool)>,
+}
+
+pub(super) fn add(job: Job) -> io::Result<()> {
+    #[cfg(unix)]
+    super::fork::guard();
+    Thread::with(|thread| {
+        thread.hidden(|| {
+            let mut saver = lock(&SAVER);
+            if saver.process != process::id() {
+                let _thread = thread::Builder::new().name("jitkit-memprof".into()).spawn(run)?;
+                #[cfg(unix)]
+                super::signals::wake_on_termination(_thread.thread());
+                *saver = Saver { process: process::id(), jobs: Vec::new() };
+            }
+            saver.jobs.retain(|it| it.recording != job.recording);
+            saver.jobs.push(job);
+            Ok(())
+        })
+    })
+}
+
+#[cfg(unix)]
+pub(super) fn hold() -> impl Sized {
+    lock(&SAVER)
+}
+
+/// Saves and reports now, since the process is about to end with no more ado.
+#[pyfunction]
+pub(crate) fn memprof_save_for_the_last_time(py: Python<'_>) {
+    py.detach(|| Thread::with(|thread| thread.hidden(|| lock(&SAVER).finish())));
+}
+
+/// The caller will save and report.
+#[pyfunction]
+pub(crate) fn memprof_stop_saving(py: Python<'_>) {
+    py.detach(|| {
+        let mut saver = lock(&SAVER);
+        #[cfg(unix)]
+        super::signals::end_if_terminated(|| saver.finish());
+        saver.jobs.clear();
+    });
+}
+
+fn run() {
+    Thread::with(|thread| thread.enter(Mode::Hidden));
+    #[cfg(unix)]
+    super::signals::block_all();
+    loop {
+        let mut saver = lock(&SAVER);
+        #[cfg(unix)]
+        super::signals::end_if_terminated(|| saver.finish());
+        for Job { recording, path, .. } in &mut saver.jobs {
+            if let Some(path) = path.as_deref().filter(|it| profile::can_be_replaced(it))
+                && let Some(profile) = running::profile(None, *recording)
+            {
+                // The last write says what is wrong.
+                let _ = profile::write(&profile, path);
+            }
+        }
+        drop(saver);
+        thread::park_timeout(INTERVAL);
+    }
+}
+
+impl Saver {
+    fn finish(&mut self) {
+        let jobs = std::mem::take(&mut self.jobs);
+        for Job { recording, path, report } in jobs.iter().filter(|_| self.process == process::id())
+        {
+            let Some(profile) = running::profile(None, *recording) else { continue };
+            let written = path.as_ref().map(|path| (path, profile::write(&profile, path)));
+            // A worker's folder is gone if its parent has ended.
+            let Some((precision, is_ascii)) = *report else { continue };
+            if let Some((path, Err(error))) = written {
+                let _ = writeln!(io::stderr(), "jitkit: cannot write {}: {error}", path.display());
+            }
+            let report = profile.report().precision(precision);
+            let _ = write!(io::stdout(), "{}", if is_ascii { report.ascii() } else { report });
+            let workers = running::with(None, |all| all.get(*recording)?.workers.take());
+            let _ = workers.map(fs::remove_dir_all);
+        }
+    }
+}
