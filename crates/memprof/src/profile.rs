@@ -81,7 +81,7 @@ impl fmt::Display for Outside {
     }
 }
 
-/// One process's live bytes, above what it had when measuring began.
+/// What one process had alive, of all that it allocated while it was measured.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Process {
     /// When measuring began, in milliseconds since 1970.

@@ -59,9 +59,15 @@ impl Report<'_> {
                 }
                 Origin::Outside(outside) => format!("({outside})"),
             };
-            Row { cells: vec![self.size(bytes)], share: bytes as f64 / total as f64, text }
+            Row {
+                cells: vec![self.size(bytes)],
+                share: bytes as f64 / total.max(bytes) as f64,
+                text,
+            }
         };
-        let title = format!("{}: {}", column.heading(), self.size(total));
+        let is_one_of_many = column == Alive::AtPeak && self.profile.processes().len() > 1;
+        let whose = if is_one_of_many { " in the process that had most" } else { "" };
+        let title = format!("{}: {}{whose}", column.heading(), self.size(total));
         self.form.write(f, &title, &[], || top.iter().map(row))
     }
 

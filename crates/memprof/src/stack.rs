@@ -75,14 +75,6 @@ impl Stack {
         self.frames.iter().rev().find_map(|frame| Some(frame.hit?.row))
     }
 
-    /// Forgets what the running hits have done so far, as a forked process must.
-    pub fn restart(&mut self) {
-        for frame in &mut self.frames {
-            (frame.earlier, frame.change) = (Change::NONE, Change::NONE);
-            frame.hit.iter_mut().for_each(|hit| hit.charged = Some(Change::NONE));
-        }
-    }
-
     /// Charges `change` to the line that is running, if there is one.
     #[inline]
     pub fn account(&mut self, change: Change) {

@@ -48,8 +48,12 @@ pub enum Origin {
 }
 
 impl Profile {
-    /// The sum of a column, over the lines and what is [outside](Self::outside) them.
+    /// The sum of a column, over the lines and what is [outside](Self::outside) them. Several
+    /// processes have their peaks at different moments, so the total of those is the highest.
     pub fn total(&self, column: Alive) -> u64 {
+        if let (Alive::AtPeak, [highest, _, ..]) = (column, self.processes()) {
+            return highest.peak;
+        }
         self.origins(column).fold(0, |total, (bytes, _)| total.saturating_add(bytes))
     }
 

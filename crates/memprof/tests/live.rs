@@ -82,8 +82,8 @@ fn the_owner_of_an_adopted_block_holds_only_its_growth() {
 #[test]
 fn the_timeline_is_bounded_and_keeps_a_short_peak() {
     let (level, mut ledger) = ledger();
-    ledger.shift(1 << 20);
-    ledger.shift(-(1 << 19));
+    ledger.hold(Owner::default(), 1 << 20);
+    ledger.hold(Owner::default(), -(1 << 19));
     thread::sleep(Duration::from_millis(600));
     let process = level.process();
     assert!(process.timeline.len() <= 512 && process.step_ms > 1);

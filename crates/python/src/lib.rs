@@ -39,12 +39,12 @@ mod _native {
         bytes::numpy::memprof_count_numpy,
         events::greenlets::GreenletListener,
         events::monitoring::memprof_callbacks,
-        events::newcomers::{memprof_discover, memprof_greet_threads},
+        events::newcomers::{memprof_discover, memprof_forget_code, memprof_greet_threads},
         profile::MemoryProfile,
         recorder::MemoryRecorder,
         reserve::{memprof_fill_reserve, memprof_spend_reserve},
         running::memprof_restart,
-        saver::{memprof_save_for_the_last_time, memprof_stop_saving},
+        saver::{memprof_catch_termination, memprof_save_for_the_last_time},
     };
     #[pymodule_export]
     use crate::refnanny::{

@@ -78,8 +78,8 @@ impl Figure {
 
     /// `None` if the profile did not follow live blocks.
     fn of(self, profile: &Profile) -> Option<u64> {
-        let highest = profile.processes().first()?;
-        Some(if self == Self::Peak { highest.peak } else { profile.total(Alive::Retained) })
+        let column = if self == Self::Peak { Alive::AtPeak } else { Alive::Retained };
+        (!profile.processes().is_empty()).then(|| profile.total(column))
     }
 }
 

@@ -29,7 +29,10 @@ impl Display for Timeline<'_> {
         };
 
         let each = if self.0.len() > 1 { ", for each process" } else { "" };
-        writeln!(f, "<section><h2>Timeline <small>live memory above the start{each}</small></h2>")?;
+        writeln!(
+            f,
+            "<section><h2>Timeline <small>what is alive of all that was allocated{each}</small></h2>"
+        )?;
         writeln!(
             f,
             r#"<svg viewBox="0 0 960 220" role="img" aria-label="Live memory over time">"#

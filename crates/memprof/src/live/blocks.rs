@@ -59,14 +59,6 @@ impl Block {
     }
 }
 
-/// A block that an insertion has pushed out of [`Blocks`].
-pub(super) enum Displaced {
-    /// It had the same address, so its release went unseen.
-    Dead(Block),
-    /// There was no memory for its entry.
-    Forgotten(Block),
-}
-
 #[derive(Debug)]
 pub(super) struct Blocks {
     /// Small blocks, each in the one slot that its address gives it, with the address's bits 16 to
@@ -88,8 +80,10 @@ impl Blocks {
         *self = Self::new(self.slots);
     }
 
+    /// Returns a block that it has lost track of: one with the same address, whose release went
+    /// unseen, or one for whose entry there was no memory.
     #[inline(always)]
-    pub(super) fn insert(&mut self, address: usize, block: Block) -> Option<Displaced> {
+    pub(super) fn insert(&mut self, address: usize, block: Block) -> Option<Block> {
         let index = self.slot_of(address);
         match self.recent.get_mut(index) {
             Some(slot) if fits_a_slot(address) && block.size >> SMALL_BITS == 0 => {
@@ -129,17 +123,17 @@ impl Blocks {
     }
 
     #[inline(never)]
-    fn evict(&mut self, slot: usize, entry: u64, newcomer: usize) -> Option<Displaced> {
+    fn evict(&mut self, slot: usize, entry: u64, newcomer: usize) -> Option<Block> {
         let address = (entry >> 32 << 16) as usize | (slot << 4) & 0xffff;
         let block = Block::unpack(entry as u32 as u64);
         if address == newcomer {
-            return Some(Displaced::Dead(block));
+            return Some(block);
         }
         self.insert_in_a_table(address, block)
     }
 
     #[inline(never)]
-    fn insert_in_a_table(&mut self, address: usize, block: Block) -> Option<Displaced> {
+    fn insert_in_a_table(&mut self, address: usize, block: Block) -> Option<Block> {
         let earlier = if block.size >> SMALL_BITS != 0 {
             self.large.insert(address, block.pack())
         } else {
@@ -148,11 +142,11 @@ impl Blocks {
             }
             let table = &mut self.small[table_of(address)];
             if table.try_reserve(1).is_err() {
-                return Some(Displaced::Forgotten(block));
+                return Some(block);
             }
             table.insert(Address::of(address), block.pack() as u32).map(u64::from)
         };
-        earlier.map(|it| Displaced::Dead(Block::unpack(it)))
+        earlier.map(Block::unpack)
     }
 
     #[inline(never)]

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::blocks::{Blocks, Displaced};
+use super::blocks::Blocks;
 use super::{Block, Level, Owner};
 
 /// A ledger tells the [`Level`] once it has moved by this many bytes, so that a small allocation
@@ -79,32 +79,30 @@ impl Ledger {
     /// A block was allocated.
     #[inline(always)]
     pub fn insert(&mut self, address: usize, block: Block) {
-        if let Some(displaced) = self.blocks.insert(address, block) {
-            self.write_off(displaced);
-        }
-        self.hold(block.owner, block.size as i64);
+        self.adopt(address, block, 0);
     }
 
-    /// A block is about to be released. If it is unknown, [`shift`](Self::shift) by its size.
+    /// A block is about to be released.
     #[inline(always)]
     pub fn remove(&mut self, address: usize) -> Option<Block> {
         let block = self.blocks.remove(address)?;
-        self.hold(block.owner, -(block.size as i64));
-        if !self.inherited.is_empty() {
-            self.disinherit(address, block.owner);
-        }
+        let inherited = if self.inherited.is_empty() { 0 } else { self.disinherit(address) };
+        self.hold(block.owner, inherited as i64 - block.size as i64);
         Some(block)
     }
 
     /// As [`insert`](Self::insert), for the result of resizing a block that was allocated before
     /// the ledger began. Its first `inherited` bytes are nobody's.
+    #[inline(always)]
     pub fn adopt(&mut self, address: usize, block: Block, inherited: u64) {
+        if let Some(lost) = self.blocks.insert(address, block) {
+            self.write_off(lost);
+        }
         let inherited = inherited.min(block.size);
         if inherited != 0 {
             self.inherited.insert(address, inherited);
-            self.tally(block.owner).held.now -= inherited as i64;
         }
-        self.insert(address, block);
+        self.hold(block.owner, (block.size - inherited) as i64);
     }
 
     /// How many bytes of a block are nobody's, since it was [adopted](Self::adopt).
@@ -122,12 +120,6 @@ impl Ledger {
     #[inline(always)]
     pub fn hold(&mut self, owner: Owner, bytes: i64) {
         self.tally(owner).held.now += bytes;
-        self.shift(bytes);
-    }
-
-    /// The process gained or lost memory that has no owner.
-    #[inline(always)]
-    pub fn shift(&mut self, bytes: i64) {
         self.untold += bytes;
         if self.untold.abs() >= GRAIN {
             self.flush();
@@ -170,19 +162,12 @@ impl Ledger {
     }
 
     #[cold]
-    fn write_off(&mut self, displaced: Displaced) {
-        let (Displaced::Dead(block) | Displaced::Forgotten(block)) = displaced;
-        self.tally(block.owner).held.now -= block.size as i64;
-        // One that was forgotten is alive, and will be released as an unknown block is.
-        if matches!(displaced, Displaced::Dead(_)) {
-            self.shift(-(block.size as i64));
-        }
+    fn write_off(&mut self, lost: Block) {
+        self.hold(lost.owner, -(lost.size as i64));
     }
 
     #[cold]
-    fn disinherit(&mut self, address: usize, owner: Owner) {
-        if let Some(inherited) = self.inherited.remove(&address) {
-            self.tally(owner).held.now += inherited as i64;
-        }
+    fn disinherit(&mut self, address: usize) -> u64 {
+        self.inherited.remove(&address).unwrap_or(0)
     }
 }

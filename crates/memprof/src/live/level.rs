@@ -10,7 +10,7 @@ use crate::Process;
 /// When the timeline is full, its steps double in length.
 const MAX_STEPS: usize = 512;
 
-/// The bytes that a process has alive, above what it had at the [start](Self::start).
+/// The bytes that a process has allocated since the [start](Self::start), and that are still alive.
 ///
 /// Threads change it without a lock. If two do so at the very moment of a peak or at the end of a
 /// step, either change may be placed on the wrong side of it.
@@ -64,7 +64,7 @@ impl Level {
         self.peak_number.fetch_add(1, Relaxed);
     }
 
-    /// It is negative if more was freed than allocated.
+    /// The level at this moment.
     pub fn now(&self) -> i64 {
         self.now.load(Relaxed)
     }

@@ -1,4 +1,7 @@
 //! A forked child allocates before any Python code runs, so it must not inherit a held lock.
+//!
+//! The locks that allocators take cannot be held across the fork: another library's handler may be
+//! waiting for a thread that is about to allocate. The child gets new ones instead.
 
 #![expect(unsafe_code, reason = "a fork handler has only the C library to work with")]
 
@@ -21,14 +24,20 @@ pub(super) fn guard() {
     static REGISTERED: Once = Once::new();
     REGISTERED.call_once(|| {
         // SAFETY: The handlers live as long as the process, and touch only our own locks.
-        unsafe { libc::pthread_atfork(Some(hold), Some(release), Some(release)) };
+        unsafe { libc::pthread_atfork(Some(hold), Some(release), Some(renew)) };
     });
 }
 
 extern "C" fn hold() {
     // Other libraries' handlers allocate too.
     let mode = Thread::with(|thread| thread.enter(Mode::Hidden));
-    HELD.set(Some(ManuallyDrop::new((Box::new((saver::hold(), bytes::hold())), mode))));
+    HELD.set(Some(ManuallyDrop::new((Box::new((saver::hold(), bytes::native::hold())), mode))));
+}
+
+extern "C" fn renew() {
+    // SAFETY: This is the child's only thread, and it has come from `fork`, not from a hook.
+    unsafe { bytes::renew() };
+    release();
 }
 
 extern "C" fn release() {

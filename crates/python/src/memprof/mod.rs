@@ -11,6 +11,7 @@ mod fork;
 pub(crate) mod profile;
 pub(crate) mod recorder;
 mod recording;
+mod renewable;
 pub(crate) mod reserve;
 mod resident;
 pub(crate) mod running;

@@ -1,4 +1,4 @@
-//! The native half of a `Profiler`, which keeps the code objects alive.
+//! The native half of a `Profiler`.
 
 use std::path::PathBuf;
 use std::sync::atomic::AtomicU64;

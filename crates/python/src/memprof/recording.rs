@@ -209,11 +209,9 @@ impl Recording {
         self.sole_owners.clear();
     }
 
-    /// Begins again from nothing, in a forked child whose one thread has `meter`.
-    pub(super) fn restart(&mut self, meter: &Meter) {
-        self.threads.retain(|it| std::ptr::eq(it.meter, meter));
-        let threads = self.threads.iter_mut().map(|it| &mut it.stack);
-        threads.chain(self.greenlets.values_mut()).for_each(Stack::restart);
+    /// Begins again from nothing, in a forked child.
+    pub(super) fn restart(&mut self) {
+        (self.threads, self.greenlets) = Default::default();
         self.map.rows_mut().fill(Counts::default());
         (self.outside, self.highest, self.workers) = Default::default();
     }

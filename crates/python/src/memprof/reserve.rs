@@ -5,6 +5,7 @@
 #![expect(unsafe_code, reason = "`GlobalAlloc` is an unsafe trait")]
 
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
 use std::ptr::null_mut;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::AcqRel;
@@ -15,10 +16,14 @@ use super::bytes::thread::Thread;
 
 /// The pieces are never touched, so they cost address space alone.
 const PIECE: Layout = Layout::new::<[u8; 2 << 20]>();
-/// A larger request is a table's, which can do without, and would leave nothing for the others.
+/// In an allocator's hook, a larger request is a table's. That can do without, and would leave nothing.
 const MAX_RESCUED: usize = 64 << 10;
 
 static PIECES: [AtomicPtr<u8>; 8] = [const { AtomicPtr::new(null_mut()) }; 8];
+
+thread_local! {
+    static RESCUES_ANY_SIZE: Cell<bool> = const { Cell::new(false) };
+}
 
 #[global_allocator]
 static ALLOCATOR: WithReserve = WithReserve;
@@ -36,6 +41,17 @@ pub(crate) fn memprof_fill_reserve() {
 #[pyfunction]
 pub(crate) fn memprof_spend_reserve() {
     while spend_a_piece() {}
+}
+
+/// For a thread that cannot do without anything that it asks for.
+pub(super) fn rescue_any_size_on_this_thread() {
+    RESCUES_ANY_SIZE.set(true);
+}
+
+/// Whether there is room for work that could wait.
+pub(super) fn has_room() -> bool {
+    // SAFETY: The layout is not empty.
+    give_back(std::hint::black_box(unsafe { System.alloc(PIECE) }))
 }
 
 fn spend_a_piece() -> bool {
@@ -56,7 +72,7 @@ struct WithReserve;
 fn rescued(size: usize, attempt: impl Fn() -> *mut u8) -> *mut u8 {
     loop {
         let block = attempt();
-        if !block.is_null() || size > MAX_RESCUED || !spend_a_piece() {
+        if !block.is_null() || (size > MAX_RESCUED && !RESCUES_ANY_SIZE.get()) || !spend_a_piece() {
             return block;
         }
     }

@@ -159,6 +159,14 @@ impl Recordings {
         balance
     }
 
+    /// The code has been freed, so its address may go to other code.
+    pub(super) fn forget_code(&mut self, code: CodeId) {
+        self.running
+            .iter_mut()
+            .chain(self.resting.values_mut())
+            .for_each(|it| it.map.unassign(code));
+    }
+
     /// The books have been cleared.
     pub(super) fn forget_owners(&mut self) {
         (self.owners, self.joint_owners, self.uncounted) = Default::default();
@@ -179,12 +187,11 @@ pub(super) fn profile(py: Option<Python<'_>>, id: u64) -> Option<Profile> {
 #[pyfunction]
 pub(crate) fn memprof_restart(py: Python<'_>) {
     bytes::forget(py);
-    let meter = Thread::with(|thread| thread.meter(py));
     with(Some(py), |all| {
         let balance = Balance::read(Some(py));
         all.uncounted = (!bytes::has_native_hooks()).then(Uncounted::new);
         for recording in &mut all.running {
-            recording.restart(meter);
+            recording.restart();
             recording.start(&balance);
         }
     });

@@ -11,7 +11,7 @@ use std::{fs, process, thread};
 use pyo3::prelude::*;
 
 use super::bytes::thread::{Mode, Thread};
-use super::{profile, running};
+use super::{profile, reserve, running};
 use crate::lock;
 
 const INTERVAL: Duration = Duration::from_millis(500);
@@ -55,32 +55,29 @@ pub(super) fn hold() -> impl Sized {
     lock(&SAVER)
 }
 
-/// Saves and reports now, since the process is about to end with no more ado.
+/// Saves and reports now, since the process is about to end.
 #[pyfunction]
 pub(crate) fn memprof_save_for_the_last_time(py: Python<'_>) {
     py.detach(|| Thread::with(|thread| thread.hidden(|| lock(&SAVER).finish())));
 }
 
-/// The caller will save and report.
+/// The program has set a handler, which may be the default one.
 #[pyfunction]
-pub(crate) fn memprof_stop_saving(py: Python<'_>) {
-    py.detach(|| {
-        let mut saver = lock(&SAVER);
-        #[cfg(unix)]
-        super::signals::end_if_terminated(|| saver.finish());
-        saver.jobs.clear();
-    });
+pub(crate) fn memprof_catch_termination() {
+    #[cfg(unix)]
+    super::signals::catch();
 }
 
 fn run() {
     Thread::with(|thread| thread.enter(Mode::Hidden));
+    reserve::rescue_any_size_on_this_thread();
     #[cfg(unix)]
     super::signals::block_all();
     loop {
         let mut saver = lock(&SAVER);
         #[cfg(unix)]
         super::signals::end_if_terminated(|| saver.finish());
-        for Job { recording, path, .. } in &mut saver.jobs {
+        for Job { recording, path, .. } in saver.jobs.iter().filter(|_| reserve::has_room()) {
             if let Some(path) = path.as_deref().filter(|it| profile::can_be_replaced(it))
                 && let Some(profile) = running::profile(None, *recording)
             {
@@ -95,6 +92,7 @@ fn run() {
 
 impl Saver {
     fn finish(&mut self) {
+        reserve::memprof_spend_reserve();
         let jobs = std::mem::take(&mut self.jobs);
         for Job { recording, path, report } in jobs.iter().filter(|_| self.process == process::id())
         {
@@ -106,7 +104,13 @@ impl Saver {
                 let _ = writeln!(io::stderr(), "jitkit: cannot write {}: {error}", path.display());
             }
             let report = profile.report().precision(precision);
-            let _ = write!(io::stdout(), "{}", if is_ascii { report.ascii() } else { report });
+            let mut text = if is_ascii { report.ascii() } else { report }.to_string();
+            if is_ascii {
+                let escape =
+                    |c: char| if c.is_ascii() { c.into() } else { c.escape_default().to_string() };
+                text = text.chars().map(escape).collect();
+            }
+            let _ = io::stdout().write_all(text.as_bytes());
             let workers = running::with(None, |all| all.get(*recording)?.workers.take());
             let _ = workers.map(fs::remove_dir_all);
         }

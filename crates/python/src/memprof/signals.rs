@@ -13,19 +13,26 @@ use std::{mem, process, thread};
 
 use super::bytes::thread::Thread;
 
-/// The longest that a signal is held up.
+/// The longest that the handler waits for the saver.
 const PATIENCE: Duration = Duration::from_secs(5);
 
 /// The saver's process and thread. They are leaked.
 static SAVER: AtomicPtr<(u32, thread::Thread)> = AtomicPtr::new(null_mut());
 static RECEIVED: AtomicI32 = AtomicI32::new(0);
 
-/// Leaves alone a signal that is ignored, or that the program handles.
 pub(super) fn wake_on_termination(saver: &thread::Thread) {
     RECEIVED.store(0, SeqCst);
     SAVER.store(Box::leak(Box::new((process::id(), saver.clone()))), SeqCst);
+    catch();
+}
+
+/// Leaves alone a signal that is ignored, or that the program handles.
+pub(super) fn catch() {
     // The first process of a container is not ended by a signal that it does not handle.
-    for signal in [libc::SIGTERM, libc::SIGHUP].into_iter().filter(|_| process::id() != 1) {
+    for signal in [libc::SIGTERM, libc::SIGHUP]
+        .into_iter()
+        .filter(|_| process::id() != 1 && !SAVER.load(SeqCst).is_null())
+    {
         // SAFETY: It is plain data, and the handler does only what a handler may.
         unsafe {
             let mut action = mem::zeroed::<libc::sigaction>();

@@ -1,5 +1,6 @@
 """The compiled modules. Each is built once, when a test first asks for it."""
 
+import shutil
 import subprocess
 
 import pytest
@@ -10,6 +11,8 @@ from .extension import CC, INCLUDE, Extension
 @pytest.fixture(scope="session")
 def build(tmp_path_factory):
     pytest.importorskip("Cython")
+    if not shutil.which(CC[0]):
+        pytest.skip("there is no C compiler")
     if not (INCLUDE / "Python.h").exists():
         pytest.skip("this Python has no headers: install python3-dev")
     return lambda name, **flags: Extension.build(name, tmp_path_factory.mktemp(name), **flags)

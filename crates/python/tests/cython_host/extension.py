@@ -13,8 +13,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-import pytest
-
 HERE = Path(__file__).parent
 CC = [*shlex.split(sysconfig.get_config_var("LDSHARED")), "-fPIC", "-O0", "-g0", "-w"]
 INCLUDE = Path(sysconfig.get_path("include"))
@@ -44,8 +42,6 @@ class Extension:
     ) -> Self:
         built = cls(name, folder)
         cythonize(Path(shutil.copy(HERE / f"{name}.pyx", folder)), *cython)
-        if not shutil.which("cc"):
-            pytest.skip("there is no C compiler")
         flags = ["-DCYTHON_REFNANNY=1", f"-I{INCLUDE}", *cc]
         # A relative name, as setuptools gives, so the C file has to be looked for.
         subprocess.run([*CC, *flags, f"{name}.c", "-o", built.library], cwd=folder, check=True)

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/time.h>
+#include <unistd.h>
 
 static void *(*volatile through_a_variable)(size_t) = malloc;
 
@@ -66,5 +67,21 @@ void *churn_under_signals(size_t rounds) {
     setitimer(ITIMER_REAL, &often, NULL);
     while (rounds--) free(by_realloc(10000)), map_and_unmap(0);
     setitimer(ITIMER_REAL, &never, NULL);
+    return NULL;
+}
+
+// As in a library whose thread allocates under a lock that it also takes for a fork.
+static pthread_mutex_t guarded = PTHREAD_MUTEX_INITIALIZER;
+static void lock(void) { pthread_mutex_lock(&guarded); }
+static void unlock(void) { pthread_mutex_unlock(&guarded); }
+
+static void *allocate_under_the_lock(void *unused) {
+    for (;; usleep(10)) lock(), usleep(100), free(malloc(100)), unlock();
+}
+
+void *start_a_thread_that_guards_forks(size_t unused) {
+    pthread_t thread;
+    pthread_atfork(lock, unlock, unlock);
+    pthread_create(&thread, NULL, allocate_under_the_lock, NULL);
     return NULL;
 }

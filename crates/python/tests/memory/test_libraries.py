@@ -118,21 +118,6 @@ def test_arrow_has_a_true_peak_within_one_call_each_time():
         ]
 
 
-def test_polars_has_true_peaks_though_it_reuses_pages_and_has_workers():
-    pl = pytest.importorskip("polars")
-
-    def function():
-        column = pl.int_range(0, 4 * M, eager=True)
-        doubled = column.to_frame("x").lazy().select(pl.col("x") * 2).collect()
-        del column, doubled
-
-    function()
-    for _ in range(2):
-        with Profiler(function) as profiler:
-            function()
-        assert [it.net for it in profiler.lines()] == about([32 * M, 32 * M, -64 * M], slack=M)
-
-
 def mapped():
     pages = mmap.mmap(-1, 64 * M)
     pages[::4096] = b"x" * (64 * M // 4096)
@@ -176,3 +161,19 @@ def test_children_count_when_asked_for(include_children):
         child = start()
     child.communicate(b"\n")
     assert net(profiler) == about(210 * M * include_children, slack=20 * M)
+
+
+# It comes last: polars gives pages back for some seconds, which the resident size would show.
+def test_polars_has_true_peaks_though_it_reuses_pages_and_has_workers():
+    pl = pytest.importorskip("polars")
+
+    def function():
+        column = pl.int_range(0, 4 * M, eager=True)
+        doubled = column.to_frame("x").lazy().select(pl.col("x") * 2).collect()
+        del column, doubled
+
+    function()
+    for _ in range(2):
+        with Profiler(function) as profiler:
+            function()
+        assert [it.net for it in profiler.lines()] == about([32 * M, 32 * M, -64 * M], slack=M)

@@ -7,6 +7,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -118,6 +119,44 @@ def test_a_signal_handler_may_map_memory_at_any_moment(library):
     check(function)
 
 
+def test_a_fork_waits_for_no_thread_that_waits_for_us(built):
+    program = f"""
+import ctypes, os
+from jitkit.memprof import Profiler
+ctypes.CDLL({str(built / "lazy.so")!r}).start_a_thread_that_guards_forks()
+with Profiler():
+    print({{os.waitpid(os.fork() or os._exit(0), 0)[1] for _ in range(10)}})
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], timeout=60) == b"{0}\n"
+
+
+def test_a_python_that_is_not_position_independent_can_start_threads(built):
+    """Debian's is such a one. Where Python has no shared library, this is the usual program."""
+    host, setting = sys.executable, sysconfig.get_config_var
+    if setting("Py_ENABLE_SHARED"):
+        host, library = built / "python", Path(setting("LIBDIR"), setting("LDLIBRARY"))
+        source = """#include <stdlib.h>
+            int Py_BytesMain(int, char **);
+            int main(int count, char **words) {
+                void *volatile stubs[] = {malloc, calloc, free};
+                return Py_BytesMain(count, words);
+            }"""
+        flags = ["-no-pie", "-fno-pic", f"-Wl,-rpath,{library.parent}", f"-o{host}"]
+        subprocess.run(
+            ["cc", *flags, "-xc", "-", "-xnone", library], input=source.encode(), check=True
+        )
+    program = f"""
+import sys, threading
+sys.path = {sys.path!r}
+from jitkit.memprof import Profiler
+work = lambda: bytes(8 << 20)
+with Profiler(work) as profiler:
+    (thread := threading.Thread(target=work)).start(), thread.join()
+print(profiler.lines()[0].peak >> 20)
+"""
+    assert subprocess.check_output([host, "-c", program]) == b"8\n"
+
+
 def touch(pages, size):
     ctypes.memset((ctypes.c_char * size).from_buffer(pages), 1, size)
 
@@ -146,6 +185,13 @@ def test_a_mapping_that_moves_keeps_its_owner():
     with Profiler(function) as profiler:
         _kept = function()
     verify(profiler, function)
+
+
+def test_small_mappings_too_count_only_when_touched():
+    def function():
+        return [mmap.mmap(-1, 16 * K) for _ in range(100)]  # want: net=0
+
+    check(function)
 
 
 def test_a_reservation_counts_only_for_its_pages(library):

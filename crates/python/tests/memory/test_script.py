@@ -108,7 +108,7 @@ def test_a_module_runs_with_its_packages_and_the_projects_other_modules(run, tmp
 
 @pytest.mark.parametrize(("folder", "script"), [(".", "app/main.py"), ("app", "main.py")])
 def test_the_programs_modules_and_ours_do_not_shadow_each_other(run, tmp_path, folder, script):
-    names = ["secrets", "json", "random", "argparse", "token", "ast", "tempfile"]
+    names = ["secrets", "json", "random", "argparse", "token", "ast", "tempfile", "typing"]
     files = {f"app/{name}.py": "MINE = True" for name in names}
     source = "".join(f"from {name} import MINE\n" for name in names)
     done = run(source, "-o", tmp_path / "p.json", script, files=files, folder=folder)
@@ -121,7 +121,10 @@ def test_the_programs_modules_and_ours_do_not_shadow_each_other(run, tmp_path, f
     [
         ("os.kill(os.getpid(), signal.SIGTERM)", -signal.SIGTERM),
         ("os.kill(os.getpid(), signal.SIGHUP)", -signal.SIGHUP),
+        ("signal.signal(15, signal.signal(15, print)); os.kill(os.getpid(), 15)", -15),
         ("os._exit(3)", 3),
+        ("os.execlp('false', 'false')", 1),
+        ("import sys; sys.stdout.close(); sys.exit()", 0),
     ],
 )
 def test_a_sudden_end_leaves_the_report_and_the_file(run, tmp_path, monkeypatch, ending, status):
@@ -131,6 +134,30 @@ def test_a_sudden_end_leaves_the_report_and_the_file(run, tmp_path, monkeypatch,
     assert (done.returncode, done.stderr, done.stdout[:17]) == (status, "", "Alive at the peak")
     assert retained(tmp_path / "p.json") == {("main.py", 2): 8}
     assert sorted(it.name for it in tmp_path.iterdir()) == ["app", "p.json"]
+
+
+def test_code_that_is_loaded_again_is_not_kept_alive(run, tmp_path):
+    source = "import importlib, sibling\nfor _ in range(100): importlib.reload(sibling)\n"
+    run(source, "-op.json", "app/main.py", files={"app/sibling.py": f"text = {'x' * 50_000!r}"})
+    assert retained(tmp_path / "p.json") == {}
+
+
+def test_another_librarys_decorator_marks_nothing(run, tmp_path):
+    source = "class app:\n    profile = id\n@app.profile\ndef f(): pass\nheld = bytes(1 << 20)\n"
+    run(source, "-op.json", "app/main.py")
+    assert retained(tmp_path / "p.json") == {("main.py", 5): 1}
+
+
+def test_a_function_that_is_sent_whole_to_a_worker_is_found_there(run, tmp_path):
+    pytest.importorskip("joblib")
+    source = """from joblib import Parallel, delayed
+def work():
+    return len(bytes(4 << 20))
+Parallel(2)(delayed(work)() for _ in range(3))
+"""
+    run(source, "-op.json", "app/main.py")
+    (line,) = [it for it in Profile.load(tmp_path / "p.json").lines() if it.line == 3]
+    assert (line.hits, line.peak) == (3, about(4 * M))
 
 
 def test_a_program_may_handle_sigterm_itself(run):

@@ -32,6 +32,14 @@ def test_with_no_functions_a_profiler_measures_its_block():
     assert "_between" not in shown(profiler)
 
 
+def test_the_peak_is_the_blocks_own_whatever_was_there_before():
+    older = bytes(16 * M)
+    with Profiler() as profiler:
+        del older
+        len(bytes(M // 8))
+    assert profiler.lines()[2].at_peak == about(M // 8)
+
+
 def test_a_block_may_be_one_line_or_the_rest_of_an_exit_stack():
     with Profiler() as one_line: _kept = bytes(M)  # noqa: E701  # fmt: skip
     with contextlib.ExitStack() as stack:
@@ -82,7 +90,7 @@ def test_decorators_come_in_any_order(kind, capsys):
         for function in [Owner.above.fget, Owner.above.fset, Owner.below.fget, Owner.cached.func]:
             function.profiler.show()
         Owner.hidden.profiler.show()
-    rows = [row for row in capsys.readouterr().out.splitlines() if "+1.0 MiB" in row]
+    rows = [row for row in capsys.readouterr().out.splitlines() if " 1.0 MiB " in row]
     marks = {row.rpartition("# ")[2] for row in rows}
     assert marks >= {"getter", "setter", "below", "cached", "hidden"}
 

@@ -3,6 +3,7 @@
 import argparse
 import ast
 import atexit
+import builtins
 import contextlib
 import gc
 import importlib.util
@@ -12,11 +13,11 @@ import sys
 from importlib.machinery import PathFinder, SourceFileLoader
 from pathlib import Path
 from types import ModuleType
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from jitkit import _native
 from jitkit.memprof import _program, _workers
-from jitkit.memprof._profile import has_blocks
+from jitkit.memprof._profile_decorator import profile
 from jitkit.memprof._profiler import BACKENDS, Profiler
 from jitkit.memprof._scope import Scope
 
@@ -59,14 +60,14 @@ def main() -> None:
 
     whole = not _marks_functions(found.source)
     profiler._cover(Scope(whole, found.file, found.package, program_folder=folder))
-    _program.take_part(profiler)
+    _program.take_part(profiler, profile)
     _workers.invite_all(profiler._session.workers)
     module = sys.modules["__main__"] = ModuleType("__main__")
+    vars(module).update(__builtins__=builtins, __cached__=None)
     sys.argv = ["-m" if options.module else name, *arguments[1:]]
     # At exit, the program's threads have ended and its traceback has been printed.
     atexit.register(_report, profiler, output, os.getpid())
-    report = profiler._precision, not has_blocks(sys.__stdout__)
-    _program.keep_saving(profiler._session.recorder, output, report)
+    _program.keep_saving(profiler._session.recorder, output, profiler._precision)
     _native.memprof_fill_reserve()
     try:
         try:
@@ -81,11 +82,8 @@ def main() -> None:
                 exec(code, vars(module))
         finally:
             _native.memprof_spend_reserve()
-    except Exception as error:
-        # As Python would print it, with none of our frames.
-        error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
-        sys.excepthook(type(error), error, error.__traceback__)
-        sys.exit(1)
+    except (Exception, KeyboardInterrupt) as error:
+        _fail(error)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -130,13 +128,32 @@ def _check_output(output: Path, script: str | None) -> None:
 
 
 def _marks_functions(source: bytes) -> bool:
-    """Whether `@profile` stands anywhere in it. If it does not parse, running it will say so."""
+    """Whether our `@profile` is in it. If it does not parse, running it will say so."""
     with contextlib.suppress(SyntaxError, ValueError):
-        nodes = ast.walk(ast.parse(source))
+        nodes = list(ast.walk(ast.parse(source)))
+        is_anothers = any(
+            (it.asname or it.name) == "profile" and not (node.module or "").startswith("jitkit")
+            for node in nodes
+            if isinstance(node, ast.ImportFrom)
+            for it in node.names
+        )
         decorators = (it for node in nodes for it in getattr(node, "decorator_list", ()))
-        names = (ast.unparse(it.func if isinstance(it, ast.Call) else it) for it in decorators)
-        return any(name.rpartition(".")[2] == "profile" for name in names)
+        names = {ast.unparse(it.func if isinstance(it, ast.Call) else it) for it in decorators}
+        is_bare = "profile" in names and not is_anothers
+        return is_bare or any(name.endswith("memprof.profile") for name in names)
     return False
+
+
+def _fail(error: BaseException) -> NoReturn:
+    """As Python would, with none of our frames in the traceback."""
+    error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
+    last = type(error), error, error.__traceback__
+    sys.last_type, sys.last_value, sys.last_traceback = last
+    sys.excepthook(*last)
+    if isinstance(error, KeyboardInterrupt):
+        sys.excepthook = lambda *_: None
+        raise error  # Python then ends by the signal.
+    sys.exit(1)
 
 
 def _report(profiler: Profiler, output: Path | None, process: int) -> None:
@@ -145,10 +162,8 @@ def _report(profiler: Profiler, output: Path | None, process: int) -> None:
     gc.collect()  # Garbage is not retained.
     if profiler._session.depth:
         profiler.stop()
-    _native.memprof_stop_saving()
-    profile = profiler._profile()
-    try:
-        if output:
-            profile.dump(output)
-    finally:
-        profile.show(sys.__stdout__, profiler._precision)
+    with contextlib.suppress(Exception):  # The program may have closed or replaced it.
+        sys.stdout.flush()
+    # `@profile` may have raised the precision.
+    _program.keep_saving(profiler._session.recorder, output, profiler._precision)
+    _native.memprof_save_for_the_last_time()

@@ -4,6 +4,7 @@ import contextlib
 import sys
 from collections.abc import Iterable
 from types import CodeType
+from weakref import WeakValueDictionary
 
 from jitkit import _native
 
@@ -32,7 +33,7 @@ class Events:
 
     def __init__(self) -> None:
         self._tool: int | None = None
-        self._watched: dict[int, CodeType] = {}
+        self._watched = WeakValueDictionary[int, CodeType]()
 
     def start(self) -> None:
         if self._tool is not None:
@@ -70,5 +71,6 @@ class Events:
                 for event in _OF_EACH_CODE | _OF_ALL_CODE:
                     sys.monitoring.register_callback(tool, event, None)
             sys.monitoring.free_tool_id(tool)
-        self._tool, self._watched = None, {}
+        self._tool = None
+        self._watched.clear()
         return [] if is_ours else [_TAKEN]

@@ -128,9 +128,12 @@ class Profiler:
         self._session.stop()
 
     def __enter__(self) -> Self:
+        caller = _code.caller() if self._tables.takes_blocks else None
+        if caller:
+            self._tables.prepare_block(caller)
         self._session.start()
-        if self._tables.takes_blocks:
-            self._tables.open_block(_code.caller())
+        if caller:
+            self._tables.open_block(caller)
         return self
 
     def __exit__(self, *exception: object) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _signal  # type: ignore[import-not-found]
 import builtins
 import functools
 import os
@@ -9,9 +10,10 @@ import sys
 import warnings
 from collections.abc import Callable
 from importlib.machinery import PathFinder
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING
 
 from jitkit import _native
+from jitkit.memprof._profile import has_blocks
 
 if TYPE_CHECKING:
     from jitkit.memprof._profiler import Profiler
@@ -20,10 +22,8 @@ if TYPE_CHECKING:
 profiler: Profiler | None = None
 
 
-def take_part(whole: Profiler) -> None:
+def take_part(whole: Profiler, profile: Callable[..., object]) -> None:
     global profiler
-    from jitkit.memprof._profile_decorator import profile
-
     profiler = whole
     vars(builtins)["profile"] = profile
 
@@ -42,24 +42,43 @@ def forget_modules_that_are_in(folder: str) -> None:
 def keep_saving(
     recorder: _native.MemoryRecorder,
     path: os.PathLike[str] | str | None,
-    report: tuple[int, bool] | None = None,
+    precision: int | None = None,
 ) -> None:
-    """Keep `path` up to date, however the process ends."""
-    recorder.keep_saving(path, report)
+    """Keep `path` up to date to the very end. With `precision`, also print a report then."""
+    is_ascii = precision is not None and not _has_blocks()
+    recorder.keep_saving(path, None if precision is None else (precision, is_ascii))
     _prepare_for_saving()
 
 
 @functools.cache
+def _has_blocks() -> bool:
+    return has_blocks(sys.__stdout__)
+
+
+@functools.cache
 def _prepare_for_saving() -> None:
-    os._exit = _saving_first(os._exit)
+    for name in ("_exit", "execv", "execve"):
+        setattr(os, name, _saving_first(getattr(os, name)))
+    # What `signal.signal` calls, however it was imported.
+    vars(_signal)["signal"] = _catching_again(_signal.signal)
     # The thread that saves is ready for a fork, and the program did not start it.
     warnings.filterwarnings("ignore", r"This process .* is multi-threaded", DeprecationWarning)
 
 
-def _saving_first(leave: Callable[[int], NoReturn]) -> Callable[..., NoReturn]:
+def _saving_first(leave: Callable[..., object]) -> Callable[..., object]:
     @functools.wraps(leave)
-    def _exit(status: int) -> NoReturn:
+    def save_and_leave(*args: object, **kwargs: object) -> object:
         _native.memprof_save_for_the_last_time()
-        leave(status)
+        return leave(*args, **kwargs)
 
-    return _exit
+    return save_and_leave
+
+
+def _catching_again(set_handler: Callable[..., object]) -> Callable[..., object]:
+    @functools.wraps(set_handler)
+    def set_and_catch(*args: object) -> object:
+        previous = set_handler(*args)
+        _native.memprof_catch_termination()
+        return previous
+
+    return set_and_catch

@@ -5,9 +5,14 @@ import linecache
 import os
 import sys
 from collections.abc import Sequence
+from types import CodeType
 from typing import NamedTuple
 
 import jitkit
+from jitkit.memprof._code import nested_in
+
+#: The file of a function that cloudpickle has sent whole, as it does for joblib.
+PICKLED = "<dynamic-code>"
 
 _OF_OTHERS = tuple(
     os.path.join(os.path.realpath(os.path.dirname(file)), "")
@@ -36,6 +41,21 @@ class Scope(NamedTuple):
             or _is_own(file)
         )
 
+    def original_of(self, code: CodeType) -> CodeType:
+        """`code`, with its file's name if it has lost that on its way to a worker."""
+        if code.co_filename == PICKLED:
+            in_main = _functions_in(self.main) if self.project and self.main else []
+            for file, line, name in [*self.functions, *in_main]:
+                if (line, name) == (code.co_firstlineno, code.co_qualname):
+                    return code.replace(co_filename=str(file))
+        return code
+
+
+@functools.cache
+def _functions_in(file: str) -> list[tuple[str, int, str]]:
+    module = compile("".join(linecache.getlines(file)), file, "exec", dont_inherit=True)
+    return [(file, it.co_firstlineno, it.co_qualname) for it in nested_in(module)]
+
 
 def _is_own(file: str) -> bool:
     """Whether it is a notebook's cell, or a file that is neither Python's nor installed."""
@@ -43,7 +63,8 @@ def _is_own(file: str) -> bool:
         return file.startswith("<ipython-input")
     path = os.path.realpath(file)
     return (
-        (file in linecache.cache or os.path.isfile(path))
+        file.endswith((".py", ".pyw"))  # A template engine names its templates.
+        and (file in linecache.cache or os.path.isfile(path))
         and not path.startswith(_OF_OTHERS)
         and os.path.dirname(file) != os.path.dirname(sys.executable)
         and {"site-packages", "dist-packages"}.isdisjoint(

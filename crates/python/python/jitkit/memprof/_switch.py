@@ -5,12 +5,14 @@ which stops its profiler. So a call only says what is wanted, and `_settle` make
 that can each be repeated.
 """
 
+import functools
 import os
 import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterable
 from types import CodeType
+from weakref import WeakValueDictionary, ref
 
 from jitkit import _native
 from jitkit.memprof._counting import Counting
@@ -29,6 +31,7 @@ _events = Events()
 _counting = Counting()
 _greenlets = Greenlets()
 _discovering: list["Session"] = []
+_lifetimes: dict[int, ref[CodeType]] = {}
 _is_settling = False
 
 
@@ -38,18 +41,15 @@ class Session:
     def __init__(self, recorder: _native.MemoryRecorder, *, counts_allocations: bool) -> None:
         self.recorder = recorder
         self.counts_allocations = counts_allocations
-        # The recorder knows code by its address, so it is kept alive here.
-        self.codes: dict[int, CodeType] = {}
+        self.codes = WeakValueDictionary[int, CodeType]()
         self.depth = 0
         self.workers = Workers(recorder) if counts_allocations else None
         #: Hears of code before it first runs, and says whether to hear of more from its file.
         self.discover: Callable[[CodeType], bool] | None = None
-        # These too are known by their addresses.
-        self.discovered: list[CodeType] = []
 
     def watch(self, codes: Iterable[CodeType]) -> None:
         with _lock:
-            new = {id(code): code for code in codes}
+            new = {_address(code): code for code in codes}
             self.codes.update(new)
             if self.depth:
                 _events.watch(new.values())
@@ -79,6 +79,19 @@ class Session:
                 raise
         for problem in problems:
             warnings.warn(problem, RuntimeWarning, stacklevel=3)
+
+
+def _address(code: CodeType) -> int:
+    """What the native half knows `code` by, until it is freed. Keeping it alive would be a leak."""
+    address = id(code)
+    if address not in _lifetimes:
+        _lifetimes[address] = ref(code, functools.partial(_forget, address))
+    return address
+
+
+def _forget(address: int, _: object) -> None:
+    del _lifetimes[address]
+    _native.memprof_forget_code(address)
 
 
 def _settle() -> list[str]:
@@ -125,8 +138,8 @@ def _apply(wanted: list[Session]) -> list[str]:
 def _discover_for(sessions: list[Session]) -> None:
     def ask(code: CodeType) -> bool:
         interested = [it for it in sessions if it.discover and it.discover(code)]
-        for session in interested:
-            session.discovered.append(code)
+        if interested:
+            _address(code)
         return bool(interested)
 
     if sessions != _discovering:

@@ -4,10 +4,11 @@ import linecache
 from collections import Counter
 from collections.abc import Sequence
 from types import CodeType, FrameType
+from weakref import WeakValueDictionary
 
 from jitkit._text import readable
 from jitkit.memprof import _code
-from jitkit.memprof._scope import Scope
+from jitkit.memprof._scope import PICKLED, Scope
 from jitkit.memprof._switch import Session
 
 MAX_LINE = 2**32 - 1
@@ -18,63 +19,69 @@ class Tables:
         self._session = session
         self._namesakes: dict[tuple[str, str, int], list[CodeType]] = {}
         #: The code that has a table for good, by id.
-        self._assigned: set[int] = set()
+        self._assigned = WeakValueDictionary[int, CodeType]()
         self._files: dict[str, int] = {}
-        #: By the id of the code and the line: the table, and the code that is nested in the block.
+        #: By the id of the code and the line: the table, and the code that the block holds.
         self._blocks: dict[tuple[int, int], tuple[int, list[CodeType]]] = {}
         self._open_blocks = Counter[int]()
         self.takes_blocks = True
 
     def add_function(
-        self, code: CodeType, lines: Sequence[object] | None = None, start: int | None = None
+        self,
+        code: CodeType,
+        lines: Sequence[object] | None = None,
+        start: int | None = None,
+        original: CodeType | None = None,
     ) -> None:
         self._give_up_blocks()
         if id(code) in self._assigned:
             return
+        shown = original or code
         first = code.co_firstlineno if start is None else start
         if lines is None:
             last = None if start is None else _code.last_line(code)
-            source = _code.source(code, first)
+            source = _code.source(shown, first)
         else:
             last = min(first + len(lines) - 1, MAX_LINE) if lines else None
             source = [line if isinstance(line, str) else "" for line in lines]
-        self._assign(code, self._table(self._name(code, first), code, first, source, last))
+        self._assign(code, self._table(self._name(shown, first), shown, first, source, last))
         if self._session.workers:
-            self._session.workers.add_function(_place(code))
+            self._session.workers.add_function(_place(shown))
 
     def discover(self, scope: Scope, code: CodeType) -> bool:
         """Measure `code` if it is in the scope. Returns whether more from its file could be."""
-        file = code.co_filename
+        original = scope.original_of(code)
+        file = original.co_filename
         if scope.covers(file):
             if file not in self._files:
                 linecache.checkcache(file)
                 source, abridged = linecache.getlines(file), file != scope.main
-                self._files[file] = self._table("<module>", code, 1, source, abridged=abridged)
+                self._files[file] = self._table("<module>", original, 1, source, abridged=abridged)
             if id(code) not in self._assigned:
                 self._assign(code, self._files[file])
             return True
-        if list(_place(code)) in scope.functions:
-            self.add_function(code)
-        return any(place[0] == file for place in scope.functions)
+        if list(_place(original)) in scope.functions:
+            self.add_function(code, original=original)
+        return file == PICKLED or any(place[0] == file for place in scope.functions)
 
-    def open_block(self, frame: FrameType) -> None:
-        """Measure the `with` statement that `frame` is at."""
+    def prepare_block(self, frame: FrameType) -> None:
+        """Make a table for the `with` statement that `frame` is at, before anything is counted."""
         code, line = frame.f_code, frame.f_lineno
-        self._open_blocks[id(code)] += 1
-        if self._open_blocks[id(code)] > 1:
-            return
         if (id(code), line) not in self._blocks:
             first, last = _code.block_at(code, line)
             source = _code.source(code, first)[: last - first + 1]
             nested = [it for it in _code.nested_in(code) if first <= it.co_firstlineno <= last]
-            self._blocks[id(code), line] = (
-                self._table(code.co_qualname, code, first, source),
-                nested,
-            )
-        table, nested = self._blocks[id(code), line]
-        self._session.recorder.assign([code, *nested], table)
-        self._session.watch([code, *nested])
-        self._session.recorder.begin(code, line)
+            table = self._table(code.co_qualname, code, first, source)
+            self._blocks[id(code), line] = table, [code, *nested]
+
+    def open_block(self, frame: FrameType) -> None:
+        code, line = frame.f_code, frame.f_lineno
+        self._open_blocks[id(code)] += 1
+        if self._open_blocks[id(code)] == 1:
+            table, codes = self._blocks[id(code), line]
+            self._session.recorder.assign(codes, table)
+            self._session.watch(codes)
+            self._session.recorder.begin(code, line)
 
     def close_block(self, frame: FrameType) -> None:
         if self._open_blocks[id(frame.f_code)]:
@@ -105,7 +112,7 @@ class Tables:
         codes = [code, *_code.nested_in(code)]
         self._session.recorder.assign(codes, table)
         self._session.watch(codes)
-        self._assigned.update(map(id, codes))
+        self._assigned.update({id(it): it for it in codes})
 
     def _name(self, code: CodeType, line: int) -> str:
         """Two lambdas on one line, or two functions from `exec`, must not be taken for one."""

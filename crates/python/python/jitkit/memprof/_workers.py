@@ -100,6 +100,7 @@ def _redeem(folders: list[str]) -> Ticket:
 
 def join(folder: str) -> None:
     """Work for the profiler that has this folder, unless it has ended."""
+    from jitkit.memprof._profile_decorator import profile
     from jitkit.memprof._profiler import Profiler
 
     if folder in _joined:
@@ -111,7 +112,7 @@ def join(folder: str) -> None:
     profiler = _joined[folder] = Profiler()
     profiler._cover(scope)
     if scope.program_folder:
-        _program.take_part(profiler)
+        _program.take_part(profiler, profile)
         _program.forget_modules_that_are_in(scope.program_folder)
     if workers := profiler._session.workers:
         workers.become_one(folder)

@@ -8,6 +8,7 @@ use pyo3::Python;
 
 use crate::exclusive::Exclusive;
 use crate::lock;
+use crate::memprof::renewable::Renewable;
 
 /// Has what is not the program's, and what is from before the start.
 pub(in crate::memprof) const NOBODY: Owner = Owner::wrapping(0);
@@ -16,12 +17,19 @@ pub(in crate::memprof) const OTHER_THREADS: Owner = Owner::wrapping(2);
 /// The owners from here on stand for lines.
 pub(in crate::memprof) const FIRST_LINE: u32 = 3;
 
-pub(in crate::memprof) static LEVEL: Level = Level::new();
-static ATTACHED: Exclusive<Book> = Exclusive::new(Book::new(Ledger::roomy(&LEVEL)));
-static SHARED: [Shard; 16] = [const { Shard(Mutex::new(Book::new(Ledger::new(&LEVEL)))) }; 16];
+pub(in crate::memprof) static LEVEL: Renewable<Level> = Renewable::new(Level::new());
+static ATTACHED: Exclusive<Book> = Exclusive::new(Book::new(Ledger::roomy(LEVEL.get())));
+static SHARED: Renewable<[Shard; SHARDS]> = Renewable::new([const { Shard::new() }; SHARDS]);
+const SHARDS: usize = 16;
 
 #[repr(align(128))]
 struct Shard(Mutex<Book>);
+
+impl Shard {
+    const fn new() -> Self {
+        Self(Mutex::new(Book::new(Ledger::new(LEVEL.get()))))
+    }
+}
 
 pub(super) struct Book {
     pub(super) ledger: Ledger,
@@ -65,7 +73,7 @@ impl Books<'_> {
             Self::Attached(py) => ATTACHED.with(py, action),
             // glibc gives each thread heaps of 64 MiB, so threads seldom share a lock.
             Self::Shared => super::native::keeping_errno(|| {
-                action(&mut lock(&SHARED[(address >> 26) % SHARED.len()].0))
+                action(&mut lock(&SHARED[(address >> 26) % SHARDS].0))
             }),
         }
     }
@@ -129,7 +137,15 @@ fn for_each(py: Option<Python<'_>>, mut action: impl FnMut(&mut Book)) {
     SHARED.iter().for_each(|shard| action(&mut lock(&shard.0)));
 }
 
+/// # Safety
+///
+/// As for [`Renewable::renew`].
 #[cfg(unix)]
-pub(super) fn hold() -> impl Sized {
-    SHARED.each_ref().map(|shard| lock(&shard.0))
+#[expect(unsafe_code, reason = "see there")]
+pub(super) unsafe fn renew() {
+    // SAFETY: As promised.
+    unsafe {
+        LEVEL.renew(Level::new());
+        SHARED.renew([const { Shard::new() }; SHARDS]);
+    }
 }

@@ -42,6 +42,11 @@ impl Meter {
         meter
     }
 
+    #[cfg(native_hooks)]
+    pub(super) fn is_taken(&self) -> bool {
+        self.is_taken.load(Relaxed)
+    }
+
     pub(super) fn give_up(&self) {
         self.reset(false);
         self.is_taken.store(false, Release);

@@ -60,8 +60,17 @@ pub(super) fn forget(py: Python<'_>) {
     });
 }
 
-/// Every lock that an allocator takes, in the order that it takes them.
+/// Replaces all that allocators lock.
+///
+/// # Safety
+///
+/// As for [`Renewable::renew`](super::renewable::Renewable::renew).
 #[cfg(unix)]
-pub(super) fn hold() -> impl Sized {
-    (native::hold(), books::hold())
+#[expect(unsafe_code, reason = "see there")]
+pub(super) unsafe fn renew() {
+    // SAFETY: As promised.
+    unsafe {
+        native::renew();
+        books::renew();
+    }
 }

@@ -1,11 +1,14 @@
 //! The size of a small object from before the start, which the header of its pool states.
 //!
-//! That layout is no promise, and pymalloc may not be in use at all, so it is tried out first.
+//! The allocator of arenas is hooked to learn when a pool is gone. It also supplies the interpreter's
+//! stack, which so counts as blocks, and not as mappings that must be watched.
+//!
+//! The header's layout is no promise, and pymalloc may not be in use at all, so it is tried out first.
 
 #![expect(unsafe_code, reason = "it reads the allocator's own memory")]
 
 use std::ffi::c_void;
-use std::ptr::{fn_addr_eq, with_exposed_provenance};
+use std::ptr::{fn_addr_eq, with_exposed_provenance, with_exposed_provenance_mut};
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -13,6 +16,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use pyo3::ffi::{self, PyObjectArenaAllocator};
 use pyo3::prelude::*;
 
+use super::books::Books;
 use super::thread::{Measure, Thread};
 
 const POOL: usize = 16 << 10;
@@ -20,9 +24,10 @@ const POOL: usize = 16 << 10;
 const SIZE_CLASS: usize = 36;
 const SIZE_STEP: usize = 16;
 
+type Allocate = extern "C" fn(*mut c_void, usize) -> *mut c_void;
 type Free = extern "C" fn(*mut c_void, *mut c_void, usize);
 
-static FREE_ARENA: OnceLock<Free> = OnceLock::new();
+static ORIGINAL: OnceLock<(Allocate, Free)> = OnceLock::new();
 static CAN_READ: AtomicBool = AtomicBool::new(false);
 
 /// Whether a block of Python's may be in a pool. Those of the raw allocator never are.
@@ -51,10 +56,17 @@ unsafe fn stated_size(address: usize) -> usize {
 /// Python's three allocators must be hooked already.
 pub(super) fn start(py: Python<'_>) {
     let current = arenas(py);
-    let Some(free) = current.free else { return };
+    let Some(functions @ (_, free)) = current.alloc.zip(current.free) else { return };
     // Whatever replaced it since might call ours.
-    if !cfg!(Py_GIL_DISABLED) && fn_addr_eq(free, *FREE_ARENA.get_or_init(|| free)) {
-        set_arenas(py, PyObjectArenaAllocator { free: Some(free_arena), ..current });
+    if fn_addr_eq(free, ORIGINAL.get_or_init(|| functions).1) {
+        set_arenas(
+            py,
+            PyObjectArenaAllocator {
+                alloc: Some(allocate_arena),
+                free: Some(free_arena),
+                ..current
+            },
+        );
         CAN_READ.store([48, 240, 496].into_iter().all(|size| is_stated(py, size)), Relaxed);
     }
 }
@@ -63,14 +75,18 @@ pub(super) fn stop(py: Python<'_>) {
     CAN_READ.store(false, Relaxed);
     let current = arenas(py);
     if current.free.is_some_and(|free| fn_addr_eq(free, free_arena as Free)) {
-        set_arenas(py, PyObjectArenaAllocator { free: FREE_ARENA.get().copied(), ..current });
+        let (alloc, free) = ORIGINAL.get().copied().unzip();
+        set_arenas(py, PyObjectArenaAllocator { alloc, free, ..current });
     }
 }
 
 fn is_stated(py: Python<'_>, size: usize) -> bool {
     // The variable's other values put objects where there may be nothing to read.
     let chosen = std::env::var_os("PYTHONMALLOC").unwrap_or_default();
-    if !["", "default", "pymalloc"].iter().any(|it| chosen == *it) || !has_pymalloc(py) {
+    if !["", "default", "pymalloc"].iter().any(|it| chosen == *it)
+        || cfg!(Py_GIL_DISABLED)
+        || !has_pymalloc(py)
+    {
         return false;
     }
     // SAFETY: The thread is attached, and the block is in an arena.
@@ -90,8 +106,13 @@ fn has_pymalloc(py: Python<'_>) -> bool {
 }
 
 extern "C" fn free_arena(context: *mut c_void, arena: *mut c_void, size: usize) {
-    Thread::with(|thread| thread.tell_size(|| None));
-    FREE_ARENA.get().inspect(|free| free(context, arena, size));
+    let free = || _ = ORIGINAL.get().inspect(|(_, free)| free(context, arena, size));
+    Thread::with(|thread| thread.call(Books::Shared).release(arena.addr(), |_| None, free));
+}
+
+extern "C" fn allocate_arena(context: *mut c_void, size: usize) -> *mut c_void {
+    let allocate = || ORIGINAL.get().map_or(0, |(it, _)| it(context, size).expose_provenance());
+    with_exposed_provenance_mut(Thread::with(|it| it.call(Books::Shared).allocate(size, allocate)))
 }
 
 fn arenas(_: Python<'_>) -> PyObjectArenaAllocator {

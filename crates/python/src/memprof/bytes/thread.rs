@@ -269,7 +269,7 @@ impl Call<'_> {
             let (freed, allocated) = (old_size.saturating_sub(size), size.saturating_sub(old_size));
             books.at(address, |book| {
                 let inherited = if known.is_some() { inherited } else { old_size };
-                book.ledger.shift(if known.is_some() { 0 } else { -(old_size as i64) });
+
                 book.ledger.adopt(address, Block { size, owner }, inherited);
                 book.count(owner, freed, allocated);
             });
@@ -290,10 +290,7 @@ impl Call<'_> {
     #[inline(never)]
     fn release_unknown(self, address: usize, measure: impl Measure, release: impl FnOnce()) -> u64 {
         let ((), size) = self.sizing(address, measure, release);
-        self.books.at(address, |book| {
-            book.ledger.shift(-(size as i64));
-            book.count(self.payer.owner(), size, 0);
-        });
+        self.books.at(address, |book| book.count(self.payer.owner(), size, 0));
         size
     }
 

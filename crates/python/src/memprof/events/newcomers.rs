@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
+use jitkit_memprof::CodeId;
 use pyo3::exceptions::PyException;
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -11,6 +12,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::exclusive::Exclusive;
 use crate::memprof::bytes::thread::Thread;
+use crate::memprof::running;
 
 /// A program can make up file names without end.
 const MAX_FOREIGN_FILES: usize = 10_000;
@@ -26,7 +28,7 @@ struct Discovery {
     ask: Callback,
     /// The names of the files that hold nothing to measure, by their addresses.
     foreign_files: FxHashMap<usize, Py<PyAny>>,
-    /// The code from other files that it has asked about, which Python keeps alive.
+    /// The code from other files that it has asked about.
     known: FxHashSet<usize>,
 }
 
@@ -51,6 +53,13 @@ pub(crate) fn memprof_greet_threads(py: Python<'_>, greet: Option<Py<PyAny>>) ->
     drop(GREET.with(py, |it| std::mem::replace(it, greet.map(Arc::new))));
     GREETING.fetch_add(1, Relaxed);
     Thread::with(|thread| self::greet(py, thread))
+}
+
+/// The code at `address` is about to be freed.
+#[pyfunction]
+pub(crate) fn memprof_forget_code(py: Python<'_>, address: usize) {
+    DISCOVERY.with(py, |it| it.known.remove(&address));
+    running::with(Some(py), |all| all.forget_code(CodeId(address as u64)));
 }
 
 /// `code` is about to run. An error is one that the program must see, such as Ctrl-C.

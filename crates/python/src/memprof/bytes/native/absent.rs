@@ -11,7 +11,10 @@ pub(super) fn stop() {}
 pub(super) fn forget() {}
 
 #[cfg(unix)]
-pub(super) fn hold() {}
+pub(in crate::memprof) fn hold() -> impl Sized {}
+
+#[cfg(unix)]
+pub(super) fn renew() {}
 
 pub(super) fn keeping_errno<R>(action: impl FnOnce() -> R) -> R {
     action()

@@ -16,9 +16,11 @@ use super::{is_on, pages};
 use crate::lock;
 use crate::memprof::bytes::books::{self, Books};
 use crate::memprof::bytes::thread::Thread;
+use crate::memprof::renewable::Renewable;
 
 /// By domain and address.
-static DECLARED: Mutex<BTreeMap<(c_uint, usize), Block>> = Mutex::new(BTreeMap::new());
+static DECLARED: Renewable<Mutex<BTreeMap<(c_uint, usize), Block>>> =
+    Renewable::new(Mutex::new(BTreeMap::new()));
 static HAS_ANY: AtomicBool = AtomicBool::new(false);
 
 unsafe extern "C" {
@@ -35,8 +37,12 @@ pub(super) fn hooks(find: Find) -> Vec<(&'static CStr, Hook)> {
     all.into_iter().filter_map(hook).collect()
 }
 
-pub(super) fn hold() -> impl Sized {
-    lock(&DECLARED)
+/// # Safety
+///
+/// As for [`Renewable::renew`].
+pub(super) unsafe fn renew() {
+    // SAFETY: As promised.
+    unsafe { DECLARED.renew(Mutex::default()) };
 }
 
 pub(super) fn forget() {

@@ -49,8 +49,20 @@ pub(super) fn forget() {
     declared::forget();
 }
 
-pub(super) fn hold() -> impl Sized {
-    (slots::hold(), declared::hold(), pages::hold())
+/// Keeps other threads from hooking libraries, and so out of the loader's list.
+pub(in crate::memprof) fn hold() -> impl Sized {
+    slots::hold()
+}
+
+/// # Safety
+///
+/// The process has just been forked.
+pub(super) unsafe fn renew() {
+    // SAFETY: As promised.
+    unsafe {
+        pages::renew();
+        declared::renew();
+    }
 }
 
 /// A lock may set `errno`, which the program is about to read.

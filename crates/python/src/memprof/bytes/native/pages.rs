@@ -20,15 +20,13 @@ use crate::memprof::bytes::books::{Books, NOBODY};
 use crate::memprof::bytes::meter::{Meter, Payer};
 use crate::memprof::bytes::thread::Thread;
 use crate::memprof::clock::{self, Pace};
+use crate::memprof::renewable::Renewable;
 
-/// A mapping of up to this many bytes counts whole and at once. The interpreter makes such ones for
-/// its stack, which are not worth a look at the clock on every line.
-const SMALL: usize = 64 << 10;
 const CHUNK: usize = 64;
 /// The kernel is asked about this many pages at a time.
 const WINDOW: usize = 4096;
 
-static SPACE: Mutex<Space> = Mutex::new(Space::new());
+static SPACE: Renewable<Mutex<Space>> = Renewable::new(Mutex::new(Space::new()));
 static ANY_IS_WATCHED: AtomicBool = AtomicBool::new(false);
 static LATEST_METER: AtomicPtr<Meter> = AtomicPtr::new(null_mut());
 static PACE: Pace = Pace::new();
@@ -77,6 +75,14 @@ pub(super) fn hold() -> MutexGuard<'static, Space> {
     lock(&SPACE)
 }
 
+/// # Safety
+///
+/// As for [`Renewable::renew`].
+pub(super) unsafe fn renew() {
+    // SAFETY: As promised.
+    unsafe { SPACE.renew(Mutex::new(Space::new())) };
+}
+
 pub(super) fn forget() {
     *hold() = Space::new();
     ANY_IS_WATCHED.store(false, Relaxed);
@@ -111,14 +117,10 @@ impl Space {
     pub(super) fn map(&mut self, thread: &Thread, pages: Pages, kind: Kind) {
         // What was here has been replaced, or was unmapped unseen.
         self.unmap(thread, pages.clone());
-        let (maker, is_small) = (payer_of(thread), pages.len() * size() <= SMALL);
-        let is_watched = kind == Kind::Reserved || kind == Kind::Open && !is_small;
+        let maker = payer_of(thread);
+        let is_watched = kind != Kind::File;
         self.mappings.insert(pages.start, Mapping { end: pages.end, kind, maker, is_watched });
-        if is_watched {
-            ANY_IS_WATCHED.store(true, Relaxed);
-        } else if kind == Kind::Open {
-            self.count(pages, maker);
-        }
+        ANY_IS_WATCHED.fetch_or(is_watched, Relaxed);
     }
 
     pub(super) fn unmap(&mut self, thread: &Thread, pages: Pages) {
@@ -207,7 +209,8 @@ impl Space {
 
     /// Charges for those of `pages` that have no owner yet.
     fn count(&mut self, pages: impl Iterator<Item = usize>, maker: Option<Payer>) {
-        let payer = maker.unwrap_or_else(workers_payer);
+        let has_ended = |maker: &Payer| matches!(maker, Payer::Other(meter) if !meter.is_taken());
+        let payer = maker.filter(|it| !has_ended(it)).unwrap_or_else(workers_payer);
         let (owner, mut pages, mut new) = (payer.owner(), pages.peekable(), 0);
         while let Some(&first) = pages.peek() {
             let chunk = self.chunk_of(first);
@@ -275,7 +278,7 @@ fn credit(thread: &Thread, gone: &[(usize, Owner)]) {
     }
     let (payer, page) = (payer_of(thread).unwrap_or_else(workers_payer), size());
     Books::Shared.at(0, |book| {
-        for run in gone.chunk_by(|a, b| a.1 == b.1) {
+        for run in gone.chunk_by(|a, b| a.1 == b.1).filter(|run| run[0].1 != NOBODY) {
             book.ledger.hold(run[0].1, -((run.len() * page) as i64));
         }
         book.count(payer.owner(), (gone.len() * page) as u64, 0);

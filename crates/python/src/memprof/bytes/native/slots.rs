@@ -4,7 +4,7 @@ use std::ffi::{CStr, CString, c_void};
 use std::ptr::with_exposed_provenance_mut;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Release};
-use std::sync::{Mutex, OnceLock, TryLockError};
+use std::sync::{Mutex, Once, OnceLock, TryLockError};
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -79,7 +79,8 @@ fn definition(name: &CStr) -> Option<usize> {
 }
 
 pub(super) fn install() {
-    by_name();
+    static BYPASSED: Once = Once::new();
+    BYPASSED.call_once(bypass_stubs);
     lock(&PLANS).install();
 }
 
@@ -146,24 +147,41 @@ impl Plans {
     }
 }
 
-fn plan(object: &Object<'_>) -> Vec<Slot> {
+/// In a program that is not position-independent, a function's address is a stub that jumps through
+/// the program's slot. We and the loader must not reach a hook that way: a hook begins by reading a
+/// thread's locals, which the loader may have to allocate.
+fn bypass_stubs() {
+    // SAFETY: Any name may be looked up.
+    let stub = |name: &CStr| unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) }.addr();
+    let stubs = by_name().iter().map(|&(name, hook)| (stub(name), hook));
+    let stubs: Vec<_> = stubs.filter(|(stub, hook)| *stub != hook.real).collect();
+    objects::for_each(|object| {
+        if stubs.is_empty() || !is_never_hooked(object) {
+            return;
+        }
+        let slots = object.sealed_pages().step_by(8).filter_map(|address| {
+            let now = object.is_data(address).then(|| word(object, address).load(Acquire))?;
+            Some(Slot { address, hook: stubs.iter().find(|it| it.0 == now)?.1, is_lazy: false })
+        });
+        fill(object, &slots.collect::<Vec<_>>(), |slot, _| Some(slot.hook.real));
+    });
+}
+
+/// Whether it is the loader, or our own library.
+fn is_never_hooked(object: &Object<'_>) -> bool {
     // SAFETY: It takes any key.
     let loader = unsafe { libc::getauxval(libc::AT_BASE) } as usize;
-    // The loader allocates a thread's locals, which every hook begins by reading.
-    if loader != 0 && object.base() == loader {
+    (loader != 0 && object.base() == loader) || object.contains((&raw const PLANS).addr())
+}
+
+fn plan(object: &Object<'_>) -> Vec<Slot> {
+    if is_never_hooked(object) {
         return Vec::new();
     }
     let hooks = by_name();
     let hook_of = |name| hooks.iter().find(|it| it.0 == name).map(|it| it.1);
     let imports = || object.imports().filter(|it| object.is_data(it.slot) && it.slot % 8 == 0);
     let imports: Vec<_> = imports().filter_map(|it| Some((hook_of(it.name)?, it))).collect();
-    if object.contains((&raw const PLANS).addr()) {
-        // Our own calls must not go through the program's stubs, and so into our hooks.
-        let slots =
-            imports.iter().map(|(hook, it)| Slot { address: it.slot, hook: *hook, is_lazy: false });
-        fill(object, &slots.collect::<Vec<_>>(), |slot, _| Some(slot.hook.real));
-        return Vec::new();
-    }
     // An allocator maps memory, and gives pages back.
     let uses = |name: &[u8]| imports.iter().any(|(_, it)| it.name.to_bytes().starts_with(name));
     let mut slots =
