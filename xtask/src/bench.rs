@@ -5,22 +5,17 @@ mod page;
 mod programs;
 mod targets;
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use clap::builder::PossibleValuesParser;
 
-use self::targets::{Benchmark, Row};
+use self::targets::{Baseline, Benchmark, Row, Values};
+use crate::generated::Generated;
 use crate::workspace::Workspace;
 
 const BASELINE: &str = "benches/baseline.json";
-
-/// The value of each row, by its label.
-type Values = BTreeMap<String, f64>;
-/// The values of each benchmark, by its name.
-type Baseline = BTreeMap<String, Values>;
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
@@ -68,7 +63,7 @@ pub(crate) fn run(workspace: &Workspace, options: &Options) -> Result<ExitCode> 
         // After each, so that an interrupted run keeps what it has measured.
         if options.save {
             workspace.sh.write_file(path, serde_json::to_string_pretty(&baseline)? + "\n")?;
-            for (path, text) in generated(workspace)? {
+            for Generated { path, text } in generated(workspace)? {
                 workspace.sh.write_file(path, text)?;
             }
         }
@@ -77,11 +72,12 @@ pub(crate) fn run(workspace: &Workspace, options: &Options) -> Result<ExitCode> 
     Ok(if is_fine { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-/// The files that follow from the project's baseline, each with its text.
-pub(crate) fn generated(workspace: &Workspace) -> Result<[(&'static str, String); 2]> {
+/// The files that follow from the project's baseline.
+pub(crate) fn generated(workspace: &Workspace) -> Result<[Generated; 2]> {
     let (benchmarks, baseline) = (targets::all(), read_baseline(workspace, BASELINE.as_ref())?);
     let page = page::with_tables(&workspace.sh.read_file(page::PATH)?, &benchmarks, &baseline)?;
-    Ok([(page::PATH, page), (chart::PATH, chart::draw(&benchmarks, &baseline))])
+    let files = [(page::PATH, page), (chart::PATH, chart::draw(&benchmarks, &baseline))];
+    Ok(files.map(|(path, text)| Generated { path: path.into(), text }))
 }
 
 fn read_baseline(workspace: &Workspace, path: &Path) -> Result<Baseline> {
@@ -105,20 +101,20 @@ fn confirmed(
         return Ok(first);
     }
     let second = measure()?;
-    let better = |row: &Row| (row.label.into(), row.better(first[row.label], second[row.label]));
+    let better = |row: &Row| (row.key.into(), row.better(first[row.key], second[row.key]));
     Ok(benchmark.rows.iter().map(better).collect())
 }
 
 fn line(row: &Row, values: &Values, before: &Values) -> String {
-    let (value, before) = (values[row.label], before.get(row.label).copied());
+    let (value, before) = (values[row.key], before.get(row.key).copied());
     let verdict = match before {
         Some(before) if row.has_worsened(value, before) => "WORSE",
         _ if row.misses(value) => "missed",
         _ => "",
     };
     let was = before.map(|it| format!("was {}", row.show(it))).unwrap_or_default();
-    let (label, value, target) = (row.label, row.show(value), row.show_target());
-    let line = format!("  {label:<56}{value:>12}  {target:<22}{was:<16}{verdict}");
+    let (sentence, target) = (row.say(&row.show(value)), row.show_target());
+    let line = format!("  {sentence:<90}  {target:<22}{was:<16}{verdict}");
     format!("{}\n", line.trim_end())
 }
 
@@ -137,6 +133,11 @@ mod tests {
         let found = confirmed(benchmark, &values(1.5), measure).unwrap();
         let line = line(&benchmark.rows[0], &found, &values(1.5));
         (line.split_whitespace().last().unwrap().into(), runs.len() - left.borrow().len())
+    }
+
+    #[test]
+    fn every_benchmark_has_a_program() {
+        assert!(targets::all().iter().map(|it| it.name).eq(programs::names()));
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! `cargo xtask ci`: runs the chosen [`steps`], all of them even if one fails, and sums them up.
 
 mod beside;
+mod context;
 mod hidden_items;
 mod layers;
 mod python;
@@ -17,17 +18,12 @@ use std::time::Instant;
 use anyhow::{Context as _, Result};
 use clap::builder::PossibleValuesParser;
 use tempfile::NamedTempFile;
-use xshell::Cmd;
 
 use self::beside::Beside;
+use self::context::Context;
 use self::steps::{PYTHON_STEPS, RUST_STEPS, Step, When};
 use self::summary::Summary;
-use crate::python::Interpreter;
-use crate::servers;
 use crate::workspace::Workspace;
-
-/// The variable that tells tests where [`Context::not_run`] is.
-const NOT_RUN: &str = "JITKIT_TEST_NOT_RUN";
 
 #[derive(clap::Args, Default)]
 pub(crate) struct Options {
@@ -73,40 +69,12 @@ impl Options {
     }
 }
 
-/// What a step is given.
-struct Context<'a> {
-    workspace: &'a Workspace,
-    options: &'a Options,
-    /// Where tests that lack a tool or a server append a line `name: reason`.
-    not_run: NamedTempFile,
-}
-
-impl Context<'_> {
-    /// A cargo command on the whole workspace. Cargo resolves features per selection, so steps
-    /// that selected differently would each build wasmtime anew.
-    fn cargo(&self, subcommand: &str) -> Cmd<'_> {
-        self.workspace
-            .cargo(subcommand)
-            .args(["--workspace", "--all-features"])
-            .env(NOT_RUN, self.not_run.path())
-    }
-
-    /// `command`, with the servers that tests start on its `PATH`.
-    fn with_servers<'a>(&self, command: Cmd<'a>) -> Result<Cmd<'a>> {
-        Ok(command.env("PATH", servers::provision(self.workspace)?))
-    }
-
-    fn interpreter(&self) -> Result<Interpreter> {
-        Interpreter::find(self.workspace, self.options.python.as_deref())
-    }
-}
-
 pub(crate) fn run(workspace: &Workspace, options: &Options) -> Result<ExitCode> {
     let (rust, python) = (options.select(RUST_STEPS), options.select(PYTHON_STEPS));
     let summary = if rust.is_empty() || python.is_empty() {
         run_in_turn(workspace, options, &[rust, python].concat())?
     } else {
-        let beside = Beside::start(workspace, options, &python)?;
+        let beside = Beside::start(workspace, options.python.as_deref(), &python)?;
         let (here, there) = (run_in_turn(workspace, options, &rust), beside.finish());
         here?.followed_by(there)
     };
@@ -123,7 +91,8 @@ fn run_in_turn(workspace: &Workspace, options: &Options, steps: &[&Step]) -> Res
     for step in steps {
         eprintln!("\n==> {}", step.name);
         let not_run = NamedTempFile::new().context("cannot make a temporary file")?;
-        let context = Context { workspace, options, not_run };
+        let (python, runtests) = (options.python.as_deref(), options.runtests.as_deref());
+        let context = Context { workspace, python, runtests, not_run };
         let start = Instant::now();
         let result = (step.run)(&context);
         if let Err(error) = &result {
@@ -161,7 +130,8 @@ mod tests {
     fn full_adds_the_heavy_steps_and_not_the_online_one() {
         let mut added = selected("--full --runtests DIR");
         added.retain(|step| !selected("").contains(step));
-        let heavy = "matrix numba-suite spark-suite release real-input/wasm real-input/clif";
+        let heavy =
+            "workflows matrix numba-suite spark-suite release real-input/wasm real-input/clif";
         assert_eq!(added, selected(heavy));
         assert!(!selected("--full").contains(&"advisories"));
     }

@@ -4,9 +4,10 @@ mod counters;
 mod header;
 mod readme;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use crate::bench;
+use crate::generated::Generated;
 use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
@@ -16,12 +17,6 @@ pub(crate) struct Options {
     pub(crate) check: bool,
 }
 
-/// A file's path from the workspace's root, and what it should hold.
-struct Generated {
-    path: String,
-    text: String,
-}
-
 pub(crate) fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     let sh = &workspace.sh;
     let mut files = vec![header::generate(sh)?];
@@ -29,9 +24,7 @@ pub(crate) fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     for name in workspace.libraries()? {
         files.push(readme::generate(sh, &name)?);
     }
-    files.extend(
-        bench::generated(workspace)?.map(|(path, text)| Generated { path: path.into(), text }),
-    );
+    files.extend(bench::generated(workspace)?);
 
     let mut outdated = Vec::new();
     for Generated { path, text } in files {
@@ -47,14 +40,4 @@ pub(crate) fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     }
     ensure!(outdated.is_empty(), "out of date: {}; run `cargo xtask codegen`", outdated.join(", "));
     Ok(())
-}
-
-/// `page`, with `content` between the comments `<!-- NAME -->` and `<!-- /NAME -->`.
-pub(crate) fn with_section(page: &str, name: &str, content: &str) -> Result<String> {
-    let (page, open, close) =
-        (page.replace("\r\n", "\n"), format!("<!-- {name} -->\n"), format!("<!-- /{name} -->"));
-    let missing = || format!("the page lacks the comments `{}` and `{close}`", open.trim());
-    let (before, rest) = page.split_once(&open).with_context(missing)?;
-    let (_, after) = rest.split_once(&close).with_context(missing)?;
-    Ok(format!("{before}{open}{content}{close}{after}"))
 }

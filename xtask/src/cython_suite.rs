@@ -5,15 +5,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::python::pins::{CYTHON, CYTHON_3};
-use crate::python::{Environment, Interpreter};
+use crate::python::{Environment, Interpreter, wheel};
 use crate::tool;
 use crate::workspace::Workspace;
 
 pub(crate) fn run(workspace: &Workspace) -> Result<()> {
     tool::require_cc(&workspace.sh)?;
     let interpreter = Interpreter::find(workspace, None)?;
-    let environment = Environment::with_wheel(workspace, &interpreter, &CYTHON_3)?;
+    let environment = wheel::installed(workspace, &interpreter, "cython-3", "dev")?;
     let folder = interpreter.folder(workspace).join("cython-suite");
     let sdist = unpack_sdist(workspace, &environment, &folder)?;
     let suite = environment.program("python").arg("tests/hosts/cython_suite.py");
@@ -27,11 +26,15 @@ fn unpack_sdist(
     environment: &Environment<'_>,
     folder: &Path,
 ) -> Result<PathBuf> {
-    let release = CYTHON.replace("==", "-");
+    let version = ["-c", "import Cython; print(Cython.__version__)"];
+    let version = environment.program("python").args(version).read()?;
+    let release = format!("cython-{version}");
     let archive = folder.join(format!("{release}.tar.gz"));
     if !archive.exists() {
-        let download =
-            environment.pip("download").args(["--no-deps", "--no-binary=cython", CYTHON]);
+        // uv cannot download.
+        let pip = workspace.command(Interpreter::find(workspace, None)?.executable);
+        let download = pip.args(["-m", "pip", "download", "--no-deps", "--no-binary=cython"]);
+        let download = download.arg(format!("cython=={version}"));
         download.arg("--dest").arg(folder).run().context("cannot download Cython's sdist")?;
     }
     workspace.command("tar").arg("-xzf").arg(archive).arg("-C").arg(folder).run()?;

@@ -3,7 +3,6 @@
 #![forbid(unsafe_code)]
 
 mod bench;
-mod cargo_deny;
 mod ci;
 mod codegen;
 mod conda_forge;
@@ -11,6 +10,7 @@ mod cython_suite;
 mod demo;
 mod example;
 mod fuzz;
+mod generated;
 mod matrix;
 mod package_suites;
 mod python;
@@ -42,11 +42,13 @@ enum Command {
     Demo,
     /// Fuzz each of our parsers.
     Fuzz(fuzz::Options),
+    /// Write the lock files of the Python environments, after a change in pyproject.toml.
+    Lock,
     /// Test or check the crates on other platforms, and each crate alone.
     Matrix(matrix::Options),
     /// Run the tests of Numba and of packages built on it with no cache, cold and warm, and compare.
     PackageSuites(package_suites::Options),
-    /// Package the crates and the wheel, and use them from outside the checkout.
+    /// Package the crates, build the wheels into target/dist, and use them from outside the checkout.
     Release,
     /// Install the servers that tests start, and print a PATH that has them.
     Servers,
@@ -66,6 +68,7 @@ fn main() -> anyhow::Result<ExitCode> {
         Command::CythonSuite => cython_suite::run(&workspace)?,
         Command::Demo => demo::run(&workspace)?,
         Command::Fuzz(options) => return fuzz::run(&workspace, &options),
+        Command::Lock => python::uv::lock(&workspace)?,
         Command::Matrix(options) => return matrix::run(&workspace, &options),
         Command::PackageSuites(options) => package_suites::run(&workspace, &options)?,
         Command::Release => return ci::run(&workspace, &ci::Options::only("release")),

@@ -5,14 +5,13 @@ mod compile;
 mod deadline;
 mod exchange;
 mod member;
-mod platform;
-mod runner;
+pub(crate) mod platform;
+pub(crate) mod runner;
 mod suite;
-mod sysroot;
+pub(crate) mod sysroot;
 mod table;
 mod wasm;
 mod wine;
-mod workflow;
 
 use std::process::ExitCode;
 use std::time::Instant;
@@ -30,9 +29,8 @@ use crate::workspace::Workspace;
 
 /// The column that is no platform.
 const ALONE: &str = "alone";
-// The rows that are no package.
+/// The row that is no package.
 const EXCHANGE: &str = "exchange";
-const WORKFLOW: &str = "workflow";
 
 #[derive(clap::Args, Default)]
 pub(crate) struct Options {
@@ -61,14 +59,14 @@ pub(crate) fn check(workspace: &Workspace) -> Result<()> {
 /// Prints the table, and gives it to `judge`.
 fn fill<T>(workspace: &Workspace, options: &Options, judge: fn(&Table<'_>) -> T) -> Result<T> {
     let toolchain = Toolchain::find(&workspace.sh)?;
-    let (platforms, members) = (Platform::all(&toolchain.host), Member::all(&workspace.sh)?);
+    let (platforms, members) = (Platform::all(&toolchain.host), Member::all(workspace));
 
     let native = platforms.iter().find(|it| it.way == Way::Native).map_or(NATIVE, |it| it.name);
     let names = options.names.iter().map(|name| if name == NATIVE { native } else { name });
     let [columns, rows] = choose(
         &Vec::from_iter(names),
         platforms.iter().map(|platform| platform.name).chain([ALONE]).collect(),
-        members.iter().map(Member::row).chain([EXCHANGE, WORKFLOW]).collect(),
+        members.iter().map(Member::row).chain([EXCHANGE]).collect(),
     )?;
 
     let mut matrix = Matrix {
@@ -187,10 +185,6 @@ impl<'a> Matrix<'a> {
         for member in self.chosen_members().into_iter().filter(|member| member.is_product()) {
             let outcome = alone::check(self.workspace, member);
             self.table.set(member.row(), ALONE, outcome.unwrap_or_else(Outcome::from));
-        }
-        if self.rows.contains(&WORKFLOW) {
-            let outcome = workflow::lint(self.workspace).map(|()| Outcome::Checked);
-            self.table.set(WORKFLOW, ALONE, outcome.unwrap_or_else(Outcome::from));
         }
     }
 

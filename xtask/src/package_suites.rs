@@ -2,8 +2,7 @@
 
 use anyhow::Result;
 
-use crate::python::pins::NUMBA_PACKAGES;
-use crate::python::{Environment, Interpreter};
+use crate::python::{Interpreter, wheel};
 use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
@@ -14,7 +13,7 @@ pub(crate) struct Options {
 
 pub(crate) fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     let interpreter = Interpreter::find(workspace, None)?;
-    let environment = Environment::with_wheel(workspace, &interpreter, &NUMBA_PACKAGES)?;
+    let environment = wheel::installed(workspace, &interpreter, "numba-packages", "dev")?;
     let script = environment.program("python").arg("tests/hosts/package_suites.py");
     Ok(script.args(&options.suites).run()?)
 }

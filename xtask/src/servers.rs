@@ -6,8 +6,8 @@ use std::fs::File;
 
 use anyhow::{Context, Result};
 
+use crate::conda_forge;
 use crate::workspace::Workspace;
-use crate::{conda_forge, tool};
 
 /// Each program, with its package on conda-forge.
 const SERVERS: [(&str, &str); 3] =
@@ -28,17 +28,10 @@ pub(crate) fn provision(workspace: &Workspace) -> Result<OsString> {
     lock.lock().context("cannot lock the folder of the servers")?;
     let mut path = Vec::from_iter(env::split_paths(&env::var_os("PATH").unwrap_or_default()));
     for (program, package) in SERVERS {
-        if tool::works(sh.cmd(program)) {
-            continue;
+        match conda_forge::program(workspace, program, package) {
+            Ok(found) => path.extend(found.parent().filter(|it| it.is_absolute()).map(Into::into)),
+            Err(error) => eprintln!("warning: {error:#}"),
         }
-        let prefix = workspace.target.join("tools").join(package);
-        let folder = prefix.join("bin");
-        if !tool::works(sh.cmd(folder.join(program)))
-            && let Err(error) = conda_forge::install(sh, package, &prefix)
-        {
-            eprintln!("warning: cannot install {program}, which takes micromamba: {error:#}");
-        }
-        path.push(folder);
     }
     // conda-forge's nginx takes no PUT, so it must be the system's, which a user's PATH may lack.
     path.extend(cfg!(unix).then(|| "/usr/sbin".into()));

@@ -3,36 +3,29 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use serde::Deserialize;
-use xshell::{Cmd, Shell, cmd};
+use anyhow::Result;
+use cargo_metadata::{MetadataCommand, Package};
+use xshell::{Cmd, Shell};
 
 pub(crate) struct Workspace {
     /// A shell whose current folder is the workspace's root.
     pub(crate) sh: Shell,
     /// Cargo's target folder. Whatever xtask provisions goes under it.
     pub(crate) target: PathBuf,
+    pub(crate) members: Vec<Package>,
     pyo3_config: PathBuf,
 }
 
 impl Workspace {
     /// Asks cargo, which knows about `CARGO_TARGET_DIR` and `build.target-dir`.
     pub(crate) fn locate() -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Folders {
-            workspace_root: PathBuf,
-            target_directory: PathBuf,
-        }
-
-        let sh = Shell::new()?;
-        let json = cmd!(sh, "cargo metadata --no-deps --format-version 1").read()?;
-        let folders: Folders =
-            serde_json::from_str(&json).context("cannot parse the output of `cargo metadata`")?;
-        let pyo3_config = folders.workspace_root.join("xtask/pyo3-config.txt");
-        sh.change_dir(folders.workspace_root);
+        let (sh, metadata) = (Shell::new()?, MetadataCommand::new().no_deps().exec()?);
+        let pyo3_config = metadata.workspace_root.join("xtask/pyo3-config.txt").into();
+        sh.change_dir(metadata.workspace_root);
         // A relative `CARGO_TARGET_DIR` would mean another folder, now that we have moved.
-        sh.set_var("CARGO_TARGET_DIR", &folders.target_directory);
-        Ok(Self { sh, target: folders.target_directory, pyo3_config })
+        sh.set_var("CARGO_TARGET_DIR", &metadata.target_directory);
+        let (target, members) = (metadata.target_directory.into(), metadata.packages);
+        Ok(Self { sh, target, members, pyo3_config })
     }
 
     /// The folders in `crates/` that hold a library for others to use.

@@ -1,7 +1,6 @@
 //! The chart of the performance page: for each benchmark, a dot for each row that has a target.
 
-use super::Baseline;
-use super::targets::Benchmark;
+use super::targets::{Baseline, Benchmark};
 
 pub(super) const PATH: &str = "docs/performance.svg";
 
@@ -37,11 +36,14 @@ pub(super) fn draw(benchmarks: &[Benchmark], baseline: &Baseline) -> String {
     for (y, benchmark) in (2 * ROW_HEIGHT + 6..).step_by(ROW_HEIGHT).zip(benchmarks) {
         svg.push(format!(r#"<text x="12" y="{}">{}</text>"#, y + 4, benchmark.name));
         for row in &benchmark.rows {
-            let value = baseline.get(benchmark.name).and_then(|it| it.get(row.label));
+            let value = baseline.get(benchmark.name).and_then(|it| it.get(row.key));
             let Some(share) = value.and_then(|&it| row.share_of_target(it)) else { continue };
             let x = TARGET_X + DOUBLING * share.log2().clamp(-4.0, 2.8);
             let colour = if share > 1.0 { "orangered" } else { "steelblue" };
-            let title = row.label.replace('&', "&amp;").replace('<', "&lt;");
+            let title = row
+                .say(&value.map(|&it| row.show(it)).unwrap_or_default())
+                .replace('&', "&amp;")
+                .replace('<', "&lt;");
             svg.push(format!(
                 r#"<circle cx="{x:.0}" cy="{y}" r="5" fill="{colour}" opacity="0.7"><title>{title}</title></circle>"#
             ));

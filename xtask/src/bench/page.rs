@@ -2,9 +2,8 @@
 
 use anyhow::{Context, Result};
 
-use super::Baseline;
-use super::targets::Benchmark;
-use crate::codegen::with_section;
+use super::targets::{Baseline, Benchmark};
+use crate::generated::with_section;
 
 pub(super) const PATH: &str = "docs/performance.md";
 
@@ -19,14 +18,15 @@ pub(super) fn with_tables(
 }
 
 fn table(benchmark: &Benchmark, baseline: &Baseline) -> String {
-    let mut table = String::from("| | measured | target |\n|---|--:|---|\n");
+    let mut table = String::from("| measured | better | target |\n|---|---|---|\n");
     for row in &benchmark.rows {
-        let value = match baseline.get(benchmark.name).and_then(|it| it.get(row.label)) {
+        let value = match baseline.get(benchmark.name).and_then(|it| it.get(row.key)) {
             Some(&value) if row.misses(value) => format!("**{}**", row.show(value)),
             Some(&value) => row.show(value),
-            None => "not measured".into(),
+            None => "(not measured)".into(),
         };
-        table += &format!("| {} | {value} | {} |\n", row.label, row.show_target());
+        let better = if row.lower_is_better { "lower" } else { "higher" };
+        table += &format!("| {} | {better} | {} |\n", row.say(&value), row.show_target());
     }
     table
 }
@@ -37,10 +37,11 @@ mod tests {
 
     #[test]
     fn a_table_is_replaced_and_the_prose_around_it_stays() {
-        let benchmarks = super::super::targets::parse("[b]\nhit | a | <= 2");
-        let baseline = Baseline::from([("b".into(), [("hit".into(), 2.5)].into())]);
+        let benchmarks = super::super::targets::parse("[b]\nA hit takes {} as long | a | <= 2");
+        let baseline = Baseline::from([("b".into(), [("a".into(), 2.5)].into())]);
         let page = |table| format!("Above.\n<!-- b -->\n{table}<!-- /b -->\nBelow.\n");
-        let table = "| | measured | target |\n|---|--:|---|\n| hit | **2.50x** | at most 2x |\n";
+        let table = "| measured | better | target |\n|---|---|---|\n\
+            | A hit takes **2.50x** as long | lower | at most 2x |\n";
         assert_eq!(with_tables(&page("| old |\n"), &benchmarks, &baseline).unwrap(), page(table));
     }
 }

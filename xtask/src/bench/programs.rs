@@ -4,7 +4,7 @@ use anyhow::Result;
 use xshell::{Cmd, cmd};
 
 use super::targets::Figures;
-use crate::python::{Environment, Interpreter, pins};
+use crate::python::{Interpreter, wheel};
 use crate::workspace::Workspace;
 use crate::{servers, tool, wasm_inputs};
 
@@ -17,8 +17,8 @@ const PROGRAMS: &[(&str, Program)] = &[
     ("wasmtime", |it| wasm_inputs::provision(it).map(|_| rust(it, "wasmtime"))),
     ("cranelift", |it| Ok(rust(it, "cranelift"))),
     ("numba", |it| python(it, "numba_start")),
-    ("awkward", |it| numba_start(it, &pins::BENCH_AWKWARD, "awkward_lists", "all")),
-    ("pytensor", |it| numba_start(it, &pins::BENCH_PYTENSOR, "pytensor_gradient", "on")),
+    ("awkward", |it| numba_start(it, "bench-awkward", "awkward_lists", "all")),
+    ("pytensor", |it| numba_start(it, "bench-pytensor", "pytensor_gradient", "on")),
     ("edit", |it| python(it, "numba_edit")),
     ("far", |it| Ok(python(it, "numba_remote")?.env("PATH", servers::provision(it)?))),
     ("closures", |it| python(it, "numba_closures")),
@@ -49,22 +49,22 @@ fn rust<'a>(workspace: &'a Workspace, name: &str) -> Cmd<'a> {
 }
 
 fn python<'a>(workspace: &'a Workspace, name: &str) -> Result<Cmd<'a>> {
-    python_with(workspace, &pins::BENCH, name)
+    python_with(workspace, "bench", name)
 }
 
 fn numba_start<'a>(
     workspace: &'a Workspace,
-    pins: &pins::Pins,
+    group: &str,
     workload: &str,
     mode: &str,
 ) -> Result<Cmd<'a>> {
     let workload = format!("benches/python/workloads/{workload}.py");
-    Ok(python_with(workspace, pins, "numba_start")?.args(["--mode", mode, "--warm=4", &workload]))
+    Ok(python_with(workspace, group, "numba_start")?.args(["--mode", mode, "--warm=4", &workload]))
 }
 
-fn python_with<'a>(workspace: &'a Workspace, pins: &pins::Pins, name: &str) -> Result<Cmd<'a>> {
+fn python_with<'a>(workspace: &'a Workspace, group: &str, name: &str) -> Result<Cmd<'a>> {
     let interpreter = Interpreter::find(workspace, None)?;
-    let environment = Environment::with_release_wheel(workspace, &interpreter, pins)?;
+    let environment = wheel::installed(workspace, &interpreter, group, "release")?;
     Ok(environment.program("python").arg(format!("benches/python/{name}.py")))
 }
 

@@ -4,13 +4,16 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 
-use super::Values;
-
 /// How much a ratio moves between runs on a shared machine.
 const NOISE: f64 = 1.25;
 
 /// What a benchmark has measured, by name.
 pub(super) type Figures = BTreeMap<String, f64>;
+
+/// The value of each row, by its key.
+pub(super) type Values = BTreeMap<String, f64>;
+/// The values of each benchmark, by its name.
+pub(super) type Baseline = BTreeMap<String, Values>;
 
 pub(super) struct Benchmark {
     pub(super) name: &'static str,
@@ -18,18 +21,13 @@ pub(super) struct Benchmark {
 }
 
 pub(super) struct Row {
-    pub(super) label: &'static str,
-    figure: &'static str,
-    divisor: Option<&'static str>,
-    target: Option<Target>,
+    sentence: &'static str,
+    /// A figure's name, or two with ` : ` between them. The row's value is stored under it.
+    pub(super) key: &'static str,
+    pub(super) lower_is_better: bool,
+    target: Option<f64>,
     /// `None` for a ratio.
     unit: Option<&'static str>,
-}
-
-#[derive(Clone, Copy)]
-enum Target {
-    AtMost(f64),
-    AtLeast(f64),
 }
 
 pub(super) fn all() -> Vec<Benchmark> {
@@ -55,42 +53,44 @@ impl Benchmark {
         let figure =
             |name| figures.get(name).copied().with_context(|| format!("it gave no {name}"));
         let value = |row: &Row| {
-            let value = figure(row.figure)? / row.divisor.map_or(Ok(1.0), figure)?;
-            Ok((row.label.into(), (value * 1000.0).round() / 1000.0))
+            let mut names = row.key.split(" : ");
+            let value =
+                names.next().map_or(Ok(1.0), figure)? / names.next().map_or(Ok(1.0), figure)?;
+            Ok((row.key.into(), (value * 1000.0).round() / 1000.0))
         };
         self.rows.iter().map(value).collect()
     }
 
     pub(super) fn has_worsened(&self, now: &Values, before: &Values) -> bool {
         self.rows.iter().any(|row| {
-            before.get(row.label).is_some_and(|&before| row.has_worsened(now[row.label], before))
+            before.get(row.key).is_some_and(|&before| row.has_worsened(now[row.key], before))
         })
     }
 }
 
 impl Row {
     fn parse(line: &'static str) -> Option<Self> {
-        let [label, figures, target] = *Vec::from_iter(line.split('|').map(str::trim)) else {
+        let [sentence, key, target] = *Vec::from_iter(line.split('|').map(str::trim)) else {
             return None;
         };
         let mut words = target.split_whitespace().peekable();
-        let target = match words.next_if(|it| ["<=", ">="].contains(it)) {
-            Some("<=") => Some(Target::AtMost(words.next()?.parse().ok()?)),
-            Some(_) => Some(Target::AtLeast(words.next()?.parse().ok()?)),
-            None => None,
-        };
-        let mut figures = figures.split(" : ");
-        let (figure, divisor) = (figures.next()?, figures.next());
-        Some(Self { label, figure, divisor, target, unit: words.next() })
+        let lower_is_better = words.next_if(|it| ["<=", ">="].contains(it))? == "<=";
+        let target = words.next_if(|it| it.parse::<f64>().is_ok()).and_then(|it| it.parse().ok());
+        Some(Self { sentence, key, lower_is_better, target, unit: words.next() })
+    }
+
+    /// Its sentence, with `value` in it.
+    pub(super) fn say(&self, value: &str) -> String {
+        self.sentence.replace("{}", value)
     }
 
     /// How many times its target `value` costs, so that over 1 is a miss.
     pub(super) fn share_of_target(&self, value: f64) -> Option<f64> {
-        self.target.map(|target| match target {
+        self.target.map(|limit| match self.lower_is_better {
             // Even a limit of zero.
-            Target::AtMost(_) if value == 0.0 => 0.0,
-            Target::AtMost(limit) => value / limit,
-            Target::AtLeast(limit) => limit / value,
+            true if value == 0.0 => 0.0,
+            true => value / limit,
+            false => limit / value,
         })
     }
 
@@ -120,13 +120,10 @@ impl Row {
     }
 
     pub(super) fn show_target(&self) -> String {
-        match self.target {
-            Some(Target::AtMost(limit)) => format!("at most {}", self.with_unit(limit.to_string())),
-            Some(Target::AtLeast(limit)) => {
-                format!("at least {}", self.with_unit(limit.to_string()))
-            }
-            None => String::new(),
-        }
+        let bound = if self.lower_is_better { "at most" } else { "at least" };
+        self.target
+            .map(|it| format!("{bound} {}", self.with_unit(it.to_string())))
+            .unwrap_or_default()
     }
 
     fn with_unit(&self, number: String) -> String {
@@ -146,7 +143,7 @@ mod tests {
             ("gain | a | >= 5", 20.0, 15.0, true),
             ("gain | a | >= 5", 20.0, 90.0, false),
             ("gain | a | >= 5", 20.0, 0.0, true),
-            ("peer | a |", 1.0, 9.0, false),
+            ("peer | a | <=", 1.0, 9.0, false),
             ("size | a | <= 100 MiB", 8.0, 30.0, false),
             ("count | a | <= 0 functions", 0.0, 1.0, true),
         ] {
@@ -160,11 +157,6 @@ mod tests {
         let mut figures = Figures::from([("ours".into(), 3.0)]);
         assert_eq!(benchmark.values(&figures).unwrap_err().to_string(), "it gave no floor");
         figures.insert("floor".into(), 2.0);
-        assert_eq!(benchmark.values(&figures).unwrap()["hit"], 1.5);
-    }
-
-    #[test]
-    fn every_benchmark_has_a_program() {
-        assert!(all().iter().map(|it| it.name).eq(super::super::programs::names()));
+        assert_eq!(benchmark.values(&figures).unwrap()["ours : floor"], 1.5);
     }
 }

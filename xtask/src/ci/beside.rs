@@ -6,13 +6,13 @@
 use std::env;
 use std::fs::{self, File};
 use std::io::{self, Seek};
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use tempfile::NamedTempFile;
 
-use super::Options;
 use super::steps::Step;
 use super::summary::Summary;
 use crate::workspace::Workspace;
@@ -24,7 +24,11 @@ pub(super) struct Beside {
 }
 
 impl Beside {
-    pub(super) fn start(workspace: &Workspace, options: &Options, steps: &[&Step]) -> Result<Self> {
+    pub(super) fn start(
+        workspace: &Workspace,
+        python: Option<&Path>,
+        steps: &[&Step],
+    ) -> Result<Self> {
         let path = workspace.sh.create_dir(&workspace.target)?.join("ci-python.log");
         let log = File::options().read(true).write(true).create(true).truncate(true).open(&path);
         let log = log.with_context(|| format!("cannot write {}", path.display()))?;
@@ -33,7 +37,7 @@ impl Beside {
         let mut command = Command::new(env::current_exe()?);
         command.arg("ci").args(steps.iter().map(|step| step.name));
         command.arg("--summary-to").arg(summary.path());
-        if let Some(python) = &options.python {
+        if let Some(python) = python {
             command.arg("--python").arg(python);
         }
         command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log.try_clone()?);

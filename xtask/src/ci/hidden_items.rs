@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use xshell::Shell;
 
-use super::Context;
+use super::context::Context;
 
 /// The file and the first line of the one hidden item: the module that the stats macros expand to.
 const ALLOWED: (&str, &str) = ("crates/stats/src/lib.rs", "pub mod __private {");

@@ -4,7 +4,7 @@ use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
 
-use super::{Context, steps};
+use super::context::Context;
 use crate::example::clif::Report;
 use crate::example::{CLIF, WASM, run_cold_then_warm};
 use crate::tool::Unavailable;
@@ -21,7 +21,7 @@ const NO_RUNTESTS: &str = "needs wasmtime's runtests: `git clone --depth 1 --bra
 pub(super) fn wasm(cx: &Context<'_>) -> Result<()> {
     let mut modules = wasm_inputs::provision(cx.workspace)?;
     modules.retain(|module| !module.ends_with(wasm_inputs::LARGE));
-    steps::examples(cx)?;
+    cx.cargo("build").arg("--examples").run()?;
     check_wasm(cx, &WASM.path(cx.workspace, "debug"), &modules)
 }
 
@@ -36,7 +36,7 @@ fn check_wasm(cx: &Context<'_>, example: &Path, modules: &[PathBuf]) -> Result<(
 }
 
 pub(super) fn clif(cx: &Context<'_>) -> Result<()> {
-    let folder = cx.options.runtests.as_ref().context(Unavailable(NO_RUNTESTS.into()))?;
+    let folder = cx.runtests.context(Unavailable(NO_RUNTESTS.into()))?;
     ensure!(folder.is_dir(), "--runtests: {} is not a folder", folder.display());
     // The example runs in the workspace's root, which need not be where the user is.
     let folder = path::absolute(folder)?;

@@ -5,69 +5,94 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use xshell::cmd;
 
-use super::python::{self, numba_suite, older_numba};
+use self::When::{Full, GivenRuntests, Named, Usually};
+use super::context::Context;
+use super::python::Python::{FreeThreaded, Newest, UpTo312, Usual};
+use super::python::{host_suite, pytest, tool};
+use super::release::platforms::build_and_use;
 use super::release::{crates, wheel};
-use super::{Context, hidden_items, layers, real_input};
-use crate::python::pins::{
-    NUMBA_0_61, NUMBA_0_62, NUMBA_0_63, NUMBA_0_64, NUMBA_0_65, NUMBA_0_66, NUMBA_0_67, NUMBA_0_68,
-};
-use crate::{cargo_deny, codegen, matrix, tool};
+use super::{hidden_items, layers, real_input};
+use crate::tool::require;
+use crate::{codegen, conda_forge, matrix};
 
 /// In the order they run: the quick ones first.
 pub(super) const RUST_STEPS: &[Step] = &[
-    Step { name: "format", when: When::Usually, run: format },
-    Step { name: "layers", when: When::Usually, run: layers::run },
-    Step { name: "hidden-items", when: When::Usually, run: hidden_items::run },
-    Step { name: "codegen", when: When::Usually, run: codegen },
-    Step { name: "deny", when: When::Usually, run: deny },
-    Step { name: "advisories", when: When::Named, run: advisories },
-    Step { name: "clippy", when: When::Usually, run: clippy },
-    Step { name: "rustdoc", when: When::Usually, run: rustdoc },
-    Step { name: "examples", when: When::Usually, run: examples },
-    Step { name: "tests", when: When::Usually, run: tests },
-    Step { name: "doc-tests", when: When::Usually, run: doc_tests },
-    Step { name: "stats-off", when: When::Usually, run: stats_off },
-    Step { name: "matrix", when: When::Full, run: |cx| matrix::check(cx.workspace) },
-    Step { name: "release/packages", when: When::Full, run: crates::from_packages },
-    Step { name: "release/git", when: When::Full, run: crates::from_git },
-    Step { name: "real-input/wasm", when: When::Full, run: real_input::wasm },
-    Step { name: "real-input/wasm-release", when: When::Named, run: real_input::wasm_release },
-    Step { name: "real-input/clif", when: When::GivenRuntests, run: real_input::clif },
+    step("format", Usually, format),
+    step("layers", Usually, layers::run),
+    step("hidden-items", Usually, hidden_items::run),
+    step("codegen", Usually, codegen),
+    step("deny", Usually, |cx| deny(cx, &["licenses", "bans", "sources"])),
+    // It needs the network, and its verdict changes while the code does not.
+    step("advisories", Named, |cx| deny(cx, &["advisories"])),
+    step("clippy", Usually, clippy),
+    step("rustdoc", Usually, rustdoc),
+    step("examples", Usually, |cx| Ok(cx.cargo("build").arg("--examples").run()?)),
+    // `--tests` takes every target with `test = true`, examples included, and runs no benchmark.
+    step("tests", Usually, |cx| test(cx, &["--tests"])),
+    step("doc-tests", Usually, |cx| test(cx, &["--doc"])),
+    step("stats-off", Usually, stats_off),
+    step("workflows", Full, workflows),
+    step("matrix", Full, |cx| matrix::check(cx.workspace)),
+    step("release/packages", Full, crates::from_packages),
+    step("release/git", Full, crates::from_git),
+    step("real-input/wasm", Full, real_input::wasm),
+    step("real-input/wasm-release", Named, real_input::wasm_release),
+    step("real-input/clif", GivenRuntests, real_input::clif),
 ];
 
-/// These run beside the others, so they build nothing in the others' target folders.
+/// These run beside the others, so they build nothing in the others' target folders. Those of one
+/// Python stand together, since another Python means building PyO3 again.
 pub(super) const PYTHON_STEPS: &[Step] = &[
-    Step { name: "python/format", when: When::Usually, run: python::format },
-    Step { name: "python/lint", when: When::Usually, run: python::lint },
-    Step { name: "python/types", when: When::Usually, run: python::types },
-    Step { name: "pytest/numba-0.68", when: When::Usually, run: python::newest_numba },
-    Step { name: "pytest/numba-0.61", when: When::Usually, run: |cx| older_numba(cx, &NUMBA_0_61) },
-    Step { name: "pytest/numba-0.62", when: When::Named, run: |cx| older_numba(cx, &NUMBA_0_62) },
-    Step { name: "pytest/numba-0.63", when: When::Named, run: |cx| older_numba(cx, &NUMBA_0_63) },
-    Step { name: "pytest/numba-0.64", when: When::Named, run: |cx| older_numba(cx, &NUMBA_0_64) },
-    Step { name: "pytest/numba-0.65", when: When::Named, run: |cx| older_numba(cx, &NUMBA_0_65) },
-    Step { name: "pytest/numba-0.66", when: When::Named, run: |cx| older_numba(cx, &NUMBA_0_66) },
-    Step { name: "pytest/numba-0.67", when: When::Named, run: |cx| older_numba(cx, &NUMBA_0_67) },
-    Step { name: "pytest/numba-newest", when: When::Usually, run: python::numba_on_newest_python },
-    Step { name: "pytest/cython-3", when: When::Usually, run: python::cython_3 },
-    Step { name: "pytest/cython-0.29", when: When::Usually, run: python::cython_0_29 },
-    Step { name: "pytest/free-threaded", when: When::Usually, run: python::free_threaded },
-    Step { name: "pytest/memprof", when: When::Usually, run: python::memprof },
-    Step { name: "pytest/memprof-newest", when: When::Usually, run: python::memprof_newest },
-    Step { name: "pytest/spark", when: When::Usually, run: python::spark },
-    Step { name: "numba-suite/0.68", when: When::Full, run: |cx| numba_suite(cx, &NUMBA_0_68) },
-    Step { name: "numba-suite/0.67", when: When::Full, run: |cx| numba_suite(cx, &NUMBA_0_67) },
-    Step { name: "spark-suite", when: When::Full, run: python::spark_suite },
-    Step { name: "release/wheel", when: When::Full, run: wheel::from_checkout },
-    Step { name: "release/wheel-sdist", when: When::Full, run: wheel::from_sdist },
-    Step { name: "release/wheel-git", when: When::Full, run: wheel::from_git },
+    step("python/format", Usually, |cx| tool(cx, "ruff format --check")),
+    step("python/lint", Usually, |cx| tool(cx, "ruff check --output-format=concise")),
+    step("python/types", Usually, |cx| tool(cx, "mypy")),
+    step("pytest/numba-0.68", Usually, |cx| pytest(cx, Usual, "numba-0.68", ALL_OTHERS)),
+    step("pytest/numba-0.61", Usually, |cx| pytest(cx, Usual, "numba-0.61", BY_NUMBA)),
+    step("pytest/numba-0.62", Named, |cx| pytest(cx, Usual, "numba-0.62", BY_NUMBA)),
+    step("pytest/numba-0.63", Named, |cx| pytest(cx, Usual, "numba-0.63", BY_NUMBA)),
+    step("pytest/numba-0.64", Named, |cx| pytest(cx, Usual, "numba-0.64", BY_NUMBA)),
+    step("pytest/numba-0.65", Named, |cx| pytest(cx, Usual, "numba-0.65", BY_NUMBA)),
+    step("pytest/numba-0.66", Named, |cx| pytest(cx, Usual, "numba-0.66", BY_NUMBA)),
+    step("pytest/numba-0.67", Named, |cx| pytest(cx, Usual, "numba-0.67", BY_NUMBA)),
+    step("pytest/cython-3", Usually, |cx| pytest(cx, Usual, "cython-3", "cython_host")),
+    step("pytest/cython-0.29", Usually, |cx| pytest(cx, UpTo312, "cython-0.29", "cython_host")),
+    step("pytest/memprof", Usually, |cx| pytest(cx, Usual, "memprof", "memory")),
+    step("pytest/spark", Usually, |cx| pytest(cx, Usual, "spark", "spark_host")),
+    step("pytest/spark-4.1", Named, |cx| pytest(cx, Usual, "spark-4.1", BY_SPARK)),
+    step("pytest/spark-4.0", Named, |cx| pytest(cx, Usual, "spark-4.0", BY_SPARK)),
+    step("pytest/spark-3.5", Named, |cx| pytest(cx, UpTo312, "spark-3.5", BY_SPARK)),
+    step("pytest/numba-newest", Usually, |cx| pytest(cx, Newest, "numba-0.68", BY_PYTHON)),
+    step("pytest/memprof-newest", Usually, |cx| pytest(cx, Newest, "memprof", "memory")),
+    step("pytest/free-threaded", Usually, |cx| pytest(cx, FreeThreaded, "cython-3", WITHOUT_GIL)),
+    step("numba-suite/0.68", Full, |cx| host_suite(cx, "numba-0.68", "numba_suite")),
+    step("numba-suite/0.67", Full, |cx| host_suite(cx, "numba-0.67", "numba_suite")),
+    step("spark-suite", Full, |cx| host_suite(cx, "spark", "spark_suite")),
+    step("release/wheel", Full, wheel::from_checkout),
+    step("release/wheel-sdist", Full, wheel::from_sdist),
+    step("release/wheel-git", Full, wheel::from_git),
+    step("release/linux-x64", Full, |cx| build_and_use(cx, "linux-x64")),
+    step("release/linux-arm64", Full, |cx| build_and_use(cx, "linux-arm64")),
+    step("release/windows", Full, |cx| build_and_use(cx, "windows-gnu")),
 ];
+
+/// Every test that has no step of its own.
+const ALL_OTHERS: &str = ". -n2 --ignore=cython_host --ignore=memory --ignore=spark_host";
+/// The tests that the version of Numba, Python or Spark affects most. All would take too long.
+const BY_NUMBA: &str = "-n2 numba_plugin/test_addresses.py numba_plugin/test_extensions.py \
+    numba_plugin/test_parts.py numba_plugin/test_sameness.py";
+const BY_PYTHON: &str = "-n2 numba_plugin/test_bytecode.py numba_plugin/test_extensions.py";
+const BY_SPARK: &str = "spark_host/test_every_version.py";
+const WITHOUT_GIL: &str = "cython_host memory/test_lines.py";
+
+const fn step(name: &'static str, when: When, run: fn(&Context<'_>) -> Result<()>) -> Step {
+    Step { name, when, run }
+}
 
 pub(super) struct Step {
     /// `step`, or `suite/step`.
     pub(super) name: &'static str,
     pub(super) when: When,
-    /// A [`tool::Unavailable`] error means "not run", and any other "failed".
+    /// A [`Unavailable`](crate::tool::Unavailable) error means "not run", and any other "failed".
     pub(super) run: fn(&Context<'_>) -> Result<()>,
 }
 
@@ -96,12 +121,12 @@ pub(super) fn names() -> BTreeSet<&'static str> {
 
 fn format(cx: &Context<'_>) -> Result<()> {
     let sh = &cx.workspace.sh;
-    tool::require(cmd!(sh, "cargo fmt"), "run `rustup component add rustfmt`")?;
+    require(cmd!(sh, "cargo fmt"), "run `rustup component add rustfmt`")?;
     Ok(cmd!(sh, "cargo fmt --all --check").run()?)
 }
 
 fn codegen(cx: &Context<'_>) -> Result<()> {
-    tool::require(cmd!(cx.workspace.sh, "rustfmt"), "run `rustup component add rustfmt`")?;
+    require(cmd!(cx.workspace.sh, "rustfmt"), "run `rustup component add rustfmt`")?;
     codegen::run(cx.workspace, &codegen::Options { check: true })
 }
 
@@ -111,22 +136,19 @@ fn stats_off(cx: &Context<'_>) -> Result<()> {
     Ok(test.args(["--package", "jitkit-stats", "--no-default-features"]).run()?)
 }
 
-fn deny(cx: &Context<'_>) -> Result<()> {
-    deny_check(cx, &["licenses", "bans", "sources"])
-}
-
-/// Apart from [`deny`], since it needs the network and its verdict changes while the code does not.
-fn advisories(cx: &Context<'_>) -> Result<()> {
-    deny_check(cx, &["advisories"])
-}
-
-fn deny_check(cx: &Context<'_>, checks: &[&str]) -> Result<()> {
-    let program = cargo_deny::provision(cx.workspace)?;
+fn deny(cx: &Context<'_>, checks: &[&str]) -> Result<()> {
+    let program = conda_forge::program(cx.workspace, "cargo-deny", "cargo-deny=0.19.0")?;
     Ok(cmd!(cx.workspace.sh, "{program} --locked --workspace check {checks...}").run()?)
 }
 
+fn workflows(cx: &Context<'_>) -> Result<()> {
+    let (sh, actionlint) =
+        (&cx.workspace.sh, conda_forge::program(cx.workspace, "actionlint", "actionlint")?);
+    Ok(sh.cmd(actionlint).args(sh.read_dir(".github/workflows")?).run()?)
+}
+
 fn clippy(cx: &Context<'_>) -> Result<()> {
-    tool::require(cmd!(cx.workspace.sh, "cargo clippy"), "run `rustup component add clippy`")?;
+    require(cmd!(cx.workspace.sh, "cargo clippy"), "run `rustup component add clippy`")?;
     Ok(cx.cargo("clippy").args(["--all-targets", "--keep-going", "--", "-D", "warnings"]).run()?)
 }
 
@@ -136,15 +158,6 @@ fn rustdoc(cx: &Context<'_>) -> Result<()> {
     Ok(doc.env("RUSTDOCFLAGS", "-D warnings").run()?)
 }
 
-pub(super) fn examples(cx: &Context<'_>) -> Result<()> {
-    Ok(cx.cargo("build").arg("--examples").run()?)
-}
-
-fn tests(cx: &Context<'_>) -> Result<()> {
-    // `--tests` takes every target with `test = true`, examples included, and runs no benchmark.
-    Ok(cx.with_servers(cx.cargo("test"))?.args(["--tests", "--no-fail-fast"]).run()?)
-}
-
-fn doc_tests(cx: &Context<'_>) -> Result<()> {
-    Ok(cx.cargo("test").args(["--doc", "--no-fail-fast"]).run()?)
+fn test(cx: &Context<'_>, selection: &[&str]) -> Result<()> {
+    Ok(cx.for_tests(cx.cargo("test"))?.arg("--no-fail-fast").args(selection).run()?)
 }

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use xshell::{Shell, cmd};
 
-use super::{Generated, with_section};
+use crate::generated::{Generated, with_section};
 
 const LIST: &str = "crates/stats/counters.txt";
 const PAGE: &str = "docs/stats.md";

@@ -4,7 +4,7 @@ use anyhow::Result;
 use cbindgen::{Builder, Config, DocumentationStyle, Language, Style};
 use xshell::Shell;
 
-use super::Generated;
+use crate::generated::Generated;
 
 const NOTICE: &str =
     "/* `cargo xtask codegen` writes this file from the Rust source: do not edit it. */";

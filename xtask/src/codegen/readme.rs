@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use xshell::Shell;
 
-use super::Generated;
+use crate::generated::Generated;
 
 pub(super) fn generate(sh: &Shell, name: &str) -> Result<Generated> {
     let source = sh.read_file(format!("crates/{name}/src/lib.rs"))?;

@@ -3,10 +3,10 @@
 //! One cargo command serves a whole column. Cargo resolves features per selection, so a command for
 //! each package would build the dependencies that they share again and again.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result};
-use serde::Deserialize;
+use cargo_metadata::{Artifact, Message, MetadataCommand};
 use xshell::{Cmd, cmd};
 
 use super::member::{CORE, Member};
@@ -30,19 +30,26 @@ pub(super) struct Programs(Vec<Artifact>);
 impl Programs {
     fn built_by(cargo: Cmd<'_>) -> Result<Self> {
         let messages = cargo.arg("--message-format=json-render-diagnostics").read()?;
-        // Every other message lacks one of an artifact's fields.
-        Ok(Self(messages.lines().filter_map(|it| serde_json::from_str(it).ok()).collect()))
+        let artifact = |message| match message {
+            Ok(Message::CompilerArtifact(artifact)) => Some(artifact),
+            _ => None,
+        };
+        Ok(Self(Message::parse_stream(messages.as_bytes()).filter_map(artifact).collect()))
     }
 
     pub(super) fn tests_of(&self, member: &Member) -> impl Iterator<Item = &Path> {
         let is_its = |it: &&Artifact| it.profile.test && it.manifest_path == member.manifest_path;
-        self.0.iter().filter(is_its).map(|it| &*it.executable)
+        self.0.iter().filter(is_its).filter_map(executable)
     }
 
     pub(super) fn binary(&self, name: &str) -> Result<&Path> {
-        let found = self.0.iter().find(|it| !it.profile.test && it.target.name == name);
-        found.map(|it| &*it.executable).with_context(|| format!("cargo has built no {name}"))
+        let mut found = self.0.iter().filter(|it| !it.profile.test && it.target.name == name);
+        found.find_map(executable).with_context(|| format!("cargo has built no {name}"))
     }
+}
+
+fn executable(artifact: &Artifact) -> Option<&Path> {
+    Some(artifact.executable.as_ref()?.as_std_path())
 }
 
 impl Compiler<'_> {
@@ -97,8 +104,7 @@ impl Compiler<'_> {
     fn c_libraries(&self) -> Result<Vec<String>> {
         let metadata = self.workspace.cargo("metadata").args(["--format-version=1"]);
         let json = metadata.args(["--filter-platform", &self.platform.triple]).read()?;
-        let Metadata { packages } =
-            serde_json::from_str(&json).context("cannot parse the output of `cargo metadata`")?;
+        let packages = MetadataCommand::parse(json)?.packages;
         let packages = packages.into_iter().filter(|it| COMPILE_C.contains(&it.name.as_str()));
         Ok(packages.filter_map(|package| package.links).collect())
     }
@@ -116,35 +122,4 @@ pub(super) fn deny_warnings(cargo: Cmd<'_>) -> Result<()> {
 
 fn packages<'a>(members: &[&'a Member]) -> impl Iterator<Item = &'a str> {
     members.iter().flat_map(|member| ["--package", &member.name])
-}
-
-// The rest mirrors the fields of cargo's output that are read above.
-
-#[derive(Deserialize)]
-struct Artifact {
-    manifest_path: PathBuf,
-    target: Target,
-    profile: Profile,
-    executable: PathBuf,
-}
-
-#[derive(Deserialize)]
-struct Target {
-    name: String,
-}
-
-#[derive(Deserialize)]
-struct Profile {
-    test: bool,
-}
-
-#[derive(Deserialize)]
-struct Metadata {
-    packages: Vec<Package>,
-}
-
-#[derive(Deserialize)]
-struct Package {
-    name: String,
-    links: Option<String>,
 }

@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use serde::Deserialize;
-use xshell::{Shell, cmd};
+use cargo_metadata::Package;
 
 use super::platform::{Platform, Way};
+use crate::workspace::Workspace;
 
 /// The package that has the toy compiler.
 pub(super) const TESTS: &str = "jitkit-tests";
@@ -16,12 +15,13 @@ pub(super) const CORE: &str = "jitkit-cache-core";
 /// The program that uses the core on wasm32.
 pub(super) const WASM_PROGRAM: &str = "jitkit-test-wasm";
 
-/// Products that take too long to build for each target, or need the target's Python.
-const HEAVY: [&str; 3] = ["jitkit-cache-cranelift", "jitkit-cache-wasmtime", "jitkit-python"];
+/// Products that take too long to build for each target.
+const HEAVY: [&str; 2] = ["jitkit-cache-cranelift", "jitkit-cache-wasmtime"];
+/// It has no tests of its own. Where programs can be run, `cargo xtask release` tries the wheel.
+const WHEEL: &str = "jitkit-python";
 /// The packages outside `crates/` that go wherever the products go.
 const PORTABLE_TESTS: [&str; 2] = [TESTS, "jitkit-test-servers"];
 
-#[derive(Deserialize)]
 pub(super) struct Member {
     pub(super) name: String,
     pub(super) manifest_path: PathBuf,
@@ -31,17 +31,15 @@ pub(super) struct Member {
 
 impl Member {
     /// The products, and then the other packages.
-    pub(super) fn all(sh: &Shell) -> Result<Vec<Self>> {
-        #[derive(Deserialize)]
-        struct Metadata {
-            packages: Vec<Member>,
-        }
-
-        let json = cmd!(sh, "cargo metadata --no-deps --format-version 1").read()?;
-        let Metadata { mut packages } =
-            serde_json::from_str(&json).context("cannot parse the output of `cargo metadata`")?;
+    pub(super) fn all(workspace: &Workspace) -> Vec<Self> {
+        let member = |package: &Package| Self {
+            name: package.name.to_string(),
+            manifest_path: package.manifest_path.clone().into(),
+            features: package.features.clone(),
+        };
+        let mut packages: Vec<_> = workspace.members.iter().map(member).collect();
         packages.sort_by_key(|member| (!member.is_product(), member.name.clone()));
-        Ok(packages)
+        packages
     }
 
     /// Its name in the table and on the command line.
@@ -64,6 +62,8 @@ impl Member {
             (self.is_product() && !HEAVY.contains(&name)) || PORTABLE_TESTS.contains(&name);
         if platform.is_wasm() {
             (name != CORE && name != WASM_PROGRAM).then_some("only cache-core is meant for wasm32")
+        } else if name == WHEEL && matches!(platform.way, Way::Qemu | Way::Wine) {
+            Some("left to `cargo xtask release`")
         } else {
             (platform.way != Way::Native && !is_portable).then_some("left to native runs")
         }

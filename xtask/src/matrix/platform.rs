@@ -14,16 +14,16 @@ const PLATFORMS: [(&str, &str); 6] = [
 ];
 
 /// Another name for the host's column, and its only one if it is none of [`PLATFORMS`].
-pub(super) const NATIVE: &str = "native";
+pub(crate) const NATIVE: &str = "native";
 
 /// The Rust compiler in use.
-pub(super) struct Toolchain {
-    pub(super) host: String,
-    pub(super) release: String,
+pub(crate) struct Toolchain {
+    pub(crate) host: String,
+    pub(crate) release: String,
 }
 
 impl Toolchain {
-    pub(super) fn find(sh: &Shell) -> Result<Self> {
+    pub(crate) fn find(sh: &Shell) -> Result<Self> {
         let text = cmd!(sh, "rustc --version --verbose").read()?;
         let field = |name| {
             let value = text.lines().find_map(|line| line.strip_prefix(name));
@@ -33,15 +33,15 @@ impl Toolchain {
     }
 }
 
-pub(super) struct Platform {
-    pub(super) name: &'static str,
-    pub(super) triple: String,
-    pub(super) way: Way,
+pub(crate) struct Platform {
+    pub(crate) name: &'static str,
+    pub(crate) triple: String,
+    pub(crate) way: Way,
 }
 
 /// How a platform's tests are run.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Way {
+pub(crate) enum Way {
     Native,
     Qemu,
     Wine,
@@ -51,7 +51,7 @@ pub(super) enum Way {
 
 impl Platform {
     /// Every platform, as `host` reaches it.
-    pub(super) fn all(host: &str) -> Vec<Self> {
+    pub(crate) fn all(host: &str) -> Vec<Self> {
         let is_listed = PLATFORMS.iter().any(|&(_, triple)| triple == host);
         let platforms = (!is_listed).then_some((NATIVE, host)).into_iter().chain(PLATFORMS);
         let platform =
@@ -59,15 +59,15 @@ impl Platform {
         platforms.map(platform).collect()
     }
 
-    pub(super) fn arch(&self) -> &str {
+    pub(crate) fn arch(&self) -> &str {
         self.triple.split('-').next().unwrap_or_default()
     }
 
-    pub(super) fn is_windows(&self) -> bool {
+    pub(crate) fn is_windows(&self) -> bool {
         self.triple.contains("-windows-")
     }
 
-    pub(super) fn is_wasm(&self) -> bool {
+    pub(crate) fn is_wasm(&self) -> bool {
         self.arch() == "wasm32"
     }
 }

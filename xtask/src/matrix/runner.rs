@@ -11,7 +11,7 @@ use super::wine::Wine;
 use crate::workspace::Workspace;
 use crate::{servers, tool};
 
-pub(super) struct Runner<'a> {
+pub(crate) struct Runner<'a> {
     workspace: &'a Workspace,
     emulator: Option<String>,
     variables: Vec<(&'static str, OsString)>,
@@ -20,7 +20,7 @@ pub(super) struct Runner<'a> {
 
 impl<'a> Runner<'a> {
     /// Fails with [`tool::Unavailable`] if the machine cannot link or run `platform`'s programs.
-    pub(super) fn new(workspace: &'a Workspace, platform: &Platform) -> Result<Self> {
+    pub(crate) fn new(workspace: &'a Workspace, platform: &Platform) -> Result<Self> {
         let mut runner = Self { workspace, emulator: None, variables: Vec::new(), _wine: None };
         if platform.way == Way::Wine {
             let wine = Wine::start(workspace)?;
@@ -47,7 +47,7 @@ impl<'a> Runner<'a> {
         Ok(runner)
     }
 
-    pub(super) fn command(&self, program: &Path) -> Command {
+    pub(crate) fn command(&self, program: &Path) -> Command {
         let command = match &self.emulator {
             Some(emulator) => self.workspace.command(emulator).arg(program),
             None => self.workspace.command(program),
@@ -57,6 +57,6 @@ impl<'a> Runner<'a> {
 }
 
 /// The C compiler for another Linux.
-pub(super) fn gcc(platform: &Platform) -> String {
+pub(crate) fn gcc(platform: &Platform) -> String {
     format!("{}-linux-gnu-gcc", platform.arch())
 }

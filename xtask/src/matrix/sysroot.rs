@@ -34,7 +34,7 @@ const SOURCES: [(&str, Source); 3] =
     [("rustup", from_rustup), ("conda-forge", from_conda_forge), ("its source", source::build)];
 
 /// The sysroot to compile for `platform` with, or `None` if the toolchain's own will do.
-pub(super) fn provision(
+pub(crate) fn provision(
     workspace: &Workspace,
     toolchain: &Toolchain,
     platform: &Platform,

@@ -13,21 +13,19 @@ use crate::workspace::Workspace;
 const CANDIDATES: &[&str] =
     &["python3", "python", "python3.14", "python3.13", "python3.12", "python3.11"];
 
-/// Fails on a Python that is too old, or that lacks `ensurepip`, which Debian packages apart.
+/// Fails on a Python that is too old.
 const DESCRIBE: &str = r#"
-import ensurepip, json, sys
+import json, sys
 assert sys.version_info >= (3, 11)
 tag = sys.implementation.cache_tag + getattr(sys, "abiflags", "")
-facts = {"executable": sys._base_executable, "version": sys.version, "minor": sys.version_info.minor}
+facts = {"executable": sys._base_executable, "minor": sys.version_info.minor}
 print(json.dumps(facts | {"tag": tag}))
 "#;
 
 #[derive(Deserialize)]
 pub(crate) struct Interpreter {
     /// The program itself, behind any shim or active environment.
-    pub(super) executable: PathBuf,
-    /// With the date of its build, so that an upgrade in place shows.
-    pub(super) version: String,
+    pub(crate) executable: PathBuf,
     /// The 11 of 3.11.
     pub(crate) minor: u32,
     /// Such as `cpython-311`.
@@ -37,7 +35,7 @@ pub(crate) struct Interpreter {
 impl Interpreter {
     /// The program `chosen`, or else the first usable Python on the `PATH`.
     pub(crate) fn find(workspace: &Workspace, chosen: Option<&Path>) -> Result<Self> {
-        const USABLE: &str = "Python 3.11 or later with venv and ensurepip";
+        const USABLE: &str = "Python 3.11 or later";
         match chosen {
             Some(program) => Self::describe(workspace, program.as_ref())
                 .with_context(|| format!("{} is not {USABLE}", program.display())),

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use xshell::Cmd;
 
-use super::{Context, build_in, git_url, named};
+use super::outside::{build_in, git_url, named};
+use crate::ci::context::Context;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// What no project that takes crates à la carte may be made to build.

@@ -1,7 +1,4 @@
-//! The `release` suite: jitkit as a stranger gets it, in a folder outside the checkout.
-
-pub(super) mod crates;
-pub(super) mod wheel;
+//! What a build outside the checkout needs.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -9,11 +6,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use xshell::cmd;
 
-use super::Context;
+use crate::ci::context::Context;
 use crate::tool::{self, Unavailable};
 
 /// The checkout as a remote, which has only what is committed.
-fn git_url(cx: &Context<'_>) -> Result<String> {
+pub(super) fn git_url(cx: &Context<'_>) -> Result<String> {
     let sh = &cx.workspace.sh;
     tool::require(cmd!(sh, "git"), "install it")?;
     ensure!(sh.path_exists(".git"), Unavailable("this is not a git checkout".into()));
@@ -23,7 +20,7 @@ fn git_url(cx: &Context<'_>) -> Result<String> {
 
 /// Cargo's variables for a build in `target`, which keeps others' crates and forgets ours. The
 /// files of a package have old mtimes, so cargo would take any earlier build of them as fresh.
-fn build_in(cx: &Context<'_>, target: PathBuf) -> Result<[(&'static str, OsString); 2]> {
+pub(super) fn build_in(cx: &Context<'_>, target: PathBuf) -> Result<[(&'static str, OsString); 2]> {
     named(cx, &target.join("debug/.fingerprint"), "jitkit")
         .try_for_each(|record| cx.workspace.sh.remove_path(record))?;
     // As the workspace builds others' crates, so that they are reused; and as it never builds ours,
@@ -32,7 +29,7 @@ fn build_in(cx: &Context<'_>, target: PathBuf) -> Result<[(&'static str, OsStrin
 }
 
 /// What `folder` holds, if it exists, under a name that starts with `prefix`.
-fn named(cx: &Context<'_>, folder: &Path, prefix: &str) -> std::vec::IntoIter<PathBuf> {
+pub(super) fn named(cx: &Context<'_>, folder: &Path, prefix: &str) -> std::vec::IntoIter<PathBuf> {
     let mut paths = cx.workspace.sh.read_dir(folder).unwrap_or_default();
     paths.retain(|it| it.file_name().is_some_and(|it| it.to_string_lossy().starts_with(prefix)));
     paths.into_iter()
