@@ -9,6 +9,9 @@ use crate::outcome::Outcome;
 use crate::report::Column::Left;
 use crate::report::{Cell, Format, Report};
 
+/// A longer name loses its middle. The Numba plug-in names a dependency by a whole encoded trace.
+const MAX_NAME_CHARS: usize = 48;
+
 #[derive(clap::Args)]
 pub(crate) struct Explain {
     /// A name that `list` shows, a part of it that fits no other, or the unit's id
@@ -48,10 +51,19 @@ fn rows(difference: &Difference) -> impl Iterator<Item = Vec<Cell>> {
         DifferenceKind::Dependency => "dependency",
     };
     values.chain(absent).enumerate().map(move |(row, (value, keys))| {
-        let (kind, name) = if row == 0 { (kind, name.as_str()) } else { ("", "") };
+        let (kind, name) = if row == 0 { (kind, abbreviated(name)) } else { ("", String::new()) };
         let keys: Vec<_> = keys.iter().map(short).collect();
         vec![Cell::new(kind), Cell::new(name), Cell::new(value), Cell::new(keys.join(" "))]
     })
+}
+
+fn abbreviated(name: &str) -> String {
+    let chars = Vec::from_iter(name.chars());
+    if chars.len() <= MAX_NAME_CHARS {
+        return name.into();
+    }
+    let half = MAX_NAME_CHARS / 2;
+    chars[..half - 1].iter().chain(&['…']).chain(&chars[chars.len() - half..]).collect()
 }
 
 fn shown(value: &SharedValue) -> String {

@@ -27,6 +27,18 @@ fn only_what_differs_is_named() {
 }
 
 #[test]
+fn a_long_name_is_abbreviated_in_the_table_and_whole_in_json() {
+    let (sandbox, name) = (machine(), format!("start{}end", "é".repeat(600)));
+    for value in ["1", "2"] {
+        let inputs = Inputs::new().with(name.clone(), value);
+        Function { inputs, ..function("area") }.compile(&sandbox);
+    }
+    let abbreviated = format!("start{}…{}end ", "é".repeat(18), "é".repeat(21));
+    assert!(sandbox.stdout("cache explain area").contains(&abbreviated));
+    assert_eq!(sandbox.json("cache explain area")["differences"][0]["name"], name);
+}
+
+#[test]
 fn a_unit_is_found_by_its_name_or_by_a_part_that_fits_no_other() {
     let sandbox = machine();
     function("area").compile(&sandbox);
