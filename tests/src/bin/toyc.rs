@@ -6,6 +6,7 @@
 //! | `NAME`, or `A..B` | get that function, or those with these numbers |
 //! | `size=N` | later functions have N bytes of code |
 //! | `source=PATH` | later functions are keyed by that file; `in-tree` before it opts in |
+//! | `open` | open the cache, and look nothing up |
 //! | `pause` | print `paused`, and wait for a line of input |
 //! | `stall`, `fork` | later compiles pause; or fork a child that lives until the input ends |
 //! | `in-child` | later steps run in a forked child, for which the parent waits |
@@ -45,6 +46,7 @@ impl Compiler {
     fn step(&mut self, step: &str) {
         let number = |text: &str| text.parse::<usize>().expect("a number");
         match (step, step.split_once('='), step.split_once("..")) {
+            ("open", ..) => drop(self.cache("")),
             ("pause", ..) => pause(),
             ("stall", ..) => self.while_compiling.push(pause),
             #[cfg(unix)]

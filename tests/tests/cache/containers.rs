@@ -96,6 +96,8 @@ fn a_user_with_no_home_hits_in_the_named_cache_folder_or_among_temporary_files()
 fn a_cache_that_can_save_nothing_says_so_once() {
     let Some(container) = Container::new() else { return };
     assert_warns_once(&container.run((APP, APP), &[], "f g"), &["not saved", "JITKIT_CACHE_DIR"]);
+    // The Numba and Cranelift adapters look nothing up in a store that has no layers.
+    assert_warns_once(&container.run((APP, APP), &[], "open"), &["not saved"]);
     let closed = [("JITKIT_CACHE_DIR", "home")];
     assert_warns_once(&container.run((APP, APP), &closed, "f g"), &["home", "JITKIT_CACHE_DIR"]);
 }

@@ -9,6 +9,7 @@ use jitkit_cache_core::{
 use jitkit_cache_fs::{Chain, DirBackend, Located};
 
 use super::{Mode, Observer, Settings, SettingsError, Sharing};
+use crate::log::Log;
 use crate::{exit, usage};
 
 const NO_FOLDER: &str = "what is compiled is not saved on this machine, since no cache folder can \
@@ -21,6 +22,8 @@ pub(crate) struct Layers {
     locator: Option<Arc<dyn Locator>>,
     /// Whether earlier processes have left entries that the remote lacks.
     has_backlog: bool,
+    /// Where to warn that no folder can be written to, if that warning is still to be given.
+    no_folder_log: Option<Log>,
 }
 
 impl Layers {
@@ -29,8 +32,16 @@ impl Layers {
         if self.has_backlog {
             store.resume_uploads();
         }
+        // Adapters skip a store that has no layers, so no compile would ever set off the warning.
+        if let Some(log) = self.no_folder_log.filter(|_| !store.is_active()) {
+            warn_of_no_folder(log);
+        }
         (store, self.locator)
     }
+}
+
+fn warn_of_no_folder(log: Log) {
+    log.warn_once(&Error::new(ErrorKind::Denied, NO_FOLDER));
 }
 
 impl Settings {
@@ -76,7 +87,8 @@ impl Settings {
             observers.iter().for_each(|Observer(observer)| observer(event));
         });
         if self.mode == Mode::Off {
-            return Layers { store: store.enabled(false), locator: None, has_backlog: false };
+            let store = store.enabled(false);
+            return Layers { store, locator: None, has_backlog: false, no_folder_log: None };
         }
         store = self.lock_timeout.into_iter().fold(store, StoreBuilder::lock_timeout);
 
@@ -85,13 +97,15 @@ impl Settings {
         let upload_to = remote.as_ref().filter(|remote| !remote.is_read_only());
         let outbox = located.writable.as_ref().zip(upload_to);
         let outbox = outbox.map(|(folder, remote)| folder.outbox(&remote.endpoint().id()));
+        let mut no_folder_log = None;
         if let Some(backend) = located.writable.map(Arc::new) {
             store = store.local(backend.clone()).observe(usage::counter(backend));
         } else if self.mode != Mode::ReadOnly && located.problems.is_empty() {
-            // Only then, since a frozen cache that has all that is needed is in order.
+            // Wait for a compile: a read-only cache that serves every lookup needs no warning.
+            no_folder_log = Some(log);
             store = store.observe(move |event| {
                 if let EventKind::Compiled { .. } = event.kind {
-                    log.warn_once(&Error::new(ErrorKind::Denied, NO_FOLDER));
+                    warn_of_no_folder(log);
                 }
             });
         }
@@ -106,7 +120,7 @@ impl Settings {
         store = remote.iter().cloned().fold(store, StoreBuilder::remote);
         let has_backlog = outbox.as_ref().is_some_and(|outbox| outbox.marked().next().is_some());
         store = outbox.into_iter().fold(store, StoreBuilder::outbox);
-        Layers { store, locator: located.locator, has_backlog }
+        Layers { store, locator: located.locator, has_backlog, no_folder_log }
     }
 
     fn folders(&self, source: &Source) -> Located {
