@@ -45,7 +45,8 @@ class Cache:
             raise TypeError(f"compiler must be a str, not {type(compiler).__name__}")
         self._compiler = compiler
         chosen, default = (
-            it if it is None else os.fsdecode(it) for it in (directory, default_directory)
+            folder if folder is None else os.fsdecode(folder)
+            for folder in (directory, default_directory)
         )
         self._store = _native.Store(chosen, default, fetch_ahead)
         _finish_when_a_worker_ends()

@@ -2,7 +2,7 @@
 
 It knows no compiler and keeps no global state: a host makes its `Rules` and adds to them.
 
-    plain      numbers and text, spelt exactly
+    plain      numbers and text, encoded exactly
     code       what a piece of code does, and what it looks up
     origin     which objects a version number stands for
     lookups    repeating the lookups of a piece of code

@@ -9,7 +9,7 @@ from hashlib import sha256
 from types import CodeType
 from typing import Any, NamedTuple
 
-from jitkit.fingerprint.plain import spell
+from jitkit.fingerprint.plain import encode_plain
 
 _SHAPING_FLAGS = (
     inspect.CO_VARARGS | inspect.CO_VARKEYWORDS | inspect.CO_GENERATOR | inspect.CO_COROUTINE
@@ -83,14 +83,19 @@ def summarize(code: CodeType) -> Summary:
             (body.co_argcount, body.co_posonlyargcount, body.co_kwonlyargcount),
             (body.co_names, body.co_varnames, body.co_cellvars, body.co_freevars),
         )
-        spelt = [spell(it.co_name if type(it) is CodeType else it) for it in constants]
-        others += [it for it, text in zip(constants, spelt, strict=True) if text is None]
-        hasher.update(ascii((shape, spelt)).encode())
+        texts = [
+            encode_plain(constant.co_name if type(constant) is CodeType else constant)
+            for constant in constants
+        ]
+        others += [
+            constant for constant, text in zip(constants, texts, strict=True) if text is None
+        ]
+        hasher.update(ascii((shape, texts)).encode())
         names.update(body.co_names, *map(_words, constants))
 
     instructions += [("END", None)] * 3
     lookups = tuple(dict.fromkeys(_lookups(instructions, code.co_freevars)))
-    used = {it for op, it in instructions if op in _GLOBAL_LOADS or op in _ATTRIBUTE_LOADS}
+    used = {name for op, name in instructions if op in _GLOBAL_LOADS or op in _ATTRIBUTE_LOADS}
     computes_names = not used.isdisjoint(_WHOLESALE) or (
         not used.isdisjoint(_BY_NAME) and _passes_a_computed_name(instructions)
     )
@@ -101,8 +106,9 @@ def uses_first_parameter(code: CodeType) -> bool:
     """Whether a function does anything with its first argument."""
     first = code.co_varnames[:1]
     return not set(first).isdisjoint(code.co_cellvars) or any(
-        it.opcode in dis.haslocal and (it.argval in first or first[0] in _as_tuple(it.argval))
-        for it in dis.get_instructions(code)
+        instruction.opcode in dis.haslocal
+        and (instruction.argval in first or first[0] in _as_tuple(instruction.argval))
+        for instruction in dis.get_instructions(code)
     )
 
 
@@ -159,7 +165,7 @@ def _lookups(instructions: list[_Instruction], cells: tuple[str, ...]) -> Iterat
             if type(from_list) is tuple:
                 yield from (Lookup("import", module, (it,)) for it in from_list)
             else:
-                yield from (Lookup("import", it) for it in (module, module.partition(".")[0]))
+                yield from (Lookup("import", name) for name in (module, module.partition(".")[0]))
     # `super()` and `nonlocal` use a cell without loading it.
     yield from (Lookup("cell", name) for name in unused_cells)
 

@@ -1,6 +1,6 @@
 """The walk from some objects to what they reach.
 
-The graph grows in steps, and goes only where it is led. A function counts by its name until its
+The graph grows in steps, and follows only what is used. A function counts by its name until its
 body is asked for. A module, a class or an instance counts by the attributes that such bodies name.
 So an unused method costs nothing, and the walk runs none of the program's code.
 
@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 from jitkit.fingerprint.code import Lookup, Summary, nested, summarize
 from jitkit.fingerprint.lookups import ABSENT, Found, Slot, look_up
 from jitkit.fingerprint.origin import Origins, label, module_name
-from jitkit.fingerprint.plain import spell
+from jitkit.fingerprint.plain import encode_plain
 
 #: A walk that meets more values than this has wandered from code into data.
 MAX_VALUES = 2_000_000
@@ -72,7 +72,7 @@ class Rules:
 
 
 class Node:
-    """One object, or one function's body: the spelling of its parts, which names other nodes."""
+    """One object, or one function's body: its parts encoded as text, which names other nodes."""
 
     __slots__ = ("is_running", "label", "name", "parent", "parts", "text")
 
@@ -175,7 +175,7 @@ class Graph:
         self._add(object(), label, parts, False)
         while done < len(self.nodes):
             while done < len(self.nodes):
-                self.nodes[done].text = self._spell(self.nodes[done])
+                self.nodes[done].text = self._text_of(self.nodes[done])
                 done += 1
             self._show_named_attributes()
         self._current, self.is_running = None, False
@@ -213,11 +213,11 @@ class Graph:
         return (id(function), "body", is_running) in self._by_key
 
     def changed(self) -> Node | None:
-        """The first node that would be spelt differently now. It spoils the graph."""
+        """The first node whose text would differ now. The graph is unusable afterwards."""
         self._is_checking = True
         count = len(self.nodes)
         for node in self.nodes[:count]:
-            if self._spell(node) != node.text:
+            if self._text_of(node) != node.text:
                 return self.nodes[count] if len(self.nodes) > count else node
         self._show_named_attributes()
         # An import binds a submodule in its package.
@@ -266,7 +266,7 @@ class Graph:
         names, found = self.names[True], vars(function)
         if not names.isdisjoint(_ASKS_FOR_ANNOTATIONS):
             found = {**found, **dict.fromkeys(_ASKS_FOR_ANNOTATIONS, function.__annotations__)}
-        return found | {it: getattr(function, it) for it in names & _FUNCTION_ATTRIBUTES}
+        return found | {name: getattr(function, name) for name in names & _FUNCTION_ATTRIBUTES}
 
     def body(self, function: FunctionType, is_running: bool, name: str | None = None) -> Node:
         """The node of what a function does: its code, and all that it looks up."""
@@ -288,8 +288,8 @@ class Graph:
         return self._by_key[key]
 
     def named(self, label: str, value: object) -> Node | str:
-        """A value with the name that a miss shows, so that its reader is not blamed for it."""
-        if (text := spell(value)) is not None:
+        """A value under its own label, so that a miss names it, and not the code that reads it."""
+        if (text := encode_plain(value)) is not None:
             key = (label, text)
             return self._by_key.get(key) or self._add(key, label, lambda: value, False)
         outer, self.place = self.place, label
@@ -319,7 +319,7 @@ class Graph:
         self.nodes.append(node)
         return node
 
-    def _spell(self, node: Node) -> str:
+    def _text_of(self, node: Node) -> str:
         self._current, self.place, self.is_running = node, node.label, node.is_running
         out: list[str] = []
         try:
@@ -345,7 +345,7 @@ class Graph:
             for item in value:
                 self._encode(item, out)
             out.append(")")
-        elif (text := spell(value)) is not None:
+        elif (text := encode_plain(value)) is not None:
             out.append(text)
         else:
             out.append("?")

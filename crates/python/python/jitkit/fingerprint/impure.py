@@ -29,7 +29,7 @@ _NAMES = {
     **dict.fromkeys(("numpy.geterr", "numpy.get_printoptions", "decimal.getcontext"), _SETTING),
     **dict.fromkeys(("sys.getrecursionlimit", "sys.gettrace"), _SETTING),
 }
-# The watcher sees to the first, and every key has the machine and the version of Python.
+# The watcher tracks `os.getenv`, and every key has the machine and the version of Python.
 _HARMLESS = {
     *("os.getenv", "os.PathLike", "posix.fspath", "nt.fspath", "time.sleep"),
     *("platform.machine", "platform.python_implementation", "platform.python_version"),
@@ -55,7 +55,7 @@ def why(module: str, name: str, named: Collection[str]) -> str | None:
         return None
     if qualified == "logging.getLogger" and any(it in named for it in _LEVEL_QUERIES):
         return _SETTING
-    methods = (reason for it, reason in _METHODS.get(package, {}).items() if it in named)
+    methods = (reason for method, reason in _METHODS.get(package, {}).items() if method in named)
     family = ".".join(module.split(".")[:2])
     return (
         _NAMES.get(qualified)

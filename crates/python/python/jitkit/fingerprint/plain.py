@@ -5,8 +5,8 @@ from hashlib import sha256
 from typing import Any
 
 
-def spell(value: Any) -> str | None:
-    """Text that no other value starts with, or `None` if `value` is not plain."""
+def encode_plain(value: Any) -> str | None:
+    """A prefix-free encoding of `value` as text, or `None` if `value` is not plain."""
     kind = type(value)
     if kind is str:
         return f"s{len(value)}:{value}"
@@ -21,7 +21,7 @@ def spell(value: Any) -> str | None:
     if kind is tuple or kind is frozenset:
         items = []
         for item in value:
-            if (text := spell(item)) is None:
+            if (text := encode_plain(item)) is None:
                 return None
             items.append(text)
         return f"({''.join(items)})" if kind is tuple else f"{{{''.join(sorted(items))}}}"
@@ -29,5 +29,5 @@ def spell(value: Any) -> str | None:
 
 
 def digest(text: str) -> bytes:
-    """The hash of some spelling."""
+    """The SHA-256 of some text."""
     return sha256(text.encode(errors="surrogatepass")).digest()

@@ -31,7 +31,7 @@ from jitkit.fingerprint import impure
 from jitkit.fingerprint.graph import Graph, Rule
 from jitkit.fingerprint.lookups import Absent, cell_content
 from jitkit.fingerprint.origin import importable_name, module_name
-from jitkit.fingerprint.plain import spell
+from jitkit.fingerprint.plain import encode_plain
 
 #: Running code that reaches a larger array than this is not worth the hashing.
 _MAX_ARRAY_BYTES = 16 << 20
@@ -134,7 +134,7 @@ def _is_read_by_pinned_code(graph: Graph, cls: type) -> bool:
 def _instance(graph: Graph, obj: Any) -> object:
     """An object that no other rule is about."""
     cls = type(obj)
-    if any(obj is it for it in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__)):
+    if any(obj is stream for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__)):
         return _service(graph, obj)
     if cls is _CACHED_FUNCTION:
         return _cached_function(graph, obj)
@@ -199,7 +199,7 @@ def _in_order(items: Any) -> tuple[object, ...]:
     def rough(value: Any) -> tuple[str, str]:
         is_named = isinstance(value, type | FunctionType)
         name = value.__qualname__ if is_named else attributes(value).get("name")
-        return type(value).__name__, spell(value) or spell(name) or ""
+        return type(value).__name__, encode_plain(value) or encode_plain(name) or ""
 
     return tuple(sorted(items, key=rough))
 
@@ -237,17 +237,25 @@ def attributes(obj: object) -> dict[str, Any]:
 
 
 def _cached_function(graph: Graph, function: Any) -> object:
-    """It counts by what it holds. What it adds meanwhile comes from code that is watched."""
+    """A `functools.cache` counts by its contents. Later additions come from watched code."""
     attached, held = graph.attachments(function), list[object]()
 
     def parts() -> object:
         if graph.is_running and not held:
             is_ours = (vars(function), function.__wrapped__, type(function))
-            others = [it for it in gc.get_referents(function) if all(it is not x for x in is_ours)]
+            others = [
+                referent
+                for referent in gc.get_referents(function)
+                if all(referent is not x for x in is_ours)
+            ]
             memo = [it for it in others if type(it) is dict]
             # An unbounded cache is a dict of results. A bounded one lists its keys and results.
             is_bounded = function.cache_parameters()["maxsize"] is not None
-            listed = [it for it in others if type(it) is not object and it is not memo[-1]]
+            listed = [
+                referent
+                for referent in others
+                if type(referent) is not object and referent is not memo[-1]
+            ]
             held.append(tuple(listed) if is_bounded else tuple(memo[-1].items()))
         return (function.__wrapped__, tuple(held), attached)
 
@@ -264,7 +272,7 @@ def _container(graph: Graph, obj: Any) -> object:
 
 
 def _immutable(graph: Graph, obj: Any) -> object:
-    """A named tuple or a frozen set. It has no node, so that equal ones are spelt alike."""
+    """A named tuple or a frozen set. It has no node, so that equal ones are encoded alike."""
     base = tuple if isinstance(obj, tuple) else frozenset
     return (type(obj), _CONTENTS[base](obj), tuple(attributes(obj).items()))
 
@@ -325,7 +333,7 @@ def _logger(graph: Graph, logger: logging.Logger) -> object:
 
 
 def _service(graph: Graph, service: object) -> object:
-    """Something that code talks to, but that puts nothing into its result."""
+    """An object that code uses but that cannot affect its result, such as a lock or stdout."""
     return graph.node(service, lambda: "service")
 
 

@@ -43,7 +43,7 @@ class Watcher:
     ) -> None:
         """`hosts` are the pinned packages that call foreign code, rather than serve it.
 
-        `bystanders` are modules and packages that they use for reasons of no consequence.
+        `bystanders` are modules and packages that they call, but that cannot affect a compile.
         """
         self._origins = origins
         self._hosts = hosts
@@ -83,12 +83,12 @@ class Watcher:
         while caller is not None and not str(caller.f_globals.get("__name__")).startswith(
             "jitkit."
         ):
-            if self.stands_by(caller.f_globals):
+            if self.is_bystander_module(caller.f_globals):
                 return True
             caller = caller.f_back
         return False
 
-    def stands_by(self, namespace: dict[str, Any]) -> bool:
+    def is_bystander_module(self, namespace: dict[str, Any]) -> bool:
         """Whether these are the globals of a bystander."""
         module = str(namespace.get("__name__"))
         return module in self._bystanders or module.partition(".")[0] in self._bystanders
@@ -106,8 +106,8 @@ class Watcher:
         if str(namespace.get("__name__")).startswith("namedtuple_"):
             return True
         if self.listener is not None and self._thread == threading.get_ident():
-            if not (self._is_audited or self.stands_by(namespace)):
-                # It can never be removed, so programs without extensions are spared it.
+            if not (self._is_audited or self.is_bystander_module(namespace)):
+                # An audit hook cannot be removed, so add it only once foreign code runs.
                 self._is_audited = True
                 sys.addaudithook(self._on_audit)
             self.listener.runs(code, namespace, caller)
@@ -145,7 +145,7 @@ class Watcher:
 
             return convert
 
-        environ.update({name: spy(it, name == "decodekey") for name, it in codecs.items()})
+        environ.update({name: spy(codec, name == "decodekey") for name, codec in codecs.items()})
         try:
             yield
         finally:

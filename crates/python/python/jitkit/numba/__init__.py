@@ -9,8 +9,8 @@ Importing this does not import Numba. Only `install` is public. The modules, low
     rules        how Numba's kinds of object are fingerprinted
     environment  what shapes the code of every function
     request      what Numba is asked to compile; `names` and `key` say what an entry is filed under
-    trace        the steps of one compile, with the warnings that it has `said`
-    recording    making steps of events, which `recorder` and `probes` collect
+    trace        the steps of one compile, and its `compile_warnings`
+    recording    turning events into steps; `recorder` and `probes` collect the events
     answers      what extensions' typing functions have returned
     promises     the callees that a loaded function would have compiled
     constants    objects, places and `addresses` that machine code refers to

@@ -33,8 +33,8 @@ class Address:
 def find(value: int, constant: object, known: Iterable[Any]) -> Address | None:
     """What `value` is the address of: the constant that is being compiled, or a `known` object.
 
-    Two arrays can start at one address here and not elsewhere, so only the constant is asked for
-    anything but its own identity.
+    A `known` object matches only by its identity, and not by its data: two arrays may share their
+    data in this process, and not in another.
     """
     if isinstance(constant, internals.NativeFunction):
         for name, function in tuple(vars(parallel).items()):

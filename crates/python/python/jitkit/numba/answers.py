@@ -25,7 +25,7 @@ from jitkit.numba.recorder import Events, Recorder
 
 
 class Question(NamedTuple):
-    """What Numba keeps a typing by."""
+    """The key under which Numba memoizes a typing."""
 
     template: Any
     arguments: tuple[Any, ...]
@@ -43,12 +43,12 @@ class Answer:
     error: str | None = None
     #: For an overload: the jitted function that Numba makes of the result.
     dispatcher: Any = None
-    #: Whether Numba keeps it, rather than ask again.
+    #: Whether Numba memoizes it, rather than ask again.
     is_kept: bool = False
-    #: Whether a replay has got it, and Numba has yet to ask.
+    #: Whether a replay has computed it, and Numba has not asked for it yet.
     is_waiting: bool = False
     #: The warnings that the replay has held back.
-    unsaid: list[warnings.WarningMessage] = field(default_factory=list)
+    held_back: list[warnings.WarningMessage] = field(default_factory=list)
 
     @property
     def parts(self) -> object:
@@ -83,7 +83,7 @@ class Answers:
         with flags, warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             answer, _ = self._ask(question)
-        answer.is_waiting, answer.unsaid = answer.is_kept, caught
+        answer.is_waiting, answer.held_back = answer.is_kept, caught
         return answer
 
     def _type(self, stock: Callable[..., Any], template: Any, args: Any, kws: Any) -> Any:
@@ -109,9 +109,11 @@ class Answers:
             was_asked, error = True, None
             if answer is None or not answer.is_waiting:
                 answer, error = self._ask(question)
-            answer.is_waiting, unsaid, answer.unsaid = False, answer.unsaid, []
-            for it in unsaid:
-                warnings.warn_explicit(it.message, it.category, it.filename, it.lineno)
+            answer.is_waiting, held_back, answer.held_back = False, answer.held_back, []
+            for warning in held_back:
+                warnings.warn_explicit(
+                    warning.message, warning.category, warning.filename, warning.lineno
+                )
             recorder.emit("typed", answer)
             if error is not None:
                 raise error

@@ -39,7 +39,7 @@ def check(result: Any, trace: Trace) -> None:
 
 
 def check_library(library: Any) -> None:
-    if any(internals.TOKEN_PREFIX not in it for it in internals.dynamic_globals(library)):
+    if any(internals.TOKEN_PREFIX not in name for name in internals.dynamic_globals(library)):
         raise Uncachable(NO_ADDRESS)
 
 

@@ -62,7 +62,7 @@ class _Call(NamedTuple):
 
 
 class Constants:
-    """The tokens are attributes of Numba's `serialize`, so that no pickle has to name us."""
+    """The tokens are attributes of Numba's `serialize`, so that no pickle names jitkit."""
 
     def __init__(self, recorder: Recorder, origins: Origins) -> None:
         self._recorder = recorder
@@ -79,9 +79,9 @@ class Constants:
         internals.lower_array.wrap(self._lower_constant)
         internals.lower_address.wrap(self._lower_address)
         internals.describe_generator.wrap(_name_generator_uniquely)
-        _draw_ids()
+        _randomize_function_ids()
         if hasattr(os, "register_at_fork"):
-            os.register_at_fork(after_in_child=_draw_ids)
+            os.register_at_fork(after_in_child=_randomize_function_ids)
 
     def in_code(self, object_code: bytes) -> dict[str, Any]:
         """The tokens that `object_code` holds, with their objects."""
@@ -102,7 +102,7 @@ class Constants:
             key = id(obj.obj()), obj.value
         if key not in self._tokens:
             self._tokens[key] = f"{internals.TOKEN_PREFIX}{os.urandom(16).hex()}"
-        # Again, since a new array can take the id and the address of one that has been freed.
+        # Bind it every time, since a new array can take a freed one's id and address.
         self.bind(self._tokens[key], obj)
         return self._tokens[key]
 
@@ -121,11 +121,11 @@ class Constants:
 
         file = io.BytesIO()
         Pickler(file, protocol=4).dump(obj)
-        for it in copied:
-            self._report_copy(it)
+        for part in copied:
+            self._report_copy(part)
         data: object = file.getvalue()
         if tokens:
-            # Packed, so that the code names no file.
+            # Compressed, so that no file name shows in the code, which would tie it to a path.
             unpacked = _Call(zlib.decompress, (zlib.compress(serialize.dumps(obj)),))
             fallback = serialize.dumps(_Call(pickle.loads, (unpacked,)))
             is_bound = _Call(hasattr, (serialize, tokens[0]))
@@ -183,7 +183,7 @@ def _mark_the_place(stock: Any, convention: Any, *args: Any, **kwargs: Any) -> A
     return exception, arguments, place and Place(*place)
 
 
-def _draw_ids() -> None:
+def _randomize_function_ids() -> None:
     """Numba tells functions apart by a number, which it counts from 1 in every process."""
     ids = itertools.count(int.from_bytes(os.urandom(8)))
     internals.function_ids.set(internals.function_ids.owner, ids)

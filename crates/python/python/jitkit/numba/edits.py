@@ -70,7 +70,7 @@ class Edits:
                         hasher.update(_read(os.path.join(folder, name)))
         return hasher.digest()
 
-    def news(self) -> Iterator[Registration]:
+    def new_patches(self) -> Iterator[Registration]:
         """The patches that have been made or undone since the last call."""
         self._find_namespaces()
         stamps, before = _native.identity_stamps(self._namespaces), self._stamps
@@ -133,7 +133,7 @@ class Edits:
                 self._harmless_kinds.add(kind)
             return False
         # Numba imports classes of other packages too, but those are no subclasses of its own.
-        extends_numba = any(str(it.__module__).startswith("numba.") for it in cls.__mro__)
+        extends_numba = any(str(base.__module__).startswith("numba.") for base in cls.__mro__)
         return extends_numba or (cls is kind and "__call__" in vars(cls))
 
     def _is_flipped(self, path: str, name: str, value: object) -> bool:

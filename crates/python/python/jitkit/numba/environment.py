@@ -91,7 +91,7 @@ class Environments:
             cpu_target.target_context.refresh()
 
     def look_for_patches(self) -> None:
-        self._rules.extensions.ambient += self._edits.news()
+        self._rules.extensions.ambient += self._edits.new_patches()
 
     def now(self) -> Environment:
         extensions = self._rules.extensions
@@ -131,7 +131,7 @@ class Environments:
     def _settings(self) -> dict[str, object]:
         values = vars(config)
         if self._names[0] != len(values):
-            public = (it for it in values if it.isupper() and not it.startswith("_"))
+            public = (name for name in values if name.isupper() and not name.startswith("_"))
             names = [it for it in public if it not in _HARMLESS]
             self._names = len(values), [it for it in names if not it.startswith(_HARMLESS_PREFIXES)]
         return {name: values[name] for name in self._names[1]}
@@ -167,7 +167,9 @@ def wants_diagnostics() -> bool:
 def settings_as_in(environment: Environment) -> Iterator[None]:
     """Bring back earlier settings. Only the compiler reads them, and its lock is held."""
     values: dict[str, Any] = vars(config)
-    present = {it: values[it] for it, old in environment.settings.items() if values[it] != old}
+    present = {
+        name: values[name] for name, old in environment.settings.items() if values[name] != old
+    }
     values.update({it: environment.settings[it] for it in present})
     try:
         yield

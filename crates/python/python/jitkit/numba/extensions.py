@@ -5,7 +5,7 @@ where one of those is reached. One for a new attribute of Numba's own types coun
 attribute's name occurs. The rest, such as an overload of `+`, could be reached from inside Numba
 itself: they are *ambient*, and count for every function.
 
-Here a registration counts only by what it is for. What its worker does counts once that runs.
+Only a registration's subject is fingerprinted here. Its code is tracked if and when it runs.
 """
 
 import functools
@@ -25,7 +25,7 @@ from jitkit.numba.refresh import Refresh
 from jitkit.numba.registries import Registration
 
 
-class Filed(NamedTuple):
+class IndexedRegistration(NamedTuple):
     """A foreign registration. It is ambient if it has neither anchors nor a name."""
 
     registration: Registration
@@ -41,7 +41,7 @@ class Extensions:
 
     def __init__(self, origins: Origins, refresh: Refresh) -> None:
         #: All of them, in the order in which they were found.
-        self.log: list[Filed] = []
+        self.log: list[IndexedRegistration] = []
         self.ambient: list[Registration] = []
         self._origins = origins
         self._refresh = refresh
@@ -57,14 +57,14 @@ class Extensions:
 
     def named(self, names: Collection[str]) -> tuple[object, ...]:
         """The registrations that code with these names could reach."""
-        return tuple([parts(self._by_name[it]) for it in sorted(self._by_name.keys() & names)])
+        return tuple([parts(self._by_name[name]) for name in sorted(self._by_name.keys() & names)])
 
     def update(self, is_redone: bool = False) -> None:
         """Take in what has been registered since the last call."""
-        foreign = self._foreign_news()
-        # To file the others, it takes knowing all that Numba itself implements.
+        foreign = self._new_foreign_registrations()
+        # A registration with no anchor can be filed only once Numba's own are all known.
         if not all(map(self._anchors_of, foreign)) and self._refresh.catch_up():
-            foreign += self._foreign_news()
+            foreign += self._new_foreign_registrations()
         for registration in foreign:
             self._file(registration, is_redone)
 
@@ -92,11 +92,14 @@ class Extensions:
         return hidden is not None and self.is_foreign(getattr(hidden, "__func__", hidden))
 
     def keep_the_order_of_a_refresh(self) -> None:
-        """Without a cache, Numba's own would be there by now, and come before any rival."""
+        """Refresh before a rival of Numba's registrations is added, so that Numba's come first."""
 
         def is_rival(registry: object, name: str, item: Any) -> bool:
             found = registries.read(registry, name, item)
-            return any(self.is_foreign(it.worker) and not self._anchors_of(it) for it in found)
+            return any(
+                self.is_foreign(registration.worker) and not self._anchors_of(registration)
+                for registration in found
+            )
 
         for registry in (templates.builtin_registry, imputils.builtin_registry):
             for name in registries.LISTS[type(registry)]:
@@ -104,7 +107,7 @@ class Extensions:
                 self._refresh.catch_up_before(registry, name, needs_it)
 
     def note_insertions(self) -> None:
-        """Hear of what goes around the registries, straight into a context."""
+        """Also record the registrations that bypass the registries, and go into a context."""
         typing, lowering = templates.builtin_registry, imputils.builtin_registry
         for method, registry, name, items in (
             (internals.insert_global, typing, "globals", lambda *item: [item]),
@@ -126,9 +129,9 @@ class Extensions:
                 self._reader.inserted += registries.read(registry, name, item)
         return stock(context, *arguments)
 
-    def _foreign_news(self) -> list[Registration]:
+    def _new_foreign_registrations(self) -> list[Registration]:
         foreign = []
-        for registration in self._reader.news():
+        for registration in self._reader.new_registrations():
             if self.is_foreign(registration.worker) or self._anchors_of(registration):
                 foreign.append(registration)
             elif registration.table == "attribute":
@@ -151,7 +154,9 @@ class Extensions:
         elif anchors or name is None or self._is_own_attribute(name):
             name = None
 
-        self.log.append(Filed(registration, frozenset(map(id, anchors)), name, is_redone))
+        self.log.append(
+            IndexedRegistration(registration, frozenset(map(id, anchors)), name, is_redone)
+        )
         if not anchors and name is None:
             self.ambient.append(registration)
         for anchor in self.log[-1].anchors:
@@ -200,4 +205,6 @@ def is_numba_type(obj: object) -> bool:
 
 def parts(registrations: Iterable[Registration]) -> tuple[object, ...]:
     """What stands for some registrations in a graph."""
-    return tuple([it.parts for it in sorted(registrations, key=lambda it: it.table)])
+    return tuple(
+        [registration.parts for registration in sorted(registrations, key=lambda it: it.table)]
+    )

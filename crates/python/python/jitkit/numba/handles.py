@@ -71,7 +71,8 @@ class Handles:
     def _lines(self) -> dict[tuple[str, int | None], _Anchors]:
         """The instructions on each line of the code that was compiled or run."""
         lines = defaultdict[tuple[str, int | None], _Anchors](dict)
-        for function in {it for _, trace in self._trace.with_callees() for it in trace.bodies}:
+        bodies = {body for _, trace in self._trace.with_callees() for body in trace.bodies}
+        for function in bodies:
             for number, code in enumerate(nested(function.__code__)):
                 home = self.by_id[id(function)], number
                 for start, _, line in code.co_lines():

@@ -74,7 +74,7 @@ class Hooks:
         return bool(self._choices.excluded) and names.is_in(function, self._choices.excluded)
 
     def _overloads(self, dispatcher: Any) -> Any:
-        """The program sees promised results as real ones. The compiler asks for those it needs."""
+        """Load or compile the promised results when the program looks, but not for Numba itself."""
         if promises.has_any(dispatcher) and not self._is_the_compiler(sys._getframe(1)):
             with global_compiler_lock:
                 for arguments in list(promises.ledger(dispatcher).promised):
@@ -146,7 +146,7 @@ class Hooks:
     def _is_worth_an_entry(self, request: Request) -> bool:
         """Whether this is Numba's implementation of a call that stands in a cached function.
 
-        Those are most of the time that it takes to compile that function again after an edit.
+        Such implementations take most of the time when that function is recompiled after an edit.
         """
         top, has_pinned_code = self._recorder.top, self.state.origins.has_pinned_code
         if top is None or top.recording is None or has_pinned_code(top.recording.request.function):

@@ -18,7 +18,6 @@ from numba.core import (
     callconv,
     ccallback,
     codegen,
-    compiler,
     datamodel,
     dispatcher,
     entrypoints,
@@ -73,8 +72,8 @@ class Name:
 @functools.cache
 def _mentioned_by(owner: Any) -> frozenset[str]:
     """The attributes that the methods of a class use, which are those of its instances."""
-    members = (it for cls in getattr(owner, "__mro__", ()) for it in vars(cls).values())
-    functions = (inspect.unwrap(it) for it in members if type(it) is FunctionType)
+    members = (member for cls in getattr(owner, "__mro__", ()) for member in vars(cls).values())
+    functions = (inspect.unwrap(member) for member in members if type(member) is FunctionType)
     return frozenset(name for it in functions for name in it.__code__.co_names)
 
 
@@ -105,7 +104,6 @@ callback_function = Name(_CFunc, "_pyfunc")
 callback_signature = Name(_CFunc, "_sig")
 locator_classes = Name(caching.CacheImpl, "_locator_classes")
 flag_values = Name(targetconfig.TargetConfig, "_values")
-result_fields = Name(compiler.CompileResult, "_fields")
 #: What Numba itself keeps on a dispatcher.
 DISPATCHER_FIELDS = _mentioned_by(_Dispatcher)
 
@@ -149,10 +147,6 @@ is_numbas_type = Name(types.Type, "_is_internal")
 #: What a type keeps for this process alone.
 TYPE_SCRATCH = frozenset(
     ("_code", "_depth", "_impl_keys", "_key", "_literal_type_cache", "_value_key", "class_doc")
-)
-#: What a template fills as it is used.
-TEMPLATE_SCRATCH = frozenset(
-    ("_compiled_overloads", "_impl_cache", "_inline_overloads", "_overload_cache")
 )
 
 # Registries.

@@ -33,7 +33,7 @@ from jitkit.numba.trace import Trace
 
 
 class Job:
-    """It runs behind a barrier, under Numba's global compiler lock."""
+    """Runs under Numba's global compiler lock, and inside a barrier of the recorder."""
 
     def __init__(
         self, state: State, request: Request, slot: internals.Name, stock: Callable[[], Any]
@@ -93,37 +93,37 @@ class Job:
             inputs = key.inputs(state.rules, before, request, self._frozen)
             if (stated := key.stated_key(state.origins, request.function)) is not None:
                 inputs.append(environment.text_input("its package's key", stated))
-            twins = b"".join([it.digest for _, it in inputs[len(before.inputs) :]])
-            if copy := state.copies.get(twins):
+            own_inputs = b"".join([it.digest for _, it in inputs[len(before.inputs) :]])
+            if copy := state.copies.get(own_inputs):
                 inputs.append(environment.text_input("copy", str(copy)))
-            checks, modules = Replay(state, request, self._promise, self._frozen), len(sys.modules)
+            checker, modules = Replay(state, request, self._promise, self._frozen), len(sys.modules)
             found = store.lookup(
                 names.unit_of(request),
                 inputs,
-                resolve=checks.resolve,
-                describe=checks.describe,
+                resolve=checker.resolve,
+                describe=checker.describe,
                 reproducible=False,
             )
             try:
-                if confirmed := self._load(found, checks):
+                if confirmed := self._load(found, checker):
                     return found, confirmed
                 # A replay that failed may have imported what a newer trace starts from.
-                has_imported = checks.change is not None and len(sys.modules) != modules
+                has_imported = checker.change is not None and len(sys.modules) != modules
                 state.refresh.catch_up()
                 is_outdated = has_imported or state.environments.now().digest != before.digest
                 if not (is_outdated and may_look_again):
                     return found, None
                 may_look_again = False
             except payload.InUse:
-                state.copies[twins] = (copy or 0) + 1
+                state.copies[own_inputs] = (copy or 0) + 1
             except BaseException:
                 found.close()
                 raise
             found.close()
 
-    def _load(self, found: Lookup, checks: Replay) -> Confirmed | None:
+    def _load(self, found: Lookup, checker: Replay) -> Confirmed | None:
         def rebuild(data: bytes) -> Confirmed:
-            (confirmed,) = (checks.confirmed[name] for name in found.dependencies)
+            (confirmed,) = (checker.confirmed[name] for name in found.dependencies)
             self.result = payload.Codec(self._state, confirmed.trace).rebuild_result(data)
             return confirmed
 

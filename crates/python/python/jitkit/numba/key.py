@@ -40,7 +40,7 @@ def inputs(
     return [
         *environment.inputs,
         text_input("inherited options", str(request.inherited)),
-        *((it, Fingerprint(digest("".join(texts[it])), shown.get(it))) for it in texts),
+        *((label, Fingerprint(digest("".join(texts[label])), shown.get(label))) for label in texts),
     ]
 
 

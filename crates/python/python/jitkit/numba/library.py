@@ -14,7 +14,7 @@ from jitkit.numba import internals
 from jitkit.numba.refresh import Refresh
 from jitkit.numba.request import Uncachable
 
-#: Users can do nothing about this reason, and it passes once the rest of the cycle is cached.
+#: This reason gives no warning: it goes away once the rest of the recursive cycle is cached.
 NOT_YET = "it calls back into a function that is still being compiled"
 
 # How Numba's entries to BLAS and LAPACK start. They end the process if SciPy cannot be imported.
@@ -48,7 +48,11 @@ class Image(TypedDict):
 def with_providers(image: Image) -> list[Image]:
     return [
         image,
-        *(it for provider in image["providers"].values() for it in with_providers(provider)),
+        *(
+            provided
+            for provider in image["providers"].values()
+            for provided in with_providers(provider)
+        ),
     ]
 
 
@@ -132,7 +136,7 @@ class Linker:
             object_code=internals.object_code(library)(),
             bitcode=module.as_bitcode(),
             definitions=[name for name in is_defined if is_defined[name]],
-            externals=[it for it in is_defined if not is_defined[it] and _is_external(it)],
+            externals=[name for name in is_defined if not is_defined[name] and _is_external(name)],
             late_calls=bool(late_calls),
             providers=providers,
             environments=[it for it in is_defined if it in internals.environments()],
@@ -165,7 +169,9 @@ class Linker:
         def missing() -> list[str]:
             unseen = set(image["externals"]) - self._found
             self._found.update(
-                it for it in unseen if llvm.address_of_symbol(it) or engine.is_symbol_defined(it)
+                name
+                for name in unseen
+                if llvm.address_of_symbol(name) or engine.is_symbol_defined(name)
             )
             return sorted(unseen - self._found)
 

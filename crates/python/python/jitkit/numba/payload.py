@@ -45,18 +45,20 @@ class LoadedResult(CompileResult):  # type: ignore[misc]
 
     @property
     def metadata(self) -> Any:
-        return self._of_twin("metadata")
+        return self._from_recompiled("metadata")
 
     @property
     def type_annotation(self) -> Any:
-        return self._of_twin("type_annotation")
+        return self._from_recompiled("type_annotation")
 
-    def _of_twin(self, name: str) -> Any:
+    def _from_recompiled(self, name: str) -> Any:
         # Numba looks for a place to note its timers in every result.
-        return None if self.state.recorder.top or self._twin is None else getattr(self._twin, name)
+        if self.state.recorder.top or self._recompiled is None:
+            return None
+        return getattr(self._recompiled, name)
 
     @functools.cached_property
-    def _twin(self) -> Any:
+    def _recompiled(self) -> Any:
         trace = self.trace()
         if trace is None or not hasattr(trace.request.owner, internals.function_compiler.name):
             return None
@@ -98,7 +100,7 @@ class Codec:
             "objectmode": result.objectmode,
             "lifted": result.lifted,
         }
-        seconds = {it.digest: it.seconds for _, it in self._trace.with_callees()}
+        seconds = {trace.digest: trace.seconds for _, trace in self._trace.with_callees()}
         rest = (fields, generator and _without_typing(generator[0]), seconds)
         return self._dumps(result.library, rest, result)
 
@@ -137,24 +139,31 @@ class Codec:
         images = with_providers(image)
         in_code = self._state.constants.in_code(b"".join(it["object_code"] for it in images))
         places = {
-            token: self._handles.anchor(it) for token, it in in_code.items() if type(it) is Place
+            token: self._handles.anchor(place)
+            for token, place in in_code.items()
+            if type(place) is Place
         }
         pointers = {
-            token: self._pointer(it) for token, it in in_code.items() if type(it) is Address
+            token: self._pointer(address)
+            for token, address in in_code.items()
+            if type(address) is Address
         }
         others = in_code.keys() - places.keys() - pointers.keys()
         tokens = {token: self._pack(in_code[token]) for token in sorted(others)}
 
         found = {
-            name: internals.environments()[name] for it in images for name in it["environments"]
+            name: internals.environments()[name] for part in images for name in part["environments"]
         }
         if result is not None:
             found[result.fndesc.env_name] = result.environment
         # Only code in object mode reads the globals of its environment.
-        has_globals = result.environment if result is not None and result.objectmode else None
+        with_globals = result.environment if result is not None and result.objectmode else None
         environments = {
-            name: (self._pack(_content(it, it is has_globals)), it is has_globals)
-            for name, it in found.items()
+            name: (
+                self._pack(_content(environment, environment is with_globals)),
+                environment is with_globals,
+            )
+            for name, environment in found.items()
         }
         parts = (_LAYOUT, image, places, pointers, tokens, environments, self._pack(rest)[0])
         return pickle.dumps(parts, protocol=5)
@@ -168,7 +177,7 @@ class Codec:
 
         # Callers that were stored by one process share the code of their callees, with its tokens.
         bindings: dict[str, object] = {
-            token: self._handles.place(*it) for token, it in places.items()
+            token: self._handles.place(*anchor) for token, anchor in places.items()
         }
         if any(constants.get(token) not in (None, place) for token, place in bindings.items()):
             raise InUse

@@ -1,8 +1,8 @@
-"""A loaded function is a whole one: its callees have what its compile would have given them.
+"""After a hit, the function's callees have the signatures that its compile would have given them.
 
 A replay has shown what compiling each callee would give, so the callee gets a *promise* of that
-result. It is kept when something asks for it, by a load or a compile, and with the globals and
-settings of the moment when it was made.
+result. The result is loaded or compiled only when something asks for it, and then with the globals
+and settings of the moment when the promise was made.
 """
 
 import contextlib
@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from jitkit.fingerprint.lookups import Slot, look_up
-from jitkit.fingerprint.plain import spell
+from jitkit.fingerprint.plain import encode_plain
 from jitkit.numba.environment import settings_as_in
 from jitkit.numba.recorder import Events
 from jitkit.numba.rules import is_copied
@@ -51,10 +51,10 @@ def has_any(owner: Any) -> bool:
 
 def make(trace: Trace) -> None:
     """Promise the result that `trace` describes, unless its owner has one for those arguments."""
-    book, arguments = ledger(trace.request.owner), trace.request.arguments
-    if arguments not in book.promised and arguments not in vars(book.owner)["overloads"]:
+    known, arguments = ledger(trace.request.owner), trace.request.arguments
+    if arguments not in known.promised and arguments not in vars(known.owner)["overloads"]:
         freeze(trace)
-        book.promised[arguments] = book.traces[arguments] = trace
+        known.promised[arguments] = known.traces[arguments] = trace
 
 
 def freeze(trace: Trace) -> None:
@@ -121,4 +121,4 @@ def _is_same(now: Any, then: Any) -> bool:
         )
     if isinstance(now, tuple):
         return len(now) == len(then) and all(map(_is_same, now, then))
-    return spell(now) == (spell(then) or "")
+    return encode_plain(now) == (encode_plain(then) or "")

@@ -1,8 +1,9 @@
 """Handing each event to the compiles that it is part of.
 
-Numba keeps what it has compiled or typed, and a later user of that runs none of the code again. So
-the events belong to what is kept, and each user inherits them. The program's own functions have a
-trace, which a user refers to. Numba's helpers have only a list of events, which a user takes over.
+Numba memoizes what it has compiled or typed, so a later compile that reuses the result runs none of
+that code again. The events therefore belong to the memoized result, and each compile that uses it
+inherits them. A function of the program has a trace, which its callers refer to. One of Numba's own
+helpers has only a list of events, which its callers copy into their own traces.
 
 All of it runs under Numba's global compiler lock.
 """
@@ -20,16 +21,17 @@ from typing import Any, NamedTuple
 from numba.core.runtime import rtsys
 
 from jitkit.fingerprint.lookups import Slot, look_up
-from jitkit.fingerprint.plain import spell
+from jitkit.fingerprint.plain import encode_plain
 from jitkit.fingerprint.watcher import Watcher
 from jitkit.numba import internals
+from jitkit.numba.compile_warnings import CompileWarning, intercepting_warnings
 from jitkit.numba.recording import Recording
 from jitkit.numba.request import Inherited
 from jitkit.numba.rules import NumbaRules
-from jitkit.numba.said import Said, hearing
 from jitkit.numba.trace import Event, Trace
 
-# Our frames must not shorten the chain of calls that Numba can compile within Python's limit.
+# The recursion limit is raised by these, so that the plug-in's own stack frames never make a deep
+# chain of jitted calls overflow it.
 _FRAMES_PER_COMPILE = 20
 _FRAMES_FOR_A_WALK = 100
 # Numba tells its listeners of every pass, and uses these packages for itself where they are there.
@@ -41,21 +43,21 @@ _BYSTANDERS = (
 )
 
 
-class Kept(NamedTuple):
+class SavedEvent(NamedTuple):
     """An event, with the globals that its code saw, as labels and values."""
 
     event: Event
     globals: tuple[tuple[str, object], ...] = ()
 
 
-Events = dict[Hashable, Kept]
+Events = dict[Hashable, SavedEvent]
 
 
 @dataclass(eq=False)
 class Frame:
     """A compile or a typing in progress."""
 
-    #: `None` for a barrier, behind which events belong to nobody.
+    #: `None` for a barrier: events inside it are recorded for no compile.
     events: Events | None = None
     #: Where its events become steps.
     recording: Recording | None = None
@@ -66,7 +68,7 @@ class Frame:
     is_cached: bool = False
     #: Whether its warnings have been given already.
     is_muted: bool = False
-    #: The filters of warnings at its start. Under others, Numba is collecting them for later.
+    #: The warning filters at its start. If they differ later, Numba is holding warnings back.
     filters: object = field(default_factory=lambda: warnings.filters)
     #: The modules whose import has begun since the last event.
     imports: list[str] = field(default_factory=list)
@@ -90,7 +92,7 @@ class Recorder:
         self._fail = fail
         self._thread: int | None = None
         self._is_watching = False
-        #: The events of traces that some user could not name.
+        #: The events of traces whose function a caller cannot reach by name, and so must copy.
         self._events = weakref.WeakKeyDictionary[Trace, Events]()
         self._made = weakref.WeakKeyDictionary[Any, Events | weakref.ref[Trace]]()
 
@@ -135,20 +137,20 @@ class Recorder:
         return self.within(Frame(events, top.recording, top, top.frozen))
 
     def emit(self, kind: str, *arguments: object) -> None:
-        """Report an event, unless it has been."""
+        """Report an event, unless this frame already has it."""
         if (top := self.top) is not None and top.events is not None:
             event = Event(kind, arguments)
             if event.key not in top.events:
-                self._deliver(top, self._keep(event))
+                self._deliver(top, self._snapshot(event))
 
     def refuse(self, reason: str, advice: str) -> None:
-        """Report something that no package's own key can stand for."""
+        """Make the compile uncachable, even if its package has a cache locator of its own."""
         self.emit("refused", reason, advice, False)
 
     def inherit(self, events: Events) -> None:
         if events and (top := self.top) is not None and top.events is not None:
-            for kept in [kept for key, kept in events.items() if key not in top.events]:
-                self._deliver(top, kept, is_inherited=True)
+            for saved in [saved for key, saved in events.items() if key not in top.events]:
+                self._deliver(top, saved, is_inherited=True)
 
     def spent_on_a_callee(self, seconds: float) -> None:
         for frame in reversed(self.frames):
@@ -174,7 +176,7 @@ class Recorder:
     def note_untracked(self, library: Any, cause: str) -> None:
         reason = f"it uses {library.name}, which {cause}"
         event = Event("refused", (reason, "let jitkit serve that too", False))
-        self._made[library] = {event.key: Kept(event)}
+        self._made[library] = {event.key: SavedEvent(event)}
 
     def trace_of(self, library: Any) -> Trace | None:
         origin = self._made.get(library)
@@ -209,8 +211,8 @@ class Recorder:
         caller = self.recording
         for outer in (it.recording for it in self.frames):
             request = outer and outer.request
-            is_it = request and (request.function, request.arguments) == (function, arguments)
-            if caller and request and is_it and outer is not caller:
+            is_callee = request and (request.function, request.arguments) == (function, arguments)
+            if caller and request and is_callee and outer is not caller:
                 caller.awaits[request.owner, arguments] = None
 
     # Code.
@@ -225,7 +227,7 @@ class Recorder:
             return
         is_known = top.recording and top.recording.knows_code(code)
         if not is_known and (
-            self.watcher.stands_by(namespace) or self.watcher.is_bystander(caller)
+            self.watcher.is_bystander_module(namespace) or self.watcher.is_bystander(caller)
         ):
             return
         if code.co_name == "<module>":
@@ -236,7 +238,7 @@ class Recorder:
 
     def reads(self, kind: str, name: str) -> None:
         if kind == "module":
-            # What it brings can be seen only afterwards.
+            # What the import registers can be seen only once it has finished.
             self._rules.extensions.update(is_redone=bool(self.frames[-1].imports))
             self.frames[-1].imports.append(name)
         else:
@@ -245,26 +247,30 @@ class Recorder:
     def does(self, effect: str) -> None:
         self.emit("refused", f"it {effect} while it is compiled")
 
-    def _keep(self, event: Event) -> Kept:
-        """A later user walks the code anew, which is right only if its globals still hold."""
+    def _snapshot(self, event: Event) -> SavedEvent:
+        """Snapshot the code's globals: a later compile inherits it only if they are unchanged."""
         if event.kind == "ran":
             code, namespace = event.arguments
         elif event.kind == "read":
             code, namespace = event.arguments[0].__code__, event.arguments[0].__globals__
         else:
-            return Kept(event)
-        lookups = (it for it in self._rules.summary(code).lookups if it.scope == "global")
-        found = [look_up(it, namespace, None, {}, lambda module, _: module) for it in lookups]
-        return Kept(event, tuple((it.label, it.value) for it in found))
+            return SavedEvent(event)
+        lookups = (
+            lookup for lookup in self._rules.summary(code).lookups if lookup.scope == "global"
+        )
+        found = [
+            look_up(lookup, namespace, None, {}, lambda module, _: module) for lookup in lookups
+        ]
+        return SavedEvent(event, tuple((it.label, it.value) for it in found))
 
     def _events_of(self, trace: Trace) -> Events:
         if trace not in self._events:
-            self._events[trace] = {it.key: self._keep(it) for it in trace.events}
+            self._events[trace] = {it.key: self._snapshot(it) for it in trace.events}
         return self._events[trace]
 
-    def _deliver(self, top: Frame, kept: Kept, is_inherited: bool = False) -> None:
+    def _deliver(self, top: Frame, saved: SavedEvent, is_inherited: bool = False) -> None:
         self._take_imports(top)
-        event, recording = kept.event, top.recording
+        event, recording = saved.event, top.recording
         if recording and event.kind == "called":
             callee = event.arguments[0]
             if not recording.has_met(callee.request.owner):
@@ -273,14 +279,14 @@ class Recorder:
         while frame is not None and frame.events is not None:
             if event.key in frame.events:
                 return
-            frame.events[event.key], frame = kept, frame.outer
+            frame.events[event.key], frame = saved, frame.outer
         if recording is None:
             return
         listener, self.watcher.listener = self.watcher.listener, None
         self.frames.append(Frame())
         try:
             if is_inherited:
-                self._expect_same_globals(recording, kept)
+                self._expect_same_globals(recording, saved)
             recording.apply(event)
         except Exception as error:
             self._fail(error)
@@ -289,10 +295,14 @@ class Recorder:
             self.frames.pop()
             self.watcher.listener = listener
 
-    def _expect_same_globals(self, recording: Recording, kept: Kept) -> None:
-        now = self._keep(kept.event).globals if kept.globals else ()
-        for (name, old), (present_name, new) in zip(kept.globals, now, strict=True):
-            if name == present_name and old is not new and spell(old) != (spell(new) or ""):
+    def _expect_same_globals(self, recording: Recording, saved: SavedEvent) -> None:
+        now = self._snapshot(saved.event).globals if saved.globals else ()
+        for (name, old), (present_name, new) in zip(saved.globals, now, strict=True):
+            if (
+                name == present_name
+                and old is not new
+                and encode_plain(old) != (encode_plain(new) or "")
+            ):
                 reason = f"Numba has kept code that was made before {name} changed"
                 recording.refused(reason, "set it before the first compile")
 
@@ -312,15 +322,15 @@ class Recorder:
             self._fail(error)
             if frame.recording is not None:
                 frame.recording.refused(str(error), "run it with one tool less", False)
-        stack.enter_context(hearing(self._hear))
+        stack.enter_context(intercepting_warnings(self._on_warning))
 
-    def _hear(self, said: Said, source: FrameType) -> bool:
-        """Note a warning that leaves the compile, and say whether it is to be given."""
+    def _on_warning(self, warning: CompileWarning, source: FrameType) -> bool:
+        """Record a warning that escapes the compile, and return whether to issue it."""
         frame = self.top
         while frame is not None and frame.outer is not None:
             frame = frame.outer
         if frame is None or frame.filters is not warnings.filters:
             return True
         if frame.recording is not None and not self.watcher.is_bystander(source):
-            frame.recording.warnings.append(said)
+            frame.recording.warnings.append(warning)
         return not frame.is_muted

@@ -18,14 +18,14 @@ from jitkit.fingerprint.lookups import Slot
 from jitkit.fingerprint.origin import is_module_namespace, label
 from jitkit.fingerprint.plain import digest
 from jitkit.numba import extensions, internals, key
+from jitkit.numba.compile_warnings import CompileWarning
 from jitkit.numba.environment import Environment
 from jitkit.numba.registries import Registration
 from jitkit.numba.request import Inherited, Request
 from jitkit.numba.rules import NumbaRules
-from jitkit.numba.said import Said
 from jitkit.numba.trace import Event, Refusal, Step, Trace
 
-# Python calls these on objects that merely lie in the same table, or that are being freed.
+# Python calls these on unrelated objects too: on other keys of a dict, or during a collection.
 _INCIDENTAL_METHODS = {"__del__", "__eq__", "__hash__", "__repr__"}
 
 
@@ -43,7 +43,7 @@ class Recording:
         self.steps: list[Step] = []
         self.helpers: dict[str, tuple[Hashable, Hashable]] = {}
         self.awaits: dict[tuple[Any, Any], None] = {}
-        self.warnings: list[Said] = []
+        self.warnings: list[CompileWarning] = []
         self._rules = rules
         self.environment = environment
         self._graph = Graph(rules, frozen)
@@ -72,7 +72,7 @@ class Recording:
         return id(code) in graph.functions or graph.covers(code) or self.knows(code)
 
     def blame(self, stored_marks: bytes) -> str:
-        """The first part of the latest answer that differs, as far as the parts still line up."""
+        """The label of the first part of the latest step that differs from the stored step."""
         (label, nodes), marks = self._latest, self.steps[-1].marks
         places = (i for i in range(0, len(marks), 2) if marks[i : i + 2] != stored_marks[i : i + 2])
         return next((nodes[i // 2].label for i in places), label)
@@ -103,7 +103,10 @@ class Recording:
         """`exec` or `eval` is about to run code, which follows from the code that made it."""
         self._graph.cover(code)
         if is_foreign:
-            home = next((it for it in self._graph.bodies if it.__globals__ is namespace), None)
+            home = next(
+                (function for function in self._graph.bodies if function.__globals__ is namespace),
+                None,
+            )
             if home is None and is_module_namespace(namespace):
                 home = namespace["__name__"]
             summary = self._rules.summary(code)
@@ -127,16 +130,24 @@ class Recording:
         if id(template) not in self._graph.index:
             return self._untracked(answer.label)
         what = f"what {answer.label} returns"
-        self._step("typed", tuple(answer.question), what, self._with_news(answer.parts))
+        self._step(
+            "typed", tuple(answer.question), what, self._with_new_registrations(answer.parts)
+        )
 
     def called(self, callee: Trace, return_type: Any, inherited: Inherited) -> None:
         """It uses the result of another compile, which it would have asked for like this."""
         owner, name = callee.request.owner, label(callee.request.function)
-        self._refusals += (it._replace(chain=(self._name, *it.chain)) for it in callee.refusals)
+        self._refusals += (
+            refusal._replace(chain=(self._name, *refusal.chain)) for refusal in callee.refusals
+        )
         question = (owner, callee.request.arguments, return_type, tuple(inherited))
         parts = (callee.digest, callee.return_type, tuple(owner for owner, _ in callee.awaits))
         self._step(
-            "called", question, f"what was compiled for {name}", self._with_news(parts), callee
+            "called",
+            question,
+            f"what was compiled for {name}",
+            self._with_new_registrations(parts),
+            callee,
         )
 
     def looped(self, ufunc: Any, arguments: tuple[Any, ...]) -> None:
@@ -157,7 +168,7 @@ class Recording:
     def module(self, name: str) -> None:
         """Running code has imported a module, or tried to."""
         parts = (name in sys.modules, self._graph.take_imports)
-        self._step("module", (name,), f"the module {name}", self._with_news(*parts))
+        self._step("module", (name,), f"the module {name}", self._with_new_registrations(*parts))
 
     def file(self, path: str) -> None:
         """Running code is about to read a file."""
@@ -191,10 +202,12 @@ class Recording:
         self._refusals.append(Refusal(reason, (self._name,), advice, is_about_a_value))
 
     def returned(self, return_type: Any, awaits: Any, warnings: Any, named: Any) -> None:
-        """The end. A function's place counts if a warning has it, or if text names its file."""
+        """The last step. Line numbers count only if a warning or the code names their file."""
         files = tuple((it.__code__.co_filename, _lines(it)) for it in named)
         lines = tuple(_lines(home) for _, _, home, *_ in warnings if type(home) is FunctionType)
-        unusual = sorted((name, it[1]) for name, it in self.helpers.items() if it[0] != it[1])
+        unusual = sorted(
+            (name, built) for name, (asked, built) in self.helpers.items() if asked != built
+        )
         what = f"the place of {self._name} in its file"
         parts = (files, lines, tuple(unusual))
         self._step("returned", (return_type, awaits, warnings, named), what, lambda: parts)
@@ -204,16 +217,11 @@ class Recording:
         bodies = self._graph.bodies
         text = object_code + os.fsencode("".join(it.text for it in self.warnings))
         files = {it.__code__.co_filename for it in bodies}
-        named_files = {it for it in files if os.fsencode(os.path.basename(it)) in text}
-        named = tuple(it for it in bodies if it.__code__.co_filename in named_files)
-        warnings = tuple(
-            (
-                *it[:2],
-                next((f for f in bodies if _has(f, it.filename, it.line)), it.filename),
-                *it[3:],
-            )
-            for it in self.warnings
+        named_files = {path for path in files if os.fsencode(os.path.basename(path)) in text}
+        named = tuple(
+            function for function in bodies if function.__code__.co_filename in named_files
         )
+        warnings = tuple(_with_function(warning, bodies) for warning in self.warnings)
         self.returned(return_type, tuple(self.awaits), warnings, named)
         count = len(self.objects)
         if (node := self._graph.changed()) is not None:
@@ -246,8 +254,11 @@ class Recording:
             helpers=self.helpers,
             return_type=return_type,
             awaits=awaits,
-            warnings=tuple(Said(*it)._replace(filename=_file_of(it[2])) for it in warnings),
-            # One of each kind is enough to tell, and a caller takes them over.
+            warnings=tuple(
+                CompileWarning(*stored)._replace(filename=_file_of(stored[2]))
+                for stored in warnings
+            ),
+            # Callers inherit these, so keep only the first refusal of each kind.
             refusals=list({it.is_about_a_value: it for it in reversed(refusals)}.values()),
         )
 
@@ -272,16 +283,18 @@ class Recording:
         callee: Trace | None = None,
     ) -> None:
         answer = digest("".join([f"{it.name}\0{it.text}" for it in nodes]))[:20]
-        sums = (zlib.crc32(it.text.encode(errors="surrogatepass")) for it in nodes)
+        sums = (zlib.crc32(node.text.encode(errors="surrogatepass")) for node in nodes)
         marks = b"".join([(it & 0xFFFF).to_bytes(2) for it in sums])
         self.steps.append(Step(kind, question, known, answer, marks, callee))
         self._latest = label, nodes
 
-    def _with_news(self, parts: object, once: Callable[[], object] = tuple) -> Callable[[], object]:
+    def _with_new_registrations(
+        self, parts: object, once: Callable[[], object] = tuple
+    ) -> Callable[[], object]:
         """`parts`, with what the step has registered that this compile could come upon."""
         graph, log = self._graph, self._rules.extensions.log
         start, self._extensions_seen = self._extensions_seen, len(log)
-        news = [
+        registered = [
             registration
             for registration, anchors, name, is_redone in log[start:]
             if is_redone
@@ -293,12 +306,12 @@ class Recording:
 
         def all_parts() -> object:
             taken[:] = taken or [once()]
-            return (parts, taken[0], extensions.parts(news))
+            return (parts, taken[0], extensions.parts(registered))
 
         return all_parts
 
     def _reach(self, obj: object) -> None:
-        """Walk the ambient registration that leads to a template or to code, unless it is met."""
+        """If `obj` is new to the graph, walk the ambient registration that leads to it."""
         is_met = id(obj) in self._graph.index or id(obj) in self._graph.functions
         if not is_met and (registration := self.environment.reach.get(id(obj))):
             self.registered(registration)
@@ -314,12 +327,19 @@ class Recording:
         self.refused(reason, "refer to that by a global name, or register it with Numba")
 
 
+def _with_function(warning: CompileWarning, functions: Iterable[FunctionType]) -> tuple[Any, ...]:
+    """The warning's fields, with its file replaced by the function that has its line, if any."""
+    category, text, filename, line, module = warning
+    home = next((it for it in functions if _has(it, filename, line)), filename)
+    return category, text, home, line, module
+
+
 def _file_of(home: FunctionType | str) -> str:
     return home if isinstance(home, str) else home.__code__.co_filename
 
 
 def _lines(function: FunctionType) -> tuple[object, ...]:
-    return tuple((it.co_firstlineno, it.co_linetable) for it in nested(function.__code__))
+    return tuple((code.co_firstlineno, code.co_linetable) for code in nested(function.__code__))
 
 
 def _has(function: FunctionType, filename: str, line: int) -> bool:

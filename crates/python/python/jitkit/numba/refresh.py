@@ -33,8 +33,8 @@ class Refresh:
         self._unwatched = unwatched
         self._has_begun = False
         self._can_find_scipy: bool | None = None
-        # Takes out what stands in until the refresh.
-        self._stand_ins = contextlib.ExitStack()
+        # Removes the temporary patches that are in place until the refresh.
+        self._temporary_patches = contextlib.ExitStack()
 
     def begin(self) -> bool:
         """Do the part that keys and loaded code need, and say whether this was the first call."""
@@ -45,7 +45,7 @@ class Refresh:
         # It tells `typeof` about callbacks.
         importlib.import_module("numba.experimental.function_type")
         self.is_put_off = True
-        for owner, name in _gates():
+        for owner, name in _methods_that_need_it():
             self._add(owner, name, functools.partial(self._catch_up_and_call, getattr(owner, name)))
         for name, module in sys.modules.copy().items():
             if name.partition(".")[0] == "numba":
@@ -58,7 +58,7 @@ class Refresh:
             if not self.is_put_off:
                 return False
             self.is_put_off = False
-            self._stand_ins.close()
+            self._temporary_patches.close()
             with self._unwatched():
                 # Now, since code that is built next may call into it without linking it.
                 _ = rtsys.library
@@ -78,7 +78,7 @@ class Refresh:
         watched = Watched()
         watched.data = getattr(owner, name)
         setattr(owner, name, watched)
-        self._stand_ins.callback(setattr, owner, name, watched.data)
+        self._temporary_patches.callback(setattr, owner, name, watched.data)
 
     def has_blas(self) -> bool:
         """Whether NumPy's functions compile to calls of SciPy's BLAS. Until a refresh, a guess."""
@@ -93,11 +93,11 @@ class Refresh:
         return bool(self._can_find_scipy if found is None else found)
 
     def _start_the_runtime(self) -> None:
-        """Give it its symbols now, and its library on first use: loaded code has a copy."""
+        """Bind the runtime's symbols now, but build its library lazily: loaded code has a copy."""
         build, context = internals.build_runtime(), cpu_target.target_context
 
         def library(runtime: Any) -> Any:
-            # First, or else building it would pass a gate, and so build it again.
+            # Refresh first: building the library would trigger a refresh, which builds it again.
             self.catch_up()
             if internals.runtime_library(runtime) is None:
                 internals.runtime_library.set(runtime, build(context))
@@ -126,15 +126,15 @@ class Refresh:
 
     def _add(self, owner: object, name: str, value: object) -> None:
         setattr(owner, name, value)
-        self._stand_ins.callback(delattr, owner, name)
+        self._temporary_patches.callback(delattr, owner, name)
 
     def _catch_up_and_call(self, method: Any, /, *args: Any, **kwargs: Any) -> Any:
         self.catch_up()
         return method(*args, **kwargs)
 
 
-def _gates() -> list[tuple[Any, str]]:
-    """The ways in for code that types or builds by itself, counting on an earlier refresh."""
+def _methods_that_need_it() -> list[tuple[Any, str]]:
+    """The methods that need the refresh, and that a program may call outside any compile."""
     typing = ("resolve_function_type", "resolve_getattr", "resolve_value_type")
     return [
         (cpu_target.target_context.codegen(), "create_library"),

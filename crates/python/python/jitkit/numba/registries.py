@@ -52,13 +52,15 @@ class Reader:
         self._tables: dict[str, dict[object, object]] = {}
         self._searched: object = None
 
-    def news(self) -> Iterator[Registration]:
+    def new_registrations(self) -> Iterator[Registration]:
         """What has been registered since the last call."""
         self._find_lists()
         for registry, name, items in tuple(self._lists.values()):
             if len(items) != self._lengths.get(id(items), 0):
                 for item in self._tail(items):
-                    yield from (self._ranked(registry, it) for it in read(registry, name, item))
+                    yield from (
+                        self._ranked(registry, found) for found in read(registry, name, item)
+                    )
         for stage, rewrites in rewrite_registry.rewrites.items():
             yield from (Registration(stage, rewrite, ()) for rewrite in self._tail(rewrites))
         yield from self._tail(self.inserted)
@@ -107,7 +109,8 @@ def read(registry: object, name: str, item: Any) -> Iterator[Registration]:
     elif name == "globals":
         value, type_ = item
         yield from (
-            Registration("global", it, (value,)) for it in getattr(type_, "templates", (type_,))
+            Registration("global", template, (value,))
+            for template in getattr(type_, "templates", (type_,))
         )
     elif "._init_once." in getattr(item[0], "__qualname__", ""):
         # An overloaded attribute files this at the next refresh. Its template counts already.
@@ -125,14 +128,19 @@ def read(registry: object, name: str, item: Any) -> Iterator[Registration]:
 
 
 def _own_registries() -> list[Any]:
-    prefixes = tuple(f"numba.{it}." for it in ("core", "cpython", "experimental", "misc", "np"))
+    prefixes = tuple(
+        f"numba.{package}." for package in ("core", "cpython", "experimental", "misc", "np")
+    )
     names = sorted([name for name in sys.modules.copy() if name.startswith(prefixes)])
     namespaces = [getattr(sys.modules[name], "__dict__", {}) for name in names]
     return [
         templates.builtin_registry,
         imputils.builtin_registry,
         *(it.get("registry") for it in namespaces),
-        *(getattr(it.get("ClassBuilder"), "class_impl_registry", None) for it in namespaces),
+        *(
+            getattr(namespace.get("ClassBuilder"), "class_impl_registry", None)
+            for namespace in namespaces
+        ),
     ]
 
 

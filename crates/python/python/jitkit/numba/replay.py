@@ -1,8 +1,8 @@
 """Storing a trace, and checking a stored one against this process.
 
-A trace, with those of its callees, is the one dependency of an entry. The steps are asked again in
-their order and the first other answer ends the replay, so it runs and imports only what a compile
-would have.
+A trace, with those of its callees, is the one dependency of an entry. A replay repeats the steps
+in order, and stops at the first whose answer has changed. So it runs and imports only what a
+compile would have.
 """
 
 import base64
@@ -21,12 +21,12 @@ from numba.core.errors import NumbaError
 
 from jitkit.fingerprint.lookups import Slot
 from jitkit.fingerprint.origin import Origins
-from jitkit.fingerprint.plain import spell
+from jitkit.fingerprint.plain import encode_plain
 from jitkit.numba import internals, pickling, promises
 from jitkit.numba.answers import Answer, Question
+from jitkit.numba.compile_warnings import issue_again
 from jitkit.numba.recording import Recording
 from jitkit.numba.request import Inherited, Request
-from jitkit.numba.said import give_again
 from jitkit.numba.state import State
 from jitkit.numba.trace import Event, Trace
 
@@ -59,7 +59,9 @@ def _records(root: Trace, origins: Origins) -> _Records:
 def _store(value: object, handles: Mapping[int, int], origins: Origins) -> object:
     if id(value) in handles:
         return handles[id(value)]
-    return (value,) if spell(value) is not None else pickling.dumps(value, handles, origins)[0]
+    if encode_plain(value) is not None:
+        return (value,)
+    return pickling.dumps(value, handles, origins)[0]
 
 
 class _Changed(Exception):
@@ -82,26 +84,27 @@ class Confirmed:
         return sum(it.seconds for it in (self.trace, *self.fresh.values()))
 
     def give_warnings(self) -> None:
-        """A callee's warnings are among its caller's too, if that was the one to compile it."""
+        """Issue the compile's warnings, which include those of the callees that it compiled."""
         fresh = list(self.fresh.values())
-        old = [said for it in self.trace.callees() if it not in fresh for said in it.warnings]
-        given = [it for it in self.trace.warnings if not any(x.text in it.text for x in old)]
-        for said in (said for it in reversed(fresh) for said in it.warnings):
-            if not any(said.text in it.text for it in given):
-                given.append(said)
-        give_again(given)
+        compiled_earlier = [callee for callee in self.trace.callees() if callee not in fresh]
+        issued = [warning for callee in compiled_earlier for warning in callee.warnings]
+        due = [new for new in self.trace.warnings if not any(it.text in new.text for it in issued)]
+        for warning in (it for callee in reversed(fresh) for it in callee.warnings):
+            if not any(warning.text in it.text for it in due):
+                due.append(warning)
+        issue_again(due)
 
     def take_effect(self, state: State) -> None:
         for trace in self.fresh.values():
             promises.make(trace)
         for name, options in self.helpers.items():
             state.helper_options.setdefault(name, options)
-        for obj in (it for trace in (self.trace, *self.fresh.values()) for it in trace.objects):
+        for obj in (obj for trace in (self.trace, *self.fresh.values()) for obj in trace.objects):
             if type(obj) is types.DeferredType:
                 # Its first use gives it a layout, and later compiles count on that.
                 internals.define_deferred_model(default_manager.lookup(obj))()
         for answer in self.answers:
-            answer.unsaid.clear()
+            answer.held_back.clear()
 
 
 class Replay:
@@ -112,7 +115,7 @@ class Replay:
     ) -> None:
         #: By the name of the dependency.
         self.confirmed: dict[str, Confirmed] = {}
-        #: What the latest trace that did not hold has stumbled over.
+        #: What had changed, in the latest trace that no longer holds.
         self.change: str | None = None
         self._state = state
         self._request = request
@@ -259,5 +262,6 @@ def _with_own_defaults(owner: Any, arguments: tuple[Any, ...]) -> tuple[Any, ...
     parameters = inspect.signature(owner.py_func).parameters.values()
     own = (types.Omitted(it.default) for it in parameters)
     return tuple(
-        mine if mine.name == it.name else it for it, mine in zip(arguments, own, strict=True)
+        mine if mine.name == argument.name else argument
+        for argument, mine in zip(arguments, own, strict=True)
     )

@@ -102,7 +102,7 @@ class NumbaRules(Rules):
         # Such a block can give a type as text, which Numba evaluates in this module.
         return (
             named,
-            *((it, vars(types)[it]) for it in sorted(vars(types).keys() & summary.names)),
+            *((name, vars(types)[name]) for name in sorted(vars(types).keys() & summary.names)),
         )
 
     def missing_attribute(self, graph: Graph, module: ModuleType, name: str) -> object:
@@ -125,7 +125,7 @@ def _has_object_mode(summary: Summary) -> bool:
 def _compiled(graph: Graph, function: Any, options: Mapping[str, object], locals: Any) -> object:
     """What Numba compiles a function with."""
     # A compile adds `x.1` and so on, with the type of `x`, for a variable that is assigned again.
-    declared = {name: it for name, it in locals.items() if name.isidentifier()}
+    declared = {name: type_ for name, type_ in locals.items() if name.isidentifier()}
     settings = graph.named(f"{label(function)}'s options", (_sorted(options), _sorted(declared)))
     code = function.__code__
     parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
@@ -140,7 +140,7 @@ def _with_body(graph: Graph, node: object, function: Any, can_compile: bool) -> 
 
 
 def _results(graph: Graph, owner: Any) -> tuple[object, ...]:
-    """What stands for an owner that compiles no more, whatever its globals hold by now."""
+    """A function whose compiling is disabled counts by its results, and not by its globals."""
     rules: Any = graph.rules
     results = vars(owner)["overloads"].values()
     return tuple((it.signature, rules.digest_of(it)) for it in results)
@@ -216,7 +216,9 @@ def _stencil(graph: Graph, stencil: Any) -> object:
         statements = (it for block in kernel.blocks.values() for it in block.body)
         assigned = (it.value for it in statements if isinstance(it, ir.Assign))
         read = tuple(
-            (it.name, it.value) for it in assigned if isinstance(it, ir.Global | ir.FreeVar)
+            (value.name, value.value)
+            for value in assigned
+            if isinstance(value, ir.Global | ir.FreeVar)
         )
         return (graph.body(function, False), read, stencil.mode, _sorted(stencil.options))
 
@@ -275,7 +277,9 @@ def _likely_result(graph: Graph, worker: Any) -> object:
         return graph.rules.summary(worker.__code__).digest
     # `register_jitable` returns the function that it has closed over.
     closed_over = map(cell_content, worker.__closure__ or ())
-    return tuple(graph.body(it, False) for it in closed_over if type(it) is FunctionType)
+    return tuple(
+        graph.body(function, False) for function in closed_over if type(function) is FunctionType
+    )
 
 
 def _type(graph: Graph, type_: Any) -> object:
@@ -293,7 +297,9 @@ def _type(graph: Graph, type_: Any) -> object:
 
     def state() -> dict[str, Any]:
         own = values.attributes(type_)
-        return {it: own[it] for it in own if it != "name" and it not in internals.TYPE_SCRATCH}
+        return {
+            name: own[name] for name in own if name != "name" and name not in internals.TYPE_SCRATCH
+        }
 
     if has_identity(type_):
         return graph.node(

@@ -1,8 +1,8 @@
 """The code of callees that no later compile could be sure to make again.
 
-A promise is kept by compiling with the globals of its moment. A code generator is Python, though,
-and reads the program as it is by then. So a callee that has used one is stored along with its
-caller, under the digest of its trace, whether or not it has a cache.
+A promised callee is normally compiled on demand, with its globals as they were at the hit. That
+fails for a code generator, which is Python and reads the program's present state. So a callee that
+used a code generator is stored under the digest of its trace, even if it has no cache of its own.
 """
 
 from typing import Any
@@ -25,7 +25,7 @@ def save(state: State, trace: Trace, result: Any) -> None:
             audit.check(result, trace)
             found.save(payload.Codec(state, trace).reduce_result(result))
     except Uncachable:
-        # Then so is its caller, which says why.
+        # Its caller is then uncachable too, and reports the reason.
         pass
     finally:
         found.close()

@@ -37,8 +37,8 @@ class State:
         self.linker = Linker(self.refresh)
         #: The options that each of Numba's shared helpers has from its first user, real or loaded.
         self.helper_options: dict[str, Hashable] = {}
-        #: Functions with equal keys that refer to different objects each need a copy of the code.
-        #: This is the number of the latest, by the key.
+        #: Two functions with equal keys but different objects each need their own copy of the code.
+        #: This holds the number of the latest copy, by the key.
         self.copies: dict[bytes, int] = {}
         self._stores: dict[tuple[str, str | None], Cache | None] = {}
         self._has_failed = False
@@ -64,7 +64,7 @@ class State:
 
     @contextlib.contextmanager
     def guard(self) -> Iterator[None]:
-        """For work that the program can do without."""
+        """Turn an exception in the plug-in's own work into one warning."""
         try:
             yield
         except Exception as error:

@@ -24,7 +24,7 @@ def count(request: Request, outcome: str, reason: str) -> None:
 
 def count_failure(request: Request, error: Exception) -> None:
     """Count a compile that raised `error`."""
-    # That one is how Numba asks to be called again.
+    # `ForceLiteralArg` is no failure: Numba raises it to compile again with literal types.
     if not isinstance(error, ForceLiteralArg):
         family = stats.Family(_name(request))
         family.fail(type(error).__name__, request.signature, "failed")

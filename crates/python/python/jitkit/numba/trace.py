@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 from jitkit.fingerprint.code import Lookup
 from jitkit.fingerprint.lookups import Found
+from jitkit.numba.compile_warnings import CompileWarning
 from jitkit.numba.environment import Environment
 from jitkit.numba.request import Request
-from jitkit.numba.said import Said
 
 
 class Event(NamedTuple):
@@ -39,7 +39,7 @@ class Step(NamedTuple):
     #: How many of the trace's objects were known when it was asked.
     known: int
     answer: bytes
-    #: Two bytes for each part of the answer: enough to tell, most times, which one has changed.
+    #: A 16-bit checksum of each part of the answer, so that a miss can name the part that changed.
     marks: bytes
     #: The trace of the callee that it is about, if any.
     callee: "Trace | None" = None
@@ -65,7 +65,7 @@ class Trace:
     #: Stands for the compiled code.
     digest: bytes
     steps: list[Step]
-    #: What a compile that cannot name the owner takes over instead.
+    #: A caller that cannot reach the owner by name copies these into its own trace.
     events: Iterable[Event]
     #: The objects that it met. Any process with the same trace has its own at the same places.
     objects: list[Any]
@@ -77,7 +77,7 @@ class Trace:
     return_type: Any
     #: The owners and arguments of the compiles that were in progress, and that it calls back.
     awaits: tuple[tuple[Any, Any], ...]
-    warnings: tuple[Said, ...]
+    warnings: tuple[CompileWarning, ...]
     refusals: list[Refusal]
     #: The CPU time of the compile, without that of its callees.
     seconds: float = 0.0
@@ -90,7 +90,8 @@ class Trace:
         codes = (step.question[0].__code__ for step in self.steps if step.kind == "ran")
         sources = (self.environment.reach.get(id(it)) for it in codes)
         return any(
-            it is None or it.table not in ("attribute", "function", "global") for it in sources
+            source is None or source.table not in ("attribute", "function", "global")
+            for source in sources
         )
 
     def callees(self) -> list["Trace"]:

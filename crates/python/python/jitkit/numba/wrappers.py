@@ -71,7 +71,7 @@ class Wrappers:
         layout = f"{sig.return_type}, {dimensions}"
         loop = self._serve("parallel wrapper", kernel, inner.name, sig, layout, _keeping(build))
         # The middle of its name is an address in the process that built it.
-        names = (it for it in library.definitions(loop) if it.startswith(".kernel."))
+        names = (name for name in library.definitions(loop) if name.startswith(".kernel."))
         name = next(it for it in names if it.endswith(f"_{inner.name}"))
         return internals.WrapperInfo(library=loop, env=inner.env, name=name)
 
@@ -115,7 +115,7 @@ class Wrappers:
                     found.refuse(str(refusal))
                 except Exception as error:
                     self._state.fail(error)
-        # Those who read Numba's log count its lines, and stock caches no other kind of loop.
+        # Numba's own cache logs only gufunc wrappers, and some tests count the lines of that log.
         if kind == _GUFUNC:
             cache.debug_log(found.origin, kind)
         return loop

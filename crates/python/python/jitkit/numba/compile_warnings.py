@@ -1,4 +1,4 @@
-"""The warnings that a compile gives: hearing them, and giving them again."""
+"""Recording the warnings that a compile issues, and issuing them again on a hit."""
 
 import contextlib
 import functools
@@ -9,56 +9,62 @@ from types import FrameType
 from typing import Any, NamedTuple
 
 
-class Said(NamedTuple):
-    """A warning."""
+class CompileWarning(NamedTuple):
+    """A warning, as plain data."""
 
     category: type[Warning]
     text: str
     filename: str
     line: int
-    #: What filters take for its module; by default, the file.
+    #: The module name that warning filters match; by default, the file.
     module: str | None
 
 
 @contextlib.contextmanager
-def hearing(hear: Callable[[Said, FrameType], bool]) -> Iterator[None]:
-    """Tell `hear` of each warning and its source, and give it only if that returns `True`.
+def intercepting_warnings(
+    on_warning: Callable[[CompileWarning, FrameType], bool],
+) -> Iterator[None]:
+    """Call `on_warning` with each warning and its source frame. Issue it only if that returns true.
 
-    It comes before the filters, since the next run may have others.
+    This runs before the warning filters, since the run that hits may have other filters.
     """
     warn, warn_explicit = warnings.warn, warnings.warn_explicit
 
     @functools.wraps(warn)
-    def heard(message: Any, category: Any = None, stacklevel: int = 1, *a: Any, **k: Any) -> None:
+    def intercepted_warn(
+        message: Any, category: Any = None, stacklevel: int = 1, *a: Any, **k: Any
+    ) -> None:
         frame = sys._getframe(1)
         for _ in range(stacklevel - 1):
             frame = frame.f_back or frame
         place = frame.f_code.co_filename, frame.f_lineno, frame.f_globals.get("__name__")
-        if hear(_said(message, category, *place), sys._getframe(1)):
+        if on_warning(_as_data(message, category, *place), sys._getframe(1)):
             warn(message, category, max(stacklevel, 1) + 1, *a, **k)
 
     @functools.wraps(warn_explicit)
-    def heard_explicit(
+    def intercepted_warn_explicit(
         message: Any, category: Any, filename: str, lineno: int, *a: Any, **k: Any
     ) -> None:
         place = filename, lineno, a[0] if a else k.get("module")
-        if hear(_said(message, category, *place), sys._getframe(1)):
+        if on_warning(_as_data(message, category, *place), sys._getframe(1)):
             warn_explicit(message, category, filename, lineno, *a, **k)
 
-    vars(warnings).update(warn=heard, warn_explicit=heard_explicit)
+    vars(warnings).update(warn=intercepted_warn, warn_explicit=intercepted_warn_explicit)
     try:
         yield
     finally:
         vars(warnings).update(warn=warn, warn_explicit=warn_explicit)
 
 
-def _said(message: Any, category: Any, filename: str, line: int, module: str | None) -> Said:
+def _as_data(
+    message: Any, category: Any, filename: str, line: int, module: str | None
+) -> CompileWarning:
     warning = message if isinstance(message, Warning) else (category or UserWarning)(message)
-    return Said(type(warning), str(warning), filename, line, module)
+    return CompileWarning(type(warning), str(warning), filename, line, module)
 
 
-def give_again(said: Iterable[Said]) -> None:
-    for category, text, filename, line, module in said:
+def issue_again(recorded: Iterable[CompileWarning]) -> None:
+    for category, text, filename, line, module in recorded:
         # Numba's own constructors would decorate the text once more.
         warning = category.__new__(category)
         warning.args = (text,)
