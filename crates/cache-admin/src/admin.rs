@@ -21,13 +21,13 @@ pub struct Admin {
     pub(crate) progress: Reporter,
 }
 
-/// What is to become of a cache's records.
+/// Why a cache is opened, which decides how far it must be trusted.
 #[derive(Clone, Copy)]
 pub(crate) enum Intent {
-    /// They are described or removed, which the superuser may do in any cache.
-    Tend,
-    /// They are signed, so the cache must be one that a load would trust.
-    Vouch,
+    /// To describe or remove its records, which the superuser may do in any cache.
+    Maintain,
+    /// To sign its records, so the cache must be one that a load would trust.
+    Sign,
 }
 
 impl Admin {
@@ -38,9 +38,10 @@ impl Admin {
     /// If a setting is wrong, or if none names a folder and the user has no cache folder.
     pub fn new(settings: &Settings) -> Result<Self, Error> {
         let settings = settings.in_force()?;
-        let roots =
-            Some(settings.roots.clone()).filter(|it| !it.is_empty()).ok_or(Error::NoRoot)?;
-        Ok(Self { roots, settings, progress: Reporter::default() })
+        if settings.roots.is_empty() {
+            return Err(Error::NoRoot);
+        }
+        Ok(Self { roots: settings.roots.clone(), settings, progress: Reporter::default() })
     }
 
     /// Covers the roots of `other` too, for a compiler that has a default folder of its own.
@@ -84,11 +85,12 @@ impl Admin {
     pub(crate) fn open(&self, root: &Root, intent: Intent) -> Result<Option<Maintenance>, Error> {
         let options = self.settings.dir_options;
         let opened = match intent {
-            Intent::Tend => Maintenance::open_for_trimming(root, options),
-            Intent::Vouch => Maintenance::open(root, options),
+            Intent::Maintain => Maintenance::open_for_trimming(root, options),
+            Intent::Sign => Maintenance::open(root, options),
         };
         match opened {
-            // Such as root's home, for another user. Programs pass it over in silence too.
+            // This user cannot enter the home, as when `HOME` is the superuser's. Programs skip it
+            // too.
             Err(_) if root.is_private() && !root.path().exists() => Ok(None),
             opened => Ok(opened?),
         }

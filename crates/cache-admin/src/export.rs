@@ -51,7 +51,7 @@ impl Admin {
     pub fn export(&self, output: impl Write, filter: &Filter) -> Result<Exported, Error> {
         let keyring = self.keyring()?;
         let key_id = keyring.signer().ok_or(Error::PublicKeyOnly)?;
-        let caches = self.open_all(Intent::Vouch)?;
+        let caches = self.open_all(Intent::Sign)?;
         let mut exporter = Exporter {
             bundle: bundle::Writer::new(output, keyring, key_id).map_err(Error::Export)?,
             done: Exported {
@@ -105,7 +105,7 @@ impl<W: Write> Exporter<W> {
         })?;
         for (unit, key) in &manifests {
             let address = Address { unit, key: *key };
-            // Whatever else is there, the walk has dealt with.
+            // The walk above has already counted a damaged record at this address.
             if let Some(Ok(Opened { description, file })) =
                 walk::open(cache, address, Depth::Metadata)
                 && matches!(description.content, Content::Manifest { .. })

@@ -54,7 +54,7 @@ impl Filter {
     }
 
     pub(crate) fn admits(&self, unit: &Unit, listed: &Listed) -> bool {
-        // The future, as another machine's clock gives it, counts as now.
+        // A time in the future, from another machine's clock, counts as now.
         let age = || listed.used.elapsed().unwrap_or_default();
         self.unit.as_ref().is_none_or(|text| is_part_of_name(text, unit))
             && self.compiler.as_ref().is_none_or(|name| name.eq_ignore_ascii_case(unit.compiler()))

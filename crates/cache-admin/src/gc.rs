@@ -41,7 +41,7 @@ impl GcOptions {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Removal {
-    /// Whether this only foretells a removal.
+    /// Whether this was a dry run, which removed nothing.
     pub dry_run: bool,
     /// The records that were removed.
     pub removed: u64,
@@ -51,7 +51,8 @@ pub struct Removal {
     pub kept: u64,
     /// Their size.
     pub kept_bytes: u64,
-    /// Files that were due, but stay since they are cut off or someone else's. They are not `kept`.
+    /// Files that were left in place, since they are truncated or someone else's. They are not
+    /// `kept`.
     pub unrecognized: u64,
 }
 
@@ -82,14 +83,14 @@ impl Admin {
         self.remove_from_each(false, |cache| cache.clear(self.removal_progress()))
     }
 
-    /// A root that fails, such as an image's, does not save the others.
+    /// If one root fails, such as an image's read-only one, the others are still trimmed.
     fn remove_from_each(
         &self,
         dry_run: bool,
         remove: impl Fn(&Maintenance) -> Result<Collected, jitkit_cache::Error>,
     ) -> Result<Removal, Error> {
         let results = Vec::from_iter(self.roots.iter().map(|root| {
-            Ok::<_, Error>(self.open(root, Intent::Tend)?.as_ref().map(&remove).transpose()?)
+            Ok::<_, Error>(self.open(root, Intent::Maintain)?.as_ref().map(&remove).transpose()?)
         }));
         let mut removal = Removal { dry_run, ..Removal::default() };
         for collected in results {

@@ -53,10 +53,9 @@ pub struct Imported {
 }
 
 impl Admin {
-    /// Adds the records of the bundle at `path` to the root of first choice, and makes the
-    /// cache there if there is none. It keeps the
-    /// intact entries that the cache has, and merges manifests. Memory does not grow with the size
-    /// of an entry.
+    /// Adds the records of the bundle at `path` to the root of first choice, and makes the cache
+    /// there if there is none. It keeps the intact entries that the cache has, and merges
+    /// manifests. Memory does not grow with the size of an entry.
     ///
     /// # Errors
     ///
@@ -127,7 +126,8 @@ impl Importer<'_> {
             return Ok(());
         }
         if let Some(own) = own {
-            // A set that a program adds between that read and this write is lost: one compile.
+            // If a program adds a dependency set during this merge, it is lost, which costs a
+            // compile.
             let Some(merged) = inspect::merge_manifests(&theirs, &own) else {
                 done.already_present += 1;
                 return Ok(());

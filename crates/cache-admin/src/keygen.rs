@@ -31,7 +31,8 @@ pub struct PublicKey {
 /// made.
 pub fn generate_key(secret: &Path, public: Option<&Path>) -> Result<PublicKey, Error> {
     let mut seed = [0; 32];
-    getrandom::fill(&mut seed).map_err(|it| failure(secret, io::Error::other(it.to_string())))?;
+    getrandom::fill(&mut seed)
+        .map_err(|cause| failure(secret, io::Error::other(cause.to_string())))?;
     let keyring = Keyring::ed25519(seed);
     let (id, public_half) = keyring.signer().zip(keyring.public()).expect("a secret key has both");
     let line = public_half.to_text().trim().to_owned();

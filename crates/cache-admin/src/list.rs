@@ -27,7 +27,7 @@ impl Admin {
     /// If the cache cannot be listed, or is not trusted.
     pub fn list(&self, filter: &Filter) -> Result<Listing, Error> {
         let mut listing = Listing::default();
-        for cache in self.open_all(Intent::Tend)? {
+        for cache in self.open_all(Intent::Maintain)? {
             walk::each_record(&cache, &self.progress, Step::Listing, |address, listed| {
                 match walk::open(&cache, address, Depth::Metadata) {
                     Some(Ok(Opened { description, .. }))

@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use std::thread;
 
 use jitkit_cache::inspect::{Content, Fault};
-use jitkit_cache::{Address, DirBackend, Key, Outbox, Remote, Root, Store, UnitId};
+use jitkit_cache::{Address, DirBackend, Key, Outbox, Remote, Root, Store, StoreBuilder, UnitId};
 use jitkit_cache_fs::Maintenance;
 use serde::Serialize;
 
@@ -15,7 +15,7 @@ use crate::filter::Filter;
 use crate::progress::Step;
 use crate::walk::{self, Depth, Opened};
 
-/// How many entries are under way at once, and how many wait for each of those places.
+/// How many uploads run at once, and how many entries are queued for each.
 const LANES: usize = 8;
 const QUEUE_LEN: usize = 32;
 const MAX_REASONS: usize = 10;
@@ -30,7 +30,8 @@ pub struct Pushed {
     pub already_present: u64,
     /// The entries that it still lacks.
     pub missing: u64,
-    /// Why, for the first ten of those that have a reason of their own.
+    /// The first ten distinct errors. Entries that were skipped while the remote was paused add
+    /// none.
     pub reasons: Vec<String>,
 }
 
@@ -49,7 +50,7 @@ impl Admin {
         let pushed = Mutex::default();
         // A root that is not trusted does not hold back the others.
         let results = Vec::from_iter(self.roots.iter().filter_map(|root| {
-            let cache = self.open(root, Intent::Vouch).transpose()?;
+            let cache = self.open(root, Intent::Sign).transpose()?;
             Some(cache.and_then(|cache| self.push_from(root, &cache, remote, filter, &pushed)))
         }));
         if results.is_empty() {
@@ -70,7 +71,7 @@ impl Admin {
         let note = |result| pushed.lock().unwrap_or_else(PoisonError::into_inner).note(result);
         let outbox = cache.outbox(&remote.endpoint().id());
         let folder = DirBackend::open_read_only(root, self.settings.dir_options)?;
-        let store = folder.into_iter().fold(Store::builder(), |it, folder| it.read_only(folder));
+        let store = folder.into_iter().fold(Store::builder(), StoreBuilder::read_only);
         let store = &store.remote(remote.clone()).outbox(outbox.clone()).build();
 
         thread::scope(|scope| {
@@ -86,7 +87,8 @@ impl Admin {
                         if matches!(description.content, Content::Entry { .. })
                             && filter.admits(&description.unit, &listed) =>
                     {
-                        // The entries of one overload take turns at its manifest.
+                        // The entries of one overload rewrite the same manifest, so they share a
+                        // lane.
                         let lane = usize::from(description.base_key().as_bytes()[0]) % LANES;
                         let _ = lanes[lane].send((address.unit.clone(), address.key));
                     }

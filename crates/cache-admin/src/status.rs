@@ -165,7 +165,7 @@ impl Admin {
 
     /// Adds the counts of the cache in `root`, if there is one, and returns its size limit.
     fn add_root(&self, root: &Root, status: &mut Status) -> Result<Option<u64>, Error> {
-        let Some(cache) = self.open(root, Intent::Tend)? else { return Ok(None) };
+        let Some(cache) = self.open(root, Intent::Maintain)? else { return Ok(None) };
         let usage = cache.usage()?;
         for (sum, count) in [
             (&mut status.hits, usage.hits),

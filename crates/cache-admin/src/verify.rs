@@ -73,7 +73,7 @@ impl Admin {
     /// If the cache cannot be listed, or a repair fails. Damage is a finding, and no error.
     pub fn verify(&self, options: VerifyOptions) -> Result<Findings, Error> {
         let mut findings = Findings::default();
-        for cache in self.open_all(Intent::Tend)? {
+        for cache in self.open_all(Intent::Maintain)? {
             walk::each_record(&cache, &self.progress, Step::Verifying, |address, _| {
                 let finding =
                     |reason, repair| Finding { record: address.to_string(), reason, repair };

@@ -90,7 +90,7 @@ fn decode(payload: &[u8]) -> Result<CodeLibrary, DecodeError> {
     let alignment = input.u64("alignment")?;
     let mut library = CodeLibrary::new(input.bytes("code")?, alignment)?;
 
-    // Nothing is reserved on a count's word: a false one just runs out of input.
+    // No memory is reserved from a count, so a false count only runs out of input.
     for _ in 0..input.u64("symbol count")? {
         library.add_symbol(input.text("symbol name")?, input.u64("symbol offset")?)?;
     }

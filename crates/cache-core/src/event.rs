@@ -175,7 +175,7 @@ struct OneLine<'a, 'b>(&'a mut fmt::Formatter<'b>);
 
 impl Write for OneLine<'_, '_> {
     fn write_str(&mut self, text: &str) -> fmt::Result {
-        text.chars().try_for_each(|c| match steers(c) {
+        text.chars().try_for_each(|c| match needs_escaping(c) {
             true => write!(self.0, "{}", c.escape_default()),
             false => self.0.write_char(c),
         })
@@ -183,7 +183,7 @@ impl Write for OneLine<'_, '_> {
 }
 
 /// Controls, line separators, and the marks that reorder text.
-fn steers(c: char) -> bool {
+fn needs_escaping(c: char) -> bool {
     c.is_control()
         || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}')
         || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')

@@ -43,8 +43,8 @@ pub enum Source {
 impl Source {
     /// The definition that starts at `line` of the file at `path`.
     ///
-    /// `content` is what the compiler parsed. Were the file read again for its stamp, an edit in
-    /// between would file the old code under the new text.
+    /// `content` is what the compiler parsed. If the cache read the file again, an edit in between
+    /// would store the old code under the new text's key.
     pub fn file(path: impl Into<PathBuf>, content: impl Into<Arc<[u8]>>, line: u32) -> Self {
         Self::File { path: path.into(), content: content.into(), line }
     }

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use crate::{Address, Backend, Event, Fingerprint, Keyring, Outbox, RemoteLayer, Unit, Upload};
 
-/// How many distinct warnings a store gives. A program with more has been told enough.
+/// How many distinct warnings a store gives. Further ones are logged at a lower level.
 const MAX_WARNINGS: usize = 1_000;
 
 /// The layers that caches read and write, and the observers that hear of it. Clones share them.

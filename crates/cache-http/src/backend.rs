@@ -33,7 +33,7 @@ impl HttpBackend {
     /// If the URL is malformed, or has an unknown option.
     pub fn open(endpoint: &Endpoint) -> Result<Self, Error> {
         let config =
-            Config::parse(endpoint.url()).map_err(|it| Error::new(ErrorKind::Invalid, it))?;
+            Config::parse(endpoint.url()).map_err(|cause| Error::new(ErrorKind::Invalid, cause))?;
         let (reader, writer, worker) = Default::default();
         Ok(Self { endpoint: endpoint.clone(), config, reader, writer, worker })
     }

@@ -64,8 +64,8 @@ impl Config {
             Login::Password { user, password } => request.basic_auth(user, Some(password)),
             Login::Token(token) => request.bearer_auth(token),
             Login::TokenFile(path) => {
-                let token =
-                    fs::read(path).map_err(|it| Error::io("read the `token_file`", path, &it))?;
+                let token = fs::read(path)
+                    .map_err(|cause| Error::io("read the `token_file`", path, &cause))?;
                 match encoding_rs::UTF_8.decode(&token).0.trim() {
                     "" => {
                         let why = format_args!("the `token_file` {} is empty", path.display());

@@ -20,8 +20,9 @@ const MAX_IN_FLIGHT: u64 = 4 << 20;
 /// A server makes room for a value by evicting others, and evicts them all for one that it cannot
 /// hold. So a record may take this fraction of its `maxmemory`.
 const SHARE_OF_MEMORY: u64 = 4;
-/// The limit where this user may not ask for `maxmemory`, and the size up to which nobody asks.
+/// The limit if this user may not ask for `maxmemory`.
 const LIMIT_IF_UNKNOWN: u64 = 8 << 20;
+/// A record up to this size is uploaded without asking for `maxmemory`.
 const ALWAYS_FITS: u64 = 256 << 10;
 
 /// A database of a Redis server, or a cluster. Every request keeps to the endpoint's timeouts.
@@ -73,7 +74,7 @@ impl RedisBackend {
         Err(Error::new(ErrorKind::TooLarge, why))
     }
 
-    /// That of the server that has the key `name`. Zero means no limit.
+    /// The `maxmemory` of the server that has the key `name`. Zero means no limit.
     fn max_memory(&self, name: &str) -> Result<Option<u64>, Error> {
         let mut ask = redis::pipe();
         ask.cmd("INFO").arg("memory");

@@ -30,7 +30,7 @@ pub(crate) struct Client {
 struct Routes {
     servers: HashMap<Place, Server>,
     /// Where a key goes whose slot is not known.
-    entrance: Option<Place>,
+    entry_node: Option<Place>,
     slots: Slots,
 }
 
@@ -64,9 +64,9 @@ impl Client {
     /// Every server that holds keys.
     pub(crate) fn primaries(&self, deadline: &Deadline) -> Result<Vec<Place>, Error> {
         let find = async {
-            let entrance = self.entrance(deadline).await?;
-            let slots = self.slots(&entrance, deadline).await;
-            Ok::<_, Failure>(slots.map_or(vec![entrance], |slots| slots.primaries()))
+            let entry_node = self.entry_node(deadline).await?;
+            let slots = self.slots(&entry_node, deadline).await;
+            Ok::<_, Failure>(slots.map_or(vec![entry_node], |slots| slots.primaries()))
         };
         Ok(self.runtime.run(find)??)
     }
@@ -82,11 +82,11 @@ impl Client {
             let owner = importer.clone().or_else(|| self.routes().slots.owner(key).cloned());
             let place = match owner {
                 Some(owner) => owner,
-                None => self.entrance(deadline).await?,
+                None => self.entry_node(deadline).await?,
             };
             let server = self.server(&place);
             let reply = match importer.take() {
-                // A node that is taking a slot over serves it only to those who say that they know.
+                // A node that is importing a slot serves it only after an `ASKING` command.
                 Some(_) => server.request(&asking(commands), 1, deadline).await,
                 None => server.request(commands, 0, deadline).await,
             };
@@ -97,7 +97,7 @@ impl Client {
             };
             let target = failure.details().and_then(|it| slots::redirection(it, &place));
             match (failure.code(), target) {
-                (Some("MOVED"), Some(owner)) => self.relearn(key, owner, deadline).await,
+                (Some("MOVED"), Some(owner)) => self.refresh_slots(key, owner, deadline).await,
                 (Some("ASK"), Some(node)) => importer = Some(node),
                 // The server has gone, or is no longer the primary.
                 (Some("READONLY") | None, _) if self.forget(&place) => {
@@ -110,22 +110,24 @@ impl Client {
         }
     }
 
-    async fn entrance(&self, deadline: &Deadline) -> Result<Place, Failure> {
-        let known = self.routes().entrance.clone();
-        let entrance = match (known, &self.config.primary, &self.config.seeds[..]) {
+    async fn entry_node(&self, deadline: &Deadline) -> Result<Place, Failure> {
+        let known = self.routes().entry_node.clone();
+        let entry_node = match (known, &self.config.primary, &self.config.seeds[..]) {
             (Some(known), ..) => return Ok(known),
             (None, None, [only]) => only.clone(),
             // All at once, since one that swallows packets must leave time for the others.
             (None, _, seeds) => {
-                select_ok(seeds.iter().map(|seed| self.enter_by(seed, deadline).boxed())).await?.0
+                select_ok(seeds.iter().map(|seed| self.entry_node_from(seed, deadline).boxed()))
+                    .await?
+                    .0
             }
         };
-        self.routes().entrance = Some(entrance.clone());
-        Ok(entrance)
+        self.routes().entry_node = Some(entry_node.clone());
+        Ok(entry_node)
     }
 
     /// The primary, if `seed` is a sentinel; or else `seed`, if it can be reached.
-    async fn enter_by(&self, seed: &Place, deadline: &Deadline) -> Result<Place, Failure> {
+    async fn entry_node_from(&self, seed: &Place, deadline: &Deadline) -> Result<Place, Failure> {
         let Some(name) = &self.config.primary else {
             return self.server(seed).connection(deadline).await.map(|_| seed.clone());
         };
@@ -139,7 +141,7 @@ impl Client {
         Ok(Place::Tcp(host, port))
     }
 
-    async fn relearn(&self, key: &str, owner: Place, deadline: &Deadline) {
+    async fn refresh_slots(&self, key: &str, owner: Place, deadline: &Deadline) {
         match self.slots(&owner, deadline).await {
             Some(slots) if slots.owner(key) == Some(&owner) => self.routes().slots = slots,
             _ => self.routes().slots.learn(key, owner),
@@ -160,7 +162,7 @@ impl Client {
         let other_node = routes.slots.primaries().into_iter().find(|node| node != failed);
         let has_others = other_node.is_some() || self.config.seeds != [failed.clone()];
         if has_others {
-            (routes.entrance, routes.slots) = (other_node, Slots::default());
+            (routes.entry_node, routes.slots) = (other_node, Slots::default());
         }
         has_others
     }

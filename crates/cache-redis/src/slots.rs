@@ -8,7 +8,7 @@ use crate::config::Place;
 
 const SLOT_COUNT: u16 = 16_384;
 
-/// Ranges of slots by their first, each with its last and its primary. Empty for a lone server.
+/// Maps the first slot of each range to its last slot and its primary. Empty for a lone server.
 #[derive(Default)]
 pub(crate) struct Slots(BTreeMap<u16, (u16, Place)>);
 
@@ -26,7 +26,7 @@ impl Slots {
         Self(ranges.into_iter().filter_map(range).collect())
     }
 
-    /// For a user who may not ask for all of them.
+    /// Notes the owner of one key's slot, for a user who may not run `CLUSTER SLOTS`.
     pub(crate) fn learn(&mut self, key: &str, owner: Place) {
         self.0.insert(slot(key), (slot(key), owner));
     }

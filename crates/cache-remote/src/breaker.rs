@@ -11,7 +11,7 @@ use std::time::Duration;
 const FIRST_PAUSE: u64 = 30_000;
 const LONGEST_PAUSE: u64 = 600_000;
 
-/// Times are those since any one start.
+/// A circuit breaker. Each `now` is the time since one fixed moment, which the caller chooses.
 #[derive(Debug, Default)]
 pub(crate) struct Breaker {
     paused_until: AtomicU64,
@@ -38,14 +38,14 @@ impl Breaker {
         Duration::from_millis(self.last_pause.load(Relaxed))
     }
 
-    /// How late the recent answers have been in all.
+    /// The time by which recent answers have exceeded their allowances, summed.
     pub(crate) fn lateness(&self) -> Duration {
         Duration::from_micros(self.lateness.load(Relaxed))
     }
 
-    /// Notes an answer. One that comes sooner than is `fair` makes up for late ones.
-    pub(crate) fn answered(&self, took: Duration, fair: Duration) {
-        let lateness = (self.lateness() + took).saturating_sub(fair);
+    /// Notes an answer. Time beyond `allowance` adds to the lateness, and time to spare reduces it.
+    pub(crate) fn answered(&self, took: Duration, allowance: Duration) {
+        let lateness = (self.lateness() + took).saturating_sub(allowance);
         self.lateness.store(lateness.as_micros() as u64, Relaxed);
         if lateness.is_zero() {
             self.last_pause.store(0, Relaxed);

@@ -50,7 +50,7 @@ fn answers(scheme: &Scheme, endpoint: &Endpoint) -> Result<(), Error> {
     }
 }
 
-/// No server is as quick as this asks, so the request either times out or is waited for too long.
+/// With a timeout of 1 ms, the backend must return within `GRACE`, with an answer or an error.
 fn keeps_to_its_timeout(scheme: &Scheme, endpoint: &Endpoint) -> Result<(), Error> {
     let hasty = Timed::open(scheme, &endpoint.clone().with_timeout(Duration::ZERO))?;
     let request = move || Ok(hasty.backend.get(probe_address("read")));

@@ -10,7 +10,7 @@ use jitkit_cache_core::{Error, ErrorKind, Fingerprint};
 const MIN_RATE: f64 = (256 << 10) as f64;
 const HIDDEN: &str = "***";
 /// The options that say how a remote is used, and not where it is.
-const TERMS: [&str; 6] =
+const USAGE_OPTIONS: [&str; 6] =
     ["ca_file", "max_record", "max_size", "sentinel_user", "token_file", "ttl"];
 
 /// A remote's URL, and the terms on which it is used. It displays without its secrets.
@@ -94,7 +94,7 @@ impl Endpoint {
         let (place, query) = self.split_rest();
         let names_place = |option: &&str| {
             let name = option.split('=').next().unwrap_or_default();
-            !name.is_empty() && !TERMS.contains(&name) && secret_in(option).is_none()
+            !name.is_empty() && !USAGE_OPTIONS.contains(&name) && secret_in(option).is_none()
         };
         let options = BTreeSet::from_iter(query.split('&').filter(names_place));
         let (place, options) = (place.trim_end_matches('/'), Vec::from_iter(options).join("&"));
@@ -109,8 +109,8 @@ impl Endpoint {
 
     /// `error` without the URL's secrets, which a server may have echoed.
     ///
-    /// A text that holds one is withheld whole. Masked, a password that is also a word of the text
-    /// could be read from the gap.
+    /// A text that holds one is withheld whole. If it were only masked, a password that is also an
+    /// ordinary word could be guessed from its context.
     pub(crate) fn scrub(&self, error: &Error) -> Error {
         let credentials = self.split().1.rsplit_once('@').unwrap_or_default().0;
         let password = credentials.split_once(':').map_or(credentials, |(_, password)| password);

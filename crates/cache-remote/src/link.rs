@@ -15,11 +15,11 @@ use crate::breaker::Breaker;
 use crate::{Endpoint, PerProcess, Scheme};
 
 /// The pauses, in milliseconds, after a server has said that it is busy. A compile waits for a
-/// read, and nobody for a write.
+/// read, so reads retry less.
 const READ_PAUSES: &[u64] = &[10, 40];
 const WRITE_PAUSES: &[u64] = &[50, 100, 200, 400, 800, 1600];
 
-/// A refused write may be about its one object. This many in a row are about the remote.
+/// One refused write may be the fault of its record. This many in a row pause all writes.
 const MAX_REFUSALS: u32 = 3;
 
 #[derive(Debug)]
@@ -29,7 +29,7 @@ pub(crate) struct Link {
     backend: PerProcess<Result<Box<dyn Backend>, Error>>,
     opened: Instant,
     reads: Breaker,
-    /// Apart, since a remote that is full, or refuses this user's writes, may still serve.
+    /// Separate, since a remote that is full, or refuses this user's writes, may still serve.
     writes: Breaker,
     refusals: AtomicU32,
 }
@@ -54,7 +54,7 @@ impl Link {
         link.call(|_| Ok(())).map(|()| link)
     }
 
-    /// One request, past the breakers.
+    /// One request, which ignores the breakers.
     pub(crate) fn call<T>(
         &self,
         request: impl Fn(&dyn Backend) -> Result<T, Error>,
@@ -64,9 +64,9 @@ impl Link {
         result.map_err(|error| self.endpoint.scrub(&error))
     }
 
-    /// A request, again after each of `pauses` while the server is busy. With an error comes
-    /// whether the server was quick to give it.
-    fn ask<T>(
+    /// Retries a request after each of `pauses`, while the server is busy. An error comes with
+    /// whether it arrived within half the timeout.
+    fn call_with_retries<T>(
         &self,
         pauses: &[u64],
         request: impl Fn(&dyn Backend) -> Result<T, Error>,
@@ -100,9 +100,10 @@ impl Link {
     }
 
     fn read(&self, address: Address<'_>) -> Result<Option<Blob>, Error> {
-        self.ask(READ_PAUSES, |backend| backend.get(address)).map_err(|(error, is_quick)| {
-            // Whatever the backend and its error, a remote that answers for another address works.
-            // Then the record counts as damaged, so it costs one compile and is replaced.
+        let answer = self.call_with_retries(READ_PAUSES, |backend| backend.get(address));
+        answer.map_err(|(error, is_quick)| {
+            // If the remote answers for another address, only this record is at fault. It then counts
+            // as damaged, so it costs one compile and is replaced.
             let answers = || self.call(|backend| backend.get(probe_address("read"))).is_ok();
             match error.kind() {
                 ErrorKind::Damaged | ErrorKind::TooLarge => error,
@@ -117,15 +118,15 @@ impl Link {
 
     fn write(&self, request: impl Fn(&dyn Backend) -> Result<(), Error>) -> Result<(), Error> {
         self.check_not_paused(&[&self.reads, &self.writes])?;
-        let Err((error, is_quick)) = self.ask(WRITE_PAUSES, request) else {
+        let Err((error, is_quick)) = self.call_with_retries(WRITE_PAUSES, request) else {
             self.refusals.store(0, Relaxed);
             self.writes.answered(Duration::ZERO, Duration::ZERO);
             return Ok(());
         };
         let (endpoint, kind) = (&self.endpoint, error.kind());
-        let is_about_one = kind == ErrorKind::TooLarge
+        let is_about_this_record = kind == ErrorKind::TooLarge
             || (is_quick && self.refusals.fetch_add(1, Relaxed) + 1 < MAX_REFUSALS);
-        if is_about_one {
+        if is_about_this_record {
             return Err(Error::new(kind, format_args!("an upload to {endpoint} failed: {error}")));
         }
         let pause = self.writes.fail(self.opened.elapsed());
@@ -147,9 +148,9 @@ impl Backend for Link {
         }
         let blob = self.read(address)?;
         let transfer = self.endpoint.timeout_for(blob.as_ref().map_or(0, |it| it.len() as u64));
-        // A record saves a compile, and is worth more waiting than the news that there is none.
-        let fair = if blob.is_some() { timeout / 2 } else { timeout / 8 };
-        self.reads.answered(started.elapsed(), fair + (transfer - timeout));
+        // A hit saves a compile, so it may take longer than a miss.
+        let allowance = if blob.is_some() { timeout / 2 } else { timeout / 8 };
+        self.reads.answered(started.elapsed(), allowance + (transfer - timeout));
         Ok(blob)
     }
 

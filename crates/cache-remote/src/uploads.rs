@@ -32,7 +32,7 @@ struct State {
     running: Vec<Running>,
     threads: usize,
     in_memory: usize,
-    /// Those that wait or run, of this process's entries and of backlogs.
+    /// How many uploads wait or run: of this process's entries, and of earlier processes' backlogs.
     own: usize,
     backlogs: usize,
 }
@@ -96,7 +96,7 @@ impl Uploads {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// An upload that cannot start yet is left to the thread whose work is in its way.
+    /// An upload that conflicts with a running one is picked up by that one's thread, when it ends.
     fn work(&self) {
         let mut state = self.state();
         while let Some((upload, memory)) = state.take_next() {

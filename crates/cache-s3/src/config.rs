@@ -27,7 +27,7 @@ pub(crate) fn parse(url: &str, variables: &Variables) -> Result<(AmazonS3, Path)
         return Err(format!("{FORM}; name the server in AWS_ENDPOINT_URL"));
     }
     let prefix =
-        Path::from_url_path(url.path()).map_err(|it| format!("its prefix is wrong: {it}"))?;
+        Path::from_url_path(url.path()).map_err(|cause| format!("its prefix is wrong: {cause}"))?;
     let options = parse_options(url.query().unwrap_or_default(), &["endpoint", "region"]);
     let options = options.map_err(|cause| cause.to_string())?;
 

@@ -58,7 +58,7 @@ fn explain(error: &object_store::Error) -> Error {
     let code = element(&cause, "Code");
     let has_status = |status: &&str| cause.contains(&format!("status code: {status}"));
     // The rest of the document may repeat the request, session token and all.
-    let said = match (code, element(&cause, "Message")) {
+    let summary = match (code, element(&cause, "Message")) {
         (Some(code), message) => format!("the server says \"{code}: {}\"", message.unwrap_or("")),
         (None, _) => cause.lines().next().unwrap_or_default().chars().take(MAX_QUOTE_LEN).collect(),
     };
@@ -77,9 +77,9 @@ fn explain(error: &object_store::Error) -> Error {
         _ if matches!(error, PermissionDenied { .. } | Unauthenticated { .. }) => (Denied, RIGHTS),
         None if cause.contains("redirect without LOCATION") => (Invalid, REGION),
         None => (Io, "check the endpoint, and that credentials are set"),
-        Some(_) => return Error::new(Io, said),
+        Some(_) => return Error::new(Io, summary),
     };
-    Error::new(kind, format_args!("{said}: {remedy}"))
+    Error::new(kind, format_args!("{summary}: {remedy}"))
 }
 
 /// object_store shows a response's body only as the text of its innermost error.

@@ -45,7 +45,7 @@ impl LazyClient {
 #[async_trait]
 impl HttpService for LazyClient {
     async fn call(&self, request: HttpRequest) -> Result<HttpResponse, HttpError> {
-        match self.client.get_or_init(|| self.build(&request).map_err(|it| it.to_string())) {
+        match self.client.get_or_init(|| self.build(&request).map_err(|cause| cause.to_string())) {
             Ok(client) => client.call(request).await,
             Err(why) => Err(HttpError::new(HttpErrorKind::Unknown, io::Error::other(why.clone()))),
         }

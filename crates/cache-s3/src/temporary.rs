@@ -108,7 +108,8 @@ impl Source {
                     request.header(reqwest::header::AUTHORIZATION, token.trim())
                 });
                 let sent = request.send().await.and_then(reqwest::Response::error_for_status);
-                let (mut response, mut answer) = (sent.map_err(|it| it.without_url())?, Vec::new());
+                let (mut response, mut answer) =
+                    (sent.map_err(|cause| cause.without_url())?, Vec::new());
                 while answer.len() < MAX_ANSWER_LEN
                     && let Some(piece) = response.chunk().await?
                 {

@@ -16,23 +16,23 @@ const REMEDY: &str = "a later run or `jitkit cache push` sends them";
 
 /// At exit, uploads get this many of the remote's timeouts to finish.
 const TIMEOUTS_AT_EXIT: u32 = 5;
-/// After this many times that limit, a worker waits again.
-const PATIENCE_RETURNS: u32 = 6;
+/// After a wait that timed out, a worker does not wait again for this many times the limit at exit.
+const LIMITS_BEFORE_WAITING_AGAIN: u32 = 6;
 
-/// It is only ever tried, since in a forked child its holder may be gone.
-static TERMS: Mutex<Terms> = Mutex::new(Terms::NONE);
+/// Use only `try_lock` on it: in a forked child, the thread that held the lock is gone.
+static WAIT_STATE: Mutex<WaitState> = Mutex::new(WaitState::NONE);
 
 #[derive(Clone, Copy)]
-struct Terms {
+struct WaitState {
     /// The longest wait that any store has asked for.
     limit: Duration,
     log: Log,
     gave_up: Option<Instant>,
-    /// When [`finish_briefly`] last waited in vain.
+    /// When [`finish_briefly`] last timed out.
     fell_behind: Option<Instant>,
 }
 
-impl Terms {
+impl WaitState {
     const NONE: Self =
         Self { limit: Duration::ZERO, log: Log(None), gave_up: None, fell_behind: None };
 }
@@ -50,19 +50,23 @@ pub fn finish() {
 /// Waits for uploads, for one of the remote's timeouts at most. It is for a process that may be
 /// killed as soon as it has given its result, such as a worker in a pool.
 ///
-/// After a wait in vain it returns at once for a while, since the remote is too slow to wait for.
+/// After a wait has timed out, calls return at once for a while: the remote is too slow to wait
+/// for.
 pub fn finish_briefly() {
-    let Ok(Terms { limit, fell_behind, .. }) = TERMS.try_lock().map(|terms| *terms) else { return };
-    if fell_behind.is_none_or(|since| since.elapsed() > limit * PATIENCE_RETURNS)
+    let Ok(WaitState { limit, fell_behind, .. }) = WAIT_STATE.try_lock().map(|state| *state) else {
+        return;
+    };
+    if fell_behind.is_none_or(|since| since.elapsed() > limit * LIMITS_BEFORE_WAITING_AGAIN)
         && finish_uploads(limit / TIMEOUTS_AT_EXIT) > 0
-        && let Ok(mut terms) = TERMS.try_lock()
+        && let Ok(mut state) = WAIT_STATE.try_lock()
     {
-        terms.fell_behind = Some(Instant::now());
+        state.fell_behind = Some(Instant::now());
     }
 }
 
 fn wait_for_uploads() {
-    let Terms { limit, log, gave_up, .. } = TERMS.try_lock().map_or(Terms::NONE, |terms| *terms);
+    let WaitState { limit, log, gave_up, .. } =
+        WAIT_STATE.try_lock().map_or(WaitState::NONE, |state| *state);
     // An exit right after a call must not wait a second time.
     if gave_up.is_some_and(|it| it.elapsed() < limit) {
         return;
@@ -72,8 +76,8 @@ fn wait_for_uploads() {
             Level::WARN,
             &format_args!("stopped waiting for uploads to the remote, so some are left; {REMEDY}"),
         );
-        if let Ok(mut terms) = TERMS.try_lock() {
-            terms.gave_up = Some(Instant::now());
+        if let Ok(mut state) = WAIT_STATE.try_lock() {
+            state.gave_up = Some(Instant::now());
         }
     }
 }
@@ -87,10 +91,10 @@ pub(crate) fn finish_at_exit(timeout: Duration, log: Log) {
         drop(std::panic::catch_unwind(finish));
     }
     let limit = timeout * TIMEOUTS_AT_EXIT;
-    if let Ok(mut terms) = TERMS.try_lock()
-        && limit >= terms.limit
+    if let Ok(mut state) = WAIT_STATE.try_lock()
+        && limit >= state.limit
     {
-        *terms = Terms { limit, log, ..Terms::NONE };
+        *state = WaitState { limit, log, ..WaitState::NONE };
     }
     static REGISTERED: Once = Once::new();
     // SAFETY: The handler does not unwind. If this library is unloaded, the C library runs it then.

@@ -20,7 +20,7 @@ impl Log {
     pub(crate) fn write(self, level: Level, message: &dyn Display) {
         let wanted = match self.0 {
             Some(filter) => level <= filter,
-            // A warning must reach someone, but need not reach them twice.
+            // Print a warning unless a `tracing` subscriber has already taken it.
             None => level <= Level::WARN && !tracing::enabled!(target: LOG_TARGET, Level::WARN),
         };
         if wanted {

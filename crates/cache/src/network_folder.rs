@@ -37,7 +37,7 @@ struct Place {
 impl NetworkFolder {
     fn open(endpoint: &Endpoint) -> Result<Self, Error> {
         let (path, max_size) =
-            parse(endpoint.url()).map_err(|it| Error::new(ErrorKind::Invalid, it))?;
+            parse(endpoint.url()).map_err(|cause| Error::new(ErrorKind::Invalid, cause))?;
         let root = Root::new(path);
         let reader = DirBackend::open_untrusted(&root)?.marking_use(!endpoint.is_read_only());
         let place = Place { reader, root, max_size, writer: OnceLock::new() };
@@ -117,8 +117,9 @@ fn parse(url: &str) -> Result<(PathBuf, Option<u64>), String> {
     });
     let max_size = max_size.transpose()?;
     let path = path.strip_prefix("localhost").filter(|it| it.starts_with('/')).unwrap_or(path);
-    let path =
-        percent_encoding::percent_decode_str(path).decode_utf8().map_err(|it| it.to_string())?;
+    let path = percent_encoding::percent_decode_str(path)
+        .decode_utf8()
+        .map_err(|cause| cause.to_string())?;
     let path = match (cfg!(windows), path.strip_prefix('/')) {
         (true, Some(with_drive)) => with_drive.into(),
         (true, None) => format!("//{path}"),

@@ -49,7 +49,8 @@ impl Run {
             Ok(_) => {}
             Err(error) => return Err(wrong_use(error.to_string())),
         }
-        // Before the command, which may take hours.
+        // Open the output file first, so that a bad path fails before a command that may take
+        // hours.
         let output = self
             .output
             .as_ref()
@@ -73,14 +74,14 @@ impl Run {
             Some(file) => write(file, &text).map_err(failed("write the summary".into()))?,
             None => Outcome::aside(text),
         };
-        Ok(match self.objection(&summary) {
+        Ok(match self.problem(&summary) {
             _ if status != 0 => outcome.with_exit_status(status),
-            Some(objection) => outcome.with_error(Status::Problem, objection),
+            Some(problem) => outcome.with_error(Status::Problem, problem),
             None => outcome,
         })
     }
 
-    fn objection(&self, summary: &Summary) -> Option<&'static str> {
+    fn problem(&self, summary: &Summary) -> Option<&'static str> {
         match summary {
             Summary { not_uploaded: 1.., .. } => Some(
                 "not everything reached the remote; `jitkit cache push` tries again, or says why it cannot",

@@ -99,7 +99,7 @@ impl<W: Write> Write for Signer<W> {
         Ok(taken)
     }
 
-    /// A partial chunk stays, since to write one is to end the stream.
+    /// A partial chunk stays buffered, since a short chunk marks the end of the stream.
     fn flush(&mut self) -> io::Result<()> {
         self.file.flush()
     }
@@ -166,7 +166,7 @@ fn field<const N: usize>(file: &mut impl Read) -> io::Result<[u8; N]> {
     fill(file, &mut field, BundleError::CutOff).map(|()| field)
 }
 
-/// `read_exact`, with a better word for an early end.
+/// `read_exact`, which fails with `if_short` if the input ends early.
 pub(super) fn fill(
     reader: &mut impl Read,
     buffer: &mut [u8],

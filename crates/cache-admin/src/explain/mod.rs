@@ -34,7 +34,7 @@ impl Admin {
     ///
     /// If `name` fits no unit or several, or if the cache cannot be listed.
     pub fn explain(&self, name: &str) -> Result<Explanation, Error> {
-        let caches = self.open_all(Intent::Tend)?;
+        let caches = self.open_all(Intent::Maintain)?;
         let (unit, mut records) = (find_unit(&caches, name)?, Vec::new());
         for cache in &caches {
             records.extend(walk::described(cache, unit.id())?);

@@ -70,8 +70,9 @@ impl Rule {
 
 type Outcome = Result<(), Error>;
 
-/// All rules but that of listing keep to the addresses below this, which are cleared without one.
-const FEW: usize = 5;
+/// Every rule but the listing rule uses only this many addresses, so that a backend that cannot
+/// list can still be emptied.
+const FIXED_ADDRESSES: usize = 5;
 
 struct Trial<'a> {
     backend: &'a Arc<dyn Backend>,
@@ -100,7 +101,7 @@ impl Trial<'_> {
     }
 
     fn empty(&self) -> Outcome {
-        let few = || (0..FEW).map(|n| self.address(n).key).collect();
+        let few = || (0..FIXED_ADDRESSES).map(|n| self.address(n).key).collect();
         for key in self.listed(&self.unit)?.unwrap_or_else(few) {
             self.backend.remove(Address { unit: self.unit.id(), key })?;
         }

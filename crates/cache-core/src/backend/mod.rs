@@ -61,10 +61,10 @@ pub trait Backend: fmt::Debug + Send + Sync {
     }
 
     /// Reads the last `len` bytes of a record, or all of a shorter one, and gives its whole length.
-    /// This is no use of the record.
+    /// This does not count as a use of the record.
     ///
-    /// A miss is explained from the ends of its unit's records. A local backend that can read part
-    /// of one should, so that a miss costs the same beside large entries.
+    /// A miss is explained from the metadata at the ends of its unit's records. A local backend
+    /// should read only that part, so that large entries do not make a miss slow.
     fn get_tail(&self, address: Address<'_>, len: usize) -> Result<Option<(Vec<u8>, u64)>, Error> {
         let record = self.get_for(address, Access::Inspect)?;
         Ok(record.map(|all| (all[all.len().saturating_sub(len)..].to_vec(), all.len() as u64)))
@@ -93,7 +93,7 @@ pub enum Access {
     Copy,
     /// To map its file, so the bytes need not be copied.
     Map,
-    /// To look at it. This is no use, and must not keep it from being evicted.
+    /// To look at it. This does not count as a use, and must not delay its eviction.
     Inspect,
 }
 

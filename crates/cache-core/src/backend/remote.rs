@@ -21,13 +21,15 @@ pub trait RemoteLayer: fmt::Debug + Send + Sync {
     /// Arranges for `upload` to [run](Upload::run), without keeping the compiler waiting.
     fn enqueue(&self, upload: Upload) -> Result<(), Error>;
 
-    /// Hears of each record that a lookup wants, whichever layer has it, or that a compile makes.
+    /// Called for each record that a lookup asks any layer for, or that a compile makes. A remote
+    /// that prefetches learns from it what the program uses.
     fn note_use(&self, address: Address<'_>) {
         let _ = address;
     }
 }
 
-/// Marks the local entries that have not reached the remote, so that they outlive their process.
+/// Marks the local entries that have not reached the remote, so that a later process can upload
+/// them.
 pub trait Outbox: fmt::Debug + Send + Sync {
     /// Marks an entry, which is about to be written.
     fn mark(&self, address: Address<'_>) -> Result<(), Error>;

@@ -27,7 +27,7 @@ pub trait CacheImpl {
         Err("the compiler does not implement `CacheImpl::resolve`".into())
     }
 
-    /// Words a lookup for the reason of a miss.
+    /// The name of a dependency as a miss shows it.
     fn describe(&self, lookup: &str) -> String {
         lookup.into()
     }

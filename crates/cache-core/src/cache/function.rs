@@ -112,7 +112,8 @@ impl<I: CacheImpl> FunctionCache<I> {
             return Err(reason);
         }
         self.cache_impl.check_cachable(artifact)?;
-        // One probe finds a compiler that records lookups but cannot repeat them, and so never hits.
+        // Try one dependency now: a compiler that records them but cannot resolve them would never
+        // hit.
         if let Some((lookup, _)) = dependencies.iter().next()
             && let Err(cause) = self.cache_impl.resolve(lookup)
         {

@@ -1,4 +1,5 @@
-//! The cache of one unit, for a compiler that lets it call back: a few lines on a [`Search`](crate::Search).
+//! The cache of one unit, for a compiler that can pass its compile as a closure. It is a thin layer
+//! on [`Search`](crate::Search).
 
 mod cache_impl;
 mod function;
@@ -42,7 +43,7 @@ pub trait Cache {
     /// Stops loading and saving this unit's overloads. Their entries stay.
     fn disable(&self);
 
-    /// Removes this unit's entries from the writable local layer. Other layers belong to others too.
+    /// Removes this unit's entries from the writable local layer. Shared layers are left alone.
     fn flush(&self);
 
     /// Loads an overload, or else compiles and saves it, once among all who ask at the same time.

@@ -32,7 +32,7 @@ impl Blob {
     }
 
     /// Tells from its last 128 bytes or more whether an object of `len` bytes can be a record, so
-    /// that a backend need not fetch a huge stray one.
+    /// that a backend need not fetch a huge file that is not ours.
     pub fn check_tail(tail: &[u8], len: u64) -> Result<(), Error> {
         match Trailer::parse(tail, len) {
             Err(Unreadable::Damaged(why)) => Err(Error::new(ErrorKind::Damaged, why)),

@@ -16,7 +16,7 @@ pub(crate) use record::{Kind, Record, Unreadable, seal};
 pub(crate) use stream::{Stream, ends_in_magic, unpacked};
 pub(crate) use tail::Tail;
 
-/// The version of the record format that this release writes. A parcel counts as the next.
+/// The version of the record format that this release writes. A parcel has the next number.
 const FORMAT_VERSION: u16 = 1;
 
 /// The size of the largest record: 4 GiB. A larger artifact is compiled each time.

@@ -1,5 +1,5 @@
-//! Reading a record's metadata from its last bytes alone. No checksum covers such a read, so what it
-//! gives is fit only for advice.
+//! Reading a record's metadata from its last bytes alone. No checksum covers such a read, so its
+//! result may only be used to explain a miss.
 
 use serde::de::DeserializeOwned;
 

@@ -16,7 +16,8 @@ const MAX_PAUSE: Duration = Duration::from_millis(50);
 const LONG_WAIT: Duration = Duration::from_secs(60);
 
 thread_local! {
-    /// Each lock keeps a clone of its holder's, so the count is right wherever a lock is dropped.
+    /// Each held lock keeps a clone of its thread's `Arc`. So the strong count tells whether this
+    /// thread holds a lock, even after one is dropped on another thread.
     static HOLDER: Arc<()> = Arc::default();
 }
 
@@ -59,7 +60,7 @@ pub(super) struct Wait {
 
 pub(super) enum Turn {
     NotYet,
-    /// Going on without the lock costs a compile, never a result.
+    /// Go on, with the lock or without. Without it, the overload may be compiled twice.
     Now(Option<HeldLock>),
 }
 
@@ -72,7 +73,7 @@ impl Wait {
     pub(super) fn take_turn(&mut self, request: &Request) -> Turn {
         let (report, lock) = (request.report(), request.try_lock());
         let is_busy = matches!(lock, Lock::Busy);
-        // Only a thread that holds nothing waits, so no cycle of waiters can form.
+        // A thread that holds a lock never blocks on a second lock, so no deadlock can form.
         let must_wait = is_busy && !holds_a_lock();
         if must_wait && self.started.is_none() {
             self.started = Some(Stopwatch::start());

@@ -27,8 +27,8 @@ impl Request {
     pub(super) fn store_entry(&self, entry: Vec<u8>, set: &DependencySet) -> Saved {
         let (len, address) = (entry.len(), self.address(self.base_key.with_set(set)));
         self.store.note_use(address);
-        // The mark comes first, so that no kill can leave the entry without it. If it cannot be
-        // made, neither can the entry, most likely.
+        // Mark the upload as pending first, so that a kill cannot leave an unmarked entry. If the
+        // mark cannot be written, the entry most likely cannot be either.
         let marked = self.store.outbox().filter(|outbox| outbox.mark(address).is_ok());
         let kept = self.keep(&entry, set);
         let is_kept = matches!(kept, Some(Ok(())));
@@ -75,8 +75,8 @@ impl Request {
         layer.backend.put(self.address(key), &pack(record, &key, keyring).ok_or_else(cannot_sign)?)
     }
 
-    /// Two writers without a lock can lose one's update. That costs a compile and cannot give wrong
-    /// code, since an entry's own key covers its dependencies.
+    /// Of two writers without a lock, one may lose its update. That costs a compile and cannot give
+    /// wrong code, since an entry's own key covers its dependencies.
     pub(super) fn add_to_manifest(&self, layer: &Layer, set: &DependencySet) -> Result<(), Error> {
         if set.is_empty() {
             return Ok(());
@@ -103,7 +103,7 @@ impl Request {
             .as_ref()
             .is_some_and(|it| it.kind == Kind::Entry && !rejected.contains(&it.checksum))
         {
-            // If this fails, workers go on taking turns.
+            // If this fails, other processes still wait for each compile of this overload.
             let _ = self.put_manifest(local, &Manifest { refused: true, ..self.manifest(stored) });
         }
     }

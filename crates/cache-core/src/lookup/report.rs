@@ -77,7 +77,8 @@ impl Reporter<'_> {
         self.emit(level, EventKind::Verified { differs_at });
     }
 
-    /// Warns once of the remote's failing, and once each of entries that are too large or were lost.
+    /// Warns once that the remote fails, once that an entry is too large, and once that one was
+    /// lost.
     pub(super) fn remote_failed(&self, error: &Error) {
         let is_first = match error.kind() {
             ErrorKind::Paused => false,

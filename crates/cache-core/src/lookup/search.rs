@@ -30,9 +30,9 @@ pub enum Lookup {
 #[derive(Debug)]
 #[must_use]
 pub enum Step {
-    /// To the end.
+    /// The search has ended.
     Done(Lookup),
-    /// To a dependency, which only the host can check.
+    /// The search needs the host to check a dependency.
     Ask(Question),
     /// Someone else is compiling the overload, and the step has slept for up to 50 ms. This is
     /// where an interpreter looks for Ctrl-C.
@@ -66,7 +66,7 @@ struct State {
 pub(crate) enum Purpose {
     /// A miss leads to a compile, and so takes the lock.
     Compile,
-    /// A miss leads to nothing.
+    /// A miss leads to no compile, and so takes no lock.
     Load,
     /// The compile is over. An entry matters only to a store that verifies.
     Save,
@@ -87,7 +87,7 @@ impl Store {
         Search::new(self, unit, inputs).lookup()
     }
 
-    /// Removes a unit's entries from the writable local layer. Other layers belong to others too.
+    /// Removes a unit's entries from the writable local layer. Shared layers are left alone.
     pub fn flush(&self, unit: &Unit) {
         let (Some(local), id) = (self.local(), unit.id()) else { return };
         let flushed = local.backend.list(id, usize::MAX).and_then(|keys| {
@@ -195,7 +195,8 @@ impl Search {
                 }
             };
             let Some(layer) = layer else {
-                // A compile that will be refused again is worth nobody's wait.
+                // Take no lock for an overload that was uncachable before: waiters would gain
+                // nothing.
                 if *purpose != Purpose::Compile || store.local().is_none() || walk.was_refused {
                     return self.miss(None).into();
                 }
@@ -237,7 +238,8 @@ impl Search {
 
     fn hit(mut self, record: Record, set: DependencySet, is_remote: bool) -> Step {
         if let Stage::Again = self.0.stage {
-            // The other waiters load side by side. A rejection queues for the lock again.
+            // Release the lock, so that the other waiters load in parallel. If the host rejects
+            // this entry, the search waits for the lock again.
             self.0.walk.leave_layer();
             (self.0.lock, self.0.stage) = (None, Stage::Lock(Wait::default()));
         }
@@ -293,7 +295,7 @@ impl Question {
         self.recorded
     }
 
-    /// Words the dependency for the reason of a miss.
+    /// Sets the name of the dependency as a miss shows it.
     pub fn described(self, description: String) -> Self {
         Self { description: Some(description), ..self }
     }
@@ -325,7 +327,7 @@ impl Entry {
     }
 
     /// Sets how much time the hit saves. By default that is how long its compile took, which
-    /// counts twice whatever another entry holds too.
+    /// counts a callee twice if it has an entry of its own.
     pub fn saving(self, time: Duration) -> Self {
         Self { compile_time: time, ..self }
     }

@@ -154,7 +154,8 @@ impl Store {
         self.writable_remote().map(|(layer, _)| layer).ok_or_else(none)
     }
 
-    /// Only from layers that are trusted for where they lie, since it is about to be signed.
+    /// The entry is about to be signed, so only layers that are trusted without a signature are
+    /// read.
     fn stored(&self, address: Address<'_>) -> Result<Option<Stored>, Error> {
         #[derive(Deserialize)]
         struct Body {

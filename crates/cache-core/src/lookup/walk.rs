@@ -12,7 +12,7 @@ use crate::{Access, Change, Fingerprint, Key, Miss};
 #[derive(Debug)]
 pub(super) struct Walk {
     pub(super) access: Access,
-    /// What the host has said of each dependency. Sets mostly repeat each other's.
+    /// The present value of each dependency. Most sets share names, so the host is asked only once.
     pub(super) answers: HashMap<String, Answer>,
     /// The first reason for a miss, which is that of the nearest layer.
     pub(super) reason: Option<Miss>,
@@ -122,7 +122,8 @@ impl Walk {
     fn fail(&mut self, request: &Request, layer: &Layer, key: Key, fault: Fault) {
         let (report, address) = (request.report(), request.address(key));
         let reason = match fault {
-            // It says nothing of this overload, which the other layers explain better.
+            // A remote's failure is not the reason for the miss: the local layers give a better
+            // one.
             Fault::Backend(error) if layer.is_remote() => return report.remote_failed(&error),
             Fault::Backend(error) => {
                 report.failed("load", &error);

@@ -2,7 +2,8 @@
 
 use std::time::{Duration, SystemTime};
 
-/// How far `time` is from `now`. After a clock is set back, entries from the future must still age.
+/// How far `time` is from `now`. It counts both ways, so that entries with a future time, after a
+/// clock was set back, are still evicted.
 pub(super) fn age(time: SystemTime, now: SystemTime) -> Duration {
     now.duration_since(time).unwrap_or_else(|ahead| ahead.duration())
 }

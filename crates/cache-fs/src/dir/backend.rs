@@ -16,8 +16,8 @@ use super::trust::Policy;
 use super::usage::{self, Usage};
 use super::{evict, limit, read, sweep, tally, write};
 
-/// A listing with a limit picks the newest among this many times as many files. Looking at all of
-/// them would make each miss slower than the one before.
+/// A listing of N records looks at this many times N files, and picks the newest. Looking at every
+/// file would make each miss slower than the one before.
 const LISTING_WINDOW: usize = 4;
 
 /// Keeps records in the subfolder `jitkit-cache` of a root. Any number of threads and processes
@@ -71,7 +71,8 @@ impl DirBackend {
         if !folder.exists()? {
             return Ok(None);
         }
-        // A listing is not needed, and would be slow; a name inside is.
+        // Check that a file inside can be reached. Listing the folder would be slow, and is not
+        // needed.
         match folder.tally().symlink_metadata() {
             Err(cause) if cause.kind() == std::io::ErrorKind::PermissionDenied => {
                 Err(Error::io("read", folder.path(), &cause))
@@ -112,7 +113,8 @@ impl DirBackend {
     /// Adds to the folder's counts of hits and misses.
     pub fn add_usage(&self, usage: Usage) -> Result<(), Error> {
         self.require_writable()?;
-        usage::add(&self.folder, usage).map_err(|it| Error::io("update", &self.folder.usage(), &it))
+        usage::add(&self.folder, usage)
+            .map_err(|cause| Error::io("update", &self.folder.usage(), &cause))
     }
 
     /// With `true`, a read counts as a use of the record, which keeps it from eviction, even if the

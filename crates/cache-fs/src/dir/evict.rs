@@ -22,7 +22,7 @@ const MAX_ROUNDS: usize = 8;
 /// How long a writer on a full disk gives another process that is evicting.
 const OTHERS_EVICTION: Duration = Duration::from_millis(50);
 
-/// The age of what goes however much room there is.
+/// The age given to records past `max_age`, which are removed however much room there is.
 const EXPIRED: u64 = u64::MAX;
 
 /// Notes that `added` blocks were written under `newest`, and evicts if that passes `max_size`.
@@ -47,7 +47,7 @@ pub(super) fn keep_within(folder: &Folder, max_size: u64, added: u64, newest: Ke
         let evicted = evict_and_count(folder, tally.as_ref(), goal, &mut AllBut(newest));
         drop(lock);
         match evicted {
-            // Those who wrote meanwhile found the lock busy, and rely on this process.
+            // Other writers found the lock busy meanwhile, and rely on this process to evict again.
             Ok(left) if count(tally.as_ref()) > limit.max(left) => {}
             Ok(_) => return,
             Err(cause) => {
@@ -80,7 +80,7 @@ pub(super) fn make_room(folder: &Folder, len: u64, newest: Key) -> bool {
     left.is_ok_and(|left| left < used)
 }
 
-/// What is to be left.
+/// What an eviction may leave: this many blocks, and no record older than `max_age`.
 #[derive(Clone, Copy)]
 pub(super) struct Goal {
     pub(super) blocks: u64,
@@ -89,7 +89,7 @@ pub(super) struct Goal {
 
 /// Acts on what [`evict`] has chosen, and says whether it is gone.
 pub(super) trait Remover {
-    /// Hears of each record before any is chosen.
+    /// Called for each record, before any is chosen.
     fn listed(&mut self, _record: &Listed) {}
     fn record(&mut self, path: &Path, record: &Listed) -> bool;
     fn unit(&mut self, path: &Path, was_emptied: bool) -> bool;
@@ -176,7 +176,7 @@ pub(super) fn evict(folder: &Folder, goal: Goal, remover: &mut impl Remover) -> 
     Ok(total)
 }
 
-/// All that is older than `age` goes, and `quota` blocks of what is just that old.
+/// Removes every record older than `age`, and `quota` blocks of the records of exactly that age.
 struct Cut {
     age: u64,
     quota: u64,

@@ -44,7 +44,8 @@ impl Folder {
 
     pub(super) fn with_policy(root: &Root, policy: Policy) -> Result<Self, Error> {
         // The program may change its working directory later.
-        let root = path::absolute(root.path()).map_err(|it| Error::io("find", root.path(), &it))?;
+        let root =
+            path::absolute(root.path()).map_err(|cause| Error::io("find", root.path(), &cause))?;
         Ok(Self { path: root.join(NAME), root, policy })
     }
 

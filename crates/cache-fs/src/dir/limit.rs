@@ -29,7 +29,7 @@ fn read_choice(folder: &Folder) -> Result<Option<Option<u64>>, Error> {
         read => read.map_err(|cause| Error::io("read", &path, &cause))?,
     };
     let text = encoding_rs::UTF_8.decode(&bytes).0.trim().to_ascii_lowercase();
-    // A tiny size has lost its unit, and would empty the folder.
+    // A size under 4 KiB is a typo, such as `20` for `20G`, and would empty the folder.
     match text.parse() {
         Ok(ByteSize(limit @ 4096..)) => Ok(Some(Some(limit))),
         _ if text == "none" => Ok(Some(Some(NONE))),
@@ -50,7 +50,8 @@ pub(super) fn propose(folder: &Folder, wanted: Option<u64>) -> Result<(), Error>
         (Some(Some(stored)), Some(wanted)) if wanted > stored => wanted.to_string(),
         (Some(_), _) => return Ok(()),
     };
-    // Of two first writers, one with no limit may come second. The other's next start mends that.
+    // If two writers create the file at once, `unset` may overwrite a limit. The writer that has
+    // the limit stores it again at its next start.
     let store = || -> io::Result<()> {
         let mut temporary = write::locked_temporary(folder)?;
         writeln!(temporary, "{text}")?;

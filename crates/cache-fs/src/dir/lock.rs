@@ -9,7 +9,7 @@ use fs2::FileExt;
 use jitkit_cache_core::Lock;
 
 use super::folder::{Folder, is_absent};
-use super::retry::patiently;
+use super::retry::with_retries;
 
 /// The locks of an evictor, and of whoever uploads the backlog. All others are named after keys.
 pub(super) const EVICTION: &str = "evict";
@@ -32,7 +32,7 @@ pub(super) struct FileLock {
 impl FileLock {
     pub(super) fn try_acquire(folder: &Folder, name: &str) -> Lock {
         let path = folder.locks().join(name);
-        let open = || patiently(|| folder.policy.open_for_writing(&path, false));
+        let open = || with_retries(|| folder.policy.open_for_writing(&path, false));
         for _ in 0..ATTEMPTS {
             let file = match open() {
                 Err(cause) if is_absent(&cause) && folder.create().is_ok() => open(),
@@ -40,10 +40,10 @@ impl FileLock {
             };
             let Ok(file) = file else { return Lock::Unavailable };
             match FileExt::try_lock_exclusive(&file) {
-                Ok(()) if is_at(&file, &path) => return Self::hold(file, path),
+                Ok(()) if still_has_name(&file, &path) => return Self::hold(file, path),
                 // The last holder removed this file between our open and our lock.
                 Ok(()) => {}
-                // Nothing else may count as busy: its cause could last, and so would the wait.
+                // Only contention counts as busy. Another error could last, and so would the wait.
                 Err(cause) if is_contended(&cause) => return Lock::Busy,
                 Err(_) => break,
             }
@@ -76,7 +76,7 @@ impl Drop for FileLock {
             return;
         }
         // If the cache was deleted meanwhile, the name may be another holder's.
-        if is_at(&file, &self.path) {
+        if still_has_name(&file, &self.path) {
             let _ = fs::remove_file(&self.path);
         }
         // Closing is not enough while a child that is about to `exec` shares the descriptor.
@@ -92,7 +92,7 @@ pub(super) fn is_contended(cause: &io::Error) -> bool {
 }
 
 #[cfg(unix)]
-fn is_at(file: &File, path: &Path) -> bool {
+fn still_has_name(file: &File, path: &Path) -> bool {
     use std::os::unix::fs::MetadataExt;
     match (file.metadata(), fs::symlink_metadata(path)) {
         (Ok(open), Ok(named)) => (open.dev(), open.ino()) == (named.dev(), named.ino()),
@@ -102,6 +102,6 @@ fn is_at(file: &File, path: &Path) -> bool {
 
 /// Stable Rust cannot compare files on Windows. Mistaking a newer one for ours costs a compile.
 #[cfg(not(unix))]
-fn is_at(_: &File, path: &Path) -> bool {
+fn still_has_name(_: &File, path: &Path) -> bool {
     path.exists()
 }

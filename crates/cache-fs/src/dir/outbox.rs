@@ -11,8 +11,9 @@ use super::age::age;
 use super::folder::{Folder, is_absent, is_real_dir};
 use super::lock::{FileLock, UPLOAD};
 
-/// A mark is made before its entry. One this old whose entry is missing has no writer.
-const ENTRY_FOLLOWS_WITHIN: Duration = Duration::from_secs(60);
+/// A mark is written before its entry. If the entry is still missing after this long, nobody is
+/// writing it.
+const MAX_MARK_TO_ENTRY_DELAY: Duration = Duration::from_secs(60);
 
 /// A cache folder's marks for one remote. What is marked for one remote never goes to another.
 #[derive(Clone, Debug)]
@@ -56,7 +57,7 @@ impl Outbox for DirOutbox {
 
     fn abandon(&self, address: Address<'_>) -> bool {
         let path = self.path(address);
-        is_as_old_as(&path, ENTRY_FOLLOWS_WITHIN) && fs::remove_file(path).is_ok()
+        is_as_old_as(&path, MAX_MARK_TO_ENTRY_DELAY) && fs::remove_file(path).is_ok()
     }
 
     /// The marks may include those of a running process, whose entry is then uploaded twice.

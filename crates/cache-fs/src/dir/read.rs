@@ -61,7 +61,7 @@ fn classify<T>(path: &Path, result: io::Result<T>) -> Result<Option<T>, Error> {
 }
 
 fn open_trusted(folder: &Folder, path: &Path) -> io::Result<(File, Metadata)> {
-    let file = retry::patiently(|| folder.policy.open_for_reading(path))?;
+    let file = retry::with_retries(|| folder.policy.open_for_reading(path))?;
     let found = file.metadata()?;
     let verdict = if found.is_file() { folder.policy.check(&found) } else { Err("it is no file") };
     verdict.map_err(|why| io::Error::new(io::ErrorKind::InvalidData, why))?;
@@ -70,7 +70,7 @@ fn open_trusted(folder: &Folder, path: &Path) -> io::Result<(File, Metadata)> {
 
 fn read_file(folder: &Folder, path: &Path, access: Access, touch: bool) -> io::Result<Blob> {
     let (file, found) = open_trusted(folder, path)?;
-    if touch && is_due(&found) {
+    if touch && needs_touch(&found) {
         // If this fails, the entry is evicted sooner than it deserves.
         let _ = mark_used(&file, path);
     }
@@ -85,13 +85,17 @@ fn read_file(folder: &Folder, path: &Path, access: Access, touch: bool) -> io::R
         Some(Err(_)) | None => copy(&file, found.len())?.into(),
     };
     // A copy lets go of its file: Windows may refuse to replace one that is open.
-    Ok(if access == Access::Map && can_be_spared(&file) { blob.with_file(file) } else { blob })
+    Ok(if access == Access::Map && has_descriptors_to_spare(&file) {
+        blob.with_file(file)
+    } else {
+        blob
+    })
 }
 
 /// A runtime keeps a mapped file open for as long as its code lives. A program with thousands of
 /// modules must not run out of descriptors because its cache is warm.
 #[cfg(unix)]
-fn can_be_spared(file: &File) -> bool {
+fn has_descriptors_to_spare(file: &File) -> bool {
     use std::os::fd::AsRawFd;
     // Descriptors are handed out lowest first, so the number says how many are in use.
     let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile).current;
@@ -99,7 +103,7 @@ fn can_be_spared(file: &File) -> bool {
 }
 
 #[cfg(not(unix))]
-fn can_be_spared(_: &File) -> bool {
+fn has_descriptors_to_spare(_: &File) -> bool {
     true
 }
 
@@ -122,12 +126,12 @@ fn copy(file: &File, len: u64) -> io::Result<Vec<u8>> {
     if len > 0 {
         let _ = rustix::io::read(file, rustix::buffer::spare_capacity(&mut bytes));
     }
-    // What that left, if anything; and its error again, if it lasts.
+    // Read the rest after a short read. If that call failed, this one reports the error.
     file.take(len.saturating_sub(bytes.len() as u64)).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
-fn is_due(found: &Metadata) -> bool {
+fn needs_touch(found: &Metadata) -> bool {
     found.modified().is_ok_and(|used| age(used, SystemTime::now()) > TOUCH_INTERVAL)
 }
 

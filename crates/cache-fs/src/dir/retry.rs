@@ -1,4 +1,4 @@
-//! Outlasting the errors that Windows gives while a scanner, or a rename, has hold of a file.
+//! Retrying the errors that Windows gives while a virus scanner, or a rename, holds a file.
 
 use std::time::Duration;
 use std::{io, thread};
@@ -6,12 +6,12 @@ use std::{io, thread};
 /// Pauses double from 1 ms, so the last attempt comes after 127 ms.
 const RETRIES: u32 = 7;
 
-/// Runs a file operation, again if its error is one that tends to pass.
-pub(super) fn patiently<T>(operation: impl FnMut() -> io::Result<T>) -> io::Result<T> {
-    retry(|cause| cfg!(windows) && passes_on_windows(cause), operation)
+/// Runs a file operation, and retries it after a transient error.
+pub(super) fn with_retries<T>(operation: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+    retry(|cause| cfg!(windows) && is_transient_on_windows(cause), operation)
 }
 
-fn passes_on_windows(cause: &io::Error) -> bool {
+fn is_transient_on_windows(cause: &io::Error) -> bool {
     const ACCESS_DENIED: i32 = 5;
     const SHARING_VIOLATION: i32 = 32;
     const LOCK_VIOLATION: i32 = 33;
@@ -19,12 +19,14 @@ fn passes_on_windows(cause: &io::Error) -> bool {
 }
 
 fn retry<T>(
-    passes: impl Fn(&io::Error) -> bool,
+    is_transient: impl Fn(&io::Error) -> bool,
     mut operation: impl FnMut() -> io::Result<T>,
 ) -> io::Result<T> {
     for attempt in 0..RETRIES {
         match operation() {
-            Err(cause) if passes(&cause) => thread::sleep(Duration::from_millis(1 << attempt)),
+            Err(cause) if is_transient(&cause) => {
+                thread::sleep(Duration::from_millis(1 << attempt))
+            }
             result => return result,
         }
     }
@@ -38,7 +40,7 @@ mod tests {
     /// Whether an operation that fails `failures` times with `code` succeeds, and in how many calls.
     fn outcome(code: i32, failures: u32) -> (bool, u32) {
         let mut calls = 0;
-        let result = retry(passes_on_windows, || {
+        let result = retry(is_transient_on_windows, || {
             calls += 1;
             if calls <= failures { Err(io::Error::from_raw_os_error(code)) } else { Ok(()) }
         });

@@ -1,8 +1,9 @@
 //! Knowing roughly how full the cache is, without listing it.
 //!
-//! The tally is a file with one byte for each block in use. A writer appends its share, which needs
-//! no lock and never waits; only the length is read, so the content cannot be damaged. Removals
-//! are not subtracted. That brings the next eviction forward, and an eviction counts afresh.
+//! The cache's total size is kept as the length of one tally file. Each writer appends a byte per
+//! 4 KiB that it stores, which needs no lock. Only the length is read, so the content cannot be
+//! damaged. Removals are not subtracted: that only brings the next eviction forward, and an
+//! eviction counts afresh.
 
 use std::fs::File;
 use std::io::{self, Write};

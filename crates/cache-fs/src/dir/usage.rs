@@ -1,7 +1,7 @@
 //! How much the cache has been used, summed over processes.
 //!
-//! The file is a line for each counter, such as `hits 00000000000000000012`. It has one length, so
-//! it is overwritten in place. Where there are no locks, two writers at once lose one's counts.
+//! The file is a line for each counter, such as `hits 00000000000000000012`. Its length is fixed,
+//! so it is overwritten in place. Without locks, one of two simultaneous writers loses its counts.
 
 use std::io::{self, Read, Seek, Write};
 use std::thread;

@@ -14,7 +14,7 @@ use tempfile::NamedTempFile;
 use super::file_size::check_file_size_limit;
 use super::folder::{Folder, is_absent, is_real_dir, set_aside};
 use super::lock::is_contended;
-use super::retry::patiently;
+use super::retry::with_retries;
 
 pub(super) const TEMPORARY_PREFIX: &str = "writing-";
 
@@ -86,7 +86,7 @@ pub(super) fn place(
         let _ = FileExt::unlock(temporary.as_file());
     }
 
-    let rename = || patiently(|| fs::rename(temporary.path(), path));
+    let rename = || with_retries(|| fs::rename(temporary.path(), path));
     // First, since a rename would follow a link that stands in the place of the unit's folder.
     let unit = folder.unit(address.unit);
     let new_folders = u64::from(!is_real_dir(&unit) && folder.claim_dir(&unit)?);
@@ -109,7 +109,7 @@ fn temporary(folder: &Folder) -> io::Result<NamedTempFile> {
 }
 
 pub(super) fn remove(path: &Path) -> Result<(), Error> {
-    match patiently(|| fs::remove_file(path)) {
+    match with_retries(|| fs::remove_file(path)) {
         Err(cause) if is_absent(&cause) => Ok(()),
         Err(_) if is_real_dir(path) => set_aside(path),
         result => result,

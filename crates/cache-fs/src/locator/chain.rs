@@ -17,8 +17,9 @@ pub struct Chain(Vec<Arc<dyn Locator>>);
 #[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct Located {
-    /// The locator to stamp the source with: the first that applies. A root's being writable must
-    /// not decide it, or a cache that was filled and then frozen would be asked for other keys.
+    /// The locator to stamp the source with: the first that applies. It must not depend on which
+    /// root is writable, or a cache that was filled and then made read-only would be asked for
+    /// other keys.
     pub locator: Option<Arc<dyn Locator>>,
     /// The winner's cache, unless nothing is writable.
     pub writable: Option<DirBackend>,

@@ -2,7 +2,7 @@
 //! after another.
 //!
 //! Each run leaves an [itinerary] on the remote. The next run fetches it along with its first
-//! record, and from then on keeps a window of what follows under way. A wrong guess costs only its
+//! record, and from then on prefetches the next records on it. A wrong guess costs only its
 //! transfer, since the driver checks every record, however it came.
 
 mod itinerary;
@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 
 use jitkit_cache_core::{Access, Address, Backend, Blob, Error, Key, Store, UnitId};
 
-use self::itinerary::{Itinerary, Stop};
+use self::itinerary::{Itinerary, OwnedAddress};
 use crate::PerProcess;
 use crate::link::Link;
 
@@ -26,17 +26,17 @@ const MAX_THREADS: usize = 16;
 const MAX_HELD: usize = 64 << 20;
 /// An answer that is older is dropped, since others may have written to the remote meanwhile.
 const MAX_AGE: Duration = Duration::from_secs(30);
-/// An itinerary is saved only if it has this many stops that the stored one lacks.
-const MIN_NEWS: usize = 4;
+/// An itinerary is saved only if it has this many records that the stored one lacks.
+const MIN_NEW_RECORDS: usize = 4;
 
-/// This process's journeys. They outlive their stores, which a program may drop before it exits.
-static JOURNEYS: PerProcess<Mutex<Vec<Arc<Journey>>>> = PerProcess::new();
+/// This process's prefetchers. They outlive their stores, which a program may drop before it exits.
+static PREFETCHERS: PerProcess<Mutex<Vec<Arc<Prefetcher>>>> = PerProcess::new();
 
 /// Queues an upload of what this process has used, for each remote that
 /// [fetches ahead](crate::Remote::fetching_ahead) and can be written to.
 pub fn save_itineraries() {
-    let journeys = lock(JOURNEYS.get_or_init(Mutex::default)).clone();
-    journeys.iter().for_each(|journey| journey.save());
+    let prefetchers = lock(PREFETCHERS.get_or_init(Mutex::default)).clone();
+    prefetchers.iter().for_each(|prefetcher| prefetcher.save());
 }
 
 /// A remote's backend, with some of its answers ready.
@@ -44,12 +44,12 @@ pub fn save_itineraries() {
 pub(crate) struct Ahead {
     link: Arc<Link>,
     itineraries: Store,
-    journey: PerProcess<Arc<Journey>>,
+    prefetcher: PerProcess<Arc<Prefetcher>>,
 }
 
 /// One process's use of one remote.
 #[derive(Debug)]
-struct Journey {
+struct Prefetcher {
     link: Arc<Link>,
     itineraries: Store,
     state: Mutex<State>,
@@ -63,9 +63,9 @@ struct State {
     /// What earlier runs used; `None` until the remote is first needed.
     stored: Option<Itinerary>,
     /// What the program has last asked the remote for.
-    reached: Option<Stop>,
-    wanted: VecDeque<Stop>,
-    fetches: HashMap<Stop, Fetch>,
+    reached: Option<OwnedAddress>,
+    wanted: VecDeque<OwnedAddress>,
+    fetches: HashMap<OwnedAddress, Fetch>,
     threads: usize,
     held: usize,
 }
@@ -75,48 +75,49 @@ enum Fetch {
     Wanted,
     UnderWay,
     Answered(Result<Option<Blob>, Error>, Instant),
-    /// The program has had the answer, or has asked by itself.
-    Over,
+    /// The program has taken the answer, or has fetched the record itself.
+    Done,
 }
 
 impl Ahead {
     pub(crate) fn new(link: Arc<Link>, itineraries: Store) -> Arc<Self> {
-        Arc::new(Self { link, itineraries, journey: PerProcess::new() })
+        Arc::new(Self { link, itineraries, prefetcher: PerProcess::new() })
     }
 
     pub(crate) fn note_use(&self, Address { unit, key }: Address<'_>) {
-        let own = &mut lock(&self.journey().state).own;
+        let own = &mut lock(&self.prefetcher().state).own;
         if own.len() < itinerary::MAX_LEN {
             own.insert((unit.clone(), key));
         }
     }
 
-    fn journey(&self) -> &Arc<Journey> {
-        self.journey.get_or_init(|| {
+    fn prefetcher(&self) -> &Arc<Prefetcher> {
+        self.prefetcher.get_or_init(|| {
             let (link, itineraries) = (self.link.clone(), self.itineraries.clone());
             let (state, answered) = Default::default();
-            Arc::new(Journey { link, itineraries, state, answered })
+            Arc::new(Prefetcher { link, itineraries, state, answered })
         })
     }
 }
 
-impl Journey {
-    /// Moves the window on to `stop`, and gives its answer if that has been fetched, or is under way.
-    fn reach(self: &Arc<Self>, stop: &Stop) -> Option<Result<Option<Blob>, Error>> {
+impl Prefetcher {
+    /// Moves the window on to `record`, and gives its answer if that has been fetched, or is under
+    /// way.
+    fn advance_to(self: &Arc<Self>, record: &OwnedAddress) -> Option<Result<Option<Blob>, Error>> {
         let mut state = lock(&self.state);
-        state.reached = Some(stop.clone());
+        state.reached = Some(record.clone());
         if state.stored.is_none() {
-            self.set_out(&mut state);
+            self.fetch_itinerary(&mut state);
         }
         // What no thread has begun is left to the caller.
-        if let Some(fetch @ Fetch::Wanted) = state.fetches.get_mut(stop) {
-            *fetch = Fetch::Over;
+        if let Some(fetch @ Fetch::Wanted) = state.fetches.get_mut(record) {
+            *fetch = Fetch::Done;
         }
         self.fill_window(&mut state);
-        let is_under_way = |it: &mut State| matches!(it.fetches.get(stop), Some(Fetch::UnderWay));
+        let is_under_way = |it: &mut State| matches!(it.fetches.get(record), Some(Fetch::UnderWay));
         let waited = self.answered.wait_while(state, is_under_way);
         let mut state = waited.unwrap_or_else(PoisonError::into_inner);
-        let fetch = std::mem::replace(state.fetches.get_mut(stop)?, Fetch::Over);
+        let fetch = std::mem::replace(state.fetches.get_mut(record)?, Fetch::Done);
         state.held -= fetch.len();
         match fetch {
             Fetch::Answered(answer, time) if time.elapsed() < MAX_AGE => Some(answer),
@@ -125,17 +126,17 @@ impl Journey {
     }
 
     /// Starts to fetch the itinerary.
-    fn set_out(self: &Arc<Self>, state: &mut State) {
+    fn fetch_itinerary(self: &Arc<Self>, state: &mut State) {
         state.stored = Some(Itinerary::new());
         if !self.link.endpoint.is_read_only() {
-            lock(JOURNEYS.get_or_init(Mutex::default)).push(self.clone());
+            lock(PREFETCHERS.get_or_init(Mutex::default)).push(self.clone());
         }
         let Some(first) = state.own.first().cloned() else { return };
-        self.spawn(move |journey| {
-            let stored = itinerary::load(&journey.itineraries, &first);
-            let mut state = lock(&journey.state);
+        self.spawn(move |prefetcher| {
+            let stored = itinerary::load(&prefetcher.itineraries, &first);
+            let mut state = lock(&prefetcher.state);
             state.stored = Some(stored);
-            journey.fill_window(&mut state);
+            prefetcher.fill_window(&mut state);
         });
     }
 
@@ -144,9 +145,9 @@ impl Journey {
         let Some(position) = stored.get_index_of(reached) else { return };
         let window = stored.iter().skip(position + 1).take(WINDOW);
         let new = window.filter(|it| !state.fetches.contains_key(it) && !state.own.contains(*it));
-        for stop in Vec::from_iter(new.cloned()) {
-            state.fetches.insert(stop.clone(), Fetch::Wanted);
-            state.wanted.push_back(stop);
+        for record in Vec::from_iter(new.cloned()) {
+            state.fetches.insert(record.clone(), Fetch::Wanted);
+            state.wanted.push_back(record);
         }
         for _ in state.threads..state.wanted.len().min(MAX_THREADS) {
             state.threads += usize::from(state.held < MAX_HELD && self.spawn(Self::work));
@@ -154,26 +155,26 @@ impl Journey {
     }
 
     fn spawn(self: &Arc<Self>, work: impl FnOnce(&Arc<Self>) + Send + 'static) -> bool {
-        let journey = self.clone();
-        thread::Builder::new().name("jitkit-ahead".into()).spawn(move || work(&journey)).is_ok()
+        let prefetcher = self.clone();
+        thread::Builder::new().name("jitkit-ahead".into()).spawn(move || work(&prefetcher)).is_ok()
     }
 
     fn work(self: &Arc<Self>) {
         let mut state = lock(&self.state);
         while state.held < MAX_HELD
-            && let Some(stop) = state.wanted.pop_front()
+            && let Some(record) = state.wanted.pop_front()
         {
-            let Some(fetch @ Fetch::Wanted) = state.fetches.get_mut(&stop) else { continue };
+            let Some(fetch @ Fetch::Wanted) = state.fetches.get_mut(&record) else { continue };
             *fetch = Fetch::UnderWay;
             drop(state);
             // A backend that panics must not leave the program waiting.
             let answer = catch_unwind(AssertUnwindSafe(|| {
-                self.link.get_for(itinerary::address(&stop), Access::Inspect)
+                self.link.get_for(itinerary::address(&record), Access::Inspect)
             }));
-            let fetch = answer.map_or(Fetch::Over, |it| Fetch::Answered(it, Instant::now()));
+            let fetch = answer.map_or(Fetch::Done, |it| Fetch::Answered(it, Instant::now()));
             state = lock(&self.state);
             state.held += fetch.len();
-            state.fetches.insert(stop, fetch);
+            state.fetches.insert(record, fetch);
             self.answered.notify_all();
         }
         state.threads -= 1;
@@ -182,7 +183,7 @@ impl Journey {
     fn save(&self) {
         let mut state = lock(&self.state);
         let State { own, stored: Some(stored), .. } = &mut *state else { return };
-        if own.difference(stored).count() >= MIN_NEWS {
+        if own.difference(stored).count() >= MIN_NEW_RECORDS {
             itinerary::save(&self.itineraries, own, stored);
             stored.extend(own.iter().cloned());
         }
@@ -197,7 +198,7 @@ impl Fetch {
 
 impl Backend for Ahead {
     fn get(&self, address: Address<'_>) -> Result<Option<Blob>, Error> {
-        let fetched = self.journey().reach(&(address.unit.clone(), address.key));
+        let fetched = self.prefetcher().advance_to(&(address.unit.clone(), address.key));
         fetched.unwrap_or_else(|| self.link.get(address))
     }
 

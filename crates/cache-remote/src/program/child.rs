@@ -17,9 +17,9 @@ use crate::Deadline;
 
 /// Progress is noted after each piece of this size, which is what a pipe holds.
 const PIECE_LEN: usize = 64 << 10;
-const MAX_COMPLAINT_LEN: u64 = 500;
+const MAX_ERROR_LINE_LEN: u64 = 500;
 /// How long a program that has closed its output may take to close its standard error.
-const LAST_WORDS: Duration = Duration::from_millis(100);
+const STDERR_GRACE: Duration = Duration::from_millis(100);
 
 #[derive(Debug)]
 pub(super) struct Child {
@@ -27,7 +27,7 @@ pub(super) struct Child {
     requests: Sender<(Message, Deadline)>,
     replies: Receiver<io::Result<Message>>,
     /// The last line of its standard error, once that has ended.
-    complaint: Receiver<String>,
+    last_error_line: Receiver<String>,
 }
 
 /// Why a request got no reply. The program is of no more use.
@@ -40,7 +40,8 @@ impl Child {
     pub(super) fn start(program: &Path) -> io::Result<Self> {
         let (input, theirs) = channel()?;
         let mut command = Command::new(program);
-        // Ours would stay open for as long as the program lived, and keep our own caller waiting.
+        // Do not inherit standard error: the program would hold it open, and keep our caller
+        // waiting.
         command.stdin(theirs).stdout(Stdio::piped()).stderr(Stdio::piped());
         // Ctrl-C must leave it running, for the uploads that the host finishes at exit.
         #[cfg(unix)]
@@ -50,11 +51,11 @@ impl Child {
         let (output, errors) = pipes.expect("both are piped");
 
         let ((requests, asked), (answer, replies)) = (mpsc::channel(), mpsc::channel());
-        let (complain, complaint) = mpsc::channel();
-        let child = Self { process, requests, replies, complaint };
+        let (send_error_line, last_error_line) = mpsc::channel();
+        let child = Self { process, requests, replies, last_error_line };
         let thread = || thread::Builder::new().name("jitkit-backend".into());
         thread().spawn(move || relay(input, output, &asked, &answer))?;
-        thread().spawn(move || complain.send(last_line(errors)))?;
+        thread().spawn(move || send_error_line.send(last_line(errors)))?;
         Ok(child)
     }
 
@@ -80,11 +81,11 @@ impl Child {
     }
 
     fn ended(&mut self) -> Failure {
-        let complaint = self.complaint.recv_timeout(LAST_WORDS).unwrap_or_default();
+        let last_error_line = self.last_error_line.recv_timeout(STDERR_GRACE).unwrap_or_default();
         let status = self.process.try_wait().ok().flatten();
         let status = status.map(|status| format!(" ({status})")).unwrap_or_default();
-        let colon = if complaint.is_empty() { "" } else { ": " };
-        let why = format_args!("it has ended without a reply{status}{colon}{complaint}");
+        let colon = if last_error_line.is_empty() { "" } else { ": " };
+        let why = format_args!("it has ended without a reply{status}{colon}{last_error_line}");
         Failure::Ended(Error::new(ErrorKind::Io, why))
     }
 }
@@ -134,7 +135,7 @@ fn relay(
 
 fn last_line(errors: impl Read) -> String {
     let (mut errors, mut line, mut last) = (BufReader::new(errors), Vec::new(), String::new());
-    while let Ok(1..) = (&mut errors).take(MAX_COMPLAINT_LEN).read_until(b'\n', &mut line) {
+    while let Ok(1..) = (&mut errors).take(MAX_ERROR_LINE_LEN).read_until(b'\n', &mut line) {
         if !line.trim_ascii().is_empty() {
             last = String::from_utf8_lossy(line.trim_ascii()).into();
         }

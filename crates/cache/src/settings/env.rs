@@ -115,7 +115,8 @@ fn switch(text: &str) -> Option<bool> {
     }
 }
 
-/// A tiny size has lost its unit. And zero means "no limit" to some caches, "no cache" to others.
+/// A size under 4 KiB is refused as a typo, such as `500` for `500M`. That includes zero, which
+/// means "no limit" to some caches and "no cache" to others.
 fn size(text: &str) -> Option<u64> {
     text.parse::<ByteSize>().ok().map(|size| size.as_u64()).filter(|&bytes| bytes >= 4096)
 }

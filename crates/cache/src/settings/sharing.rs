@@ -62,7 +62,7 @@ impl Choices {
             wrong(format!("{need}, and name it in {KEY_FILE} on every machine"))
         })?;
         let remote =
-            Remote::open(&scheme, endpoint, keyring).map_err(|it| wrong(it.to_string()))?;
+            Remote::open(&scheme, endpoint, keyring).map_err(|cause| wrong(cause.to_string()))?;
         Ok(if self.fetches_ahead { remote.fetching_ahead() } else { remote })
     }
 

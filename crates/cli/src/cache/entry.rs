@@ -23,7 +23,7 @@ pub(super) fn table(report: &mut Report, entries: &[Entry]) {
 
 fn row(entry: &Entry) -> Vec<Cell> {
     let last_used = match age(entry.last_used) {
-        // The cache records no finer.
+        // Use is recorded only to the hour.
         age if age.as_secs() < 3600 => "within the hour".into(),
         age => format!("{} ago", duration(age)),
     };

@@ -19,7 +19,7 @@ pub(super) fn run(mut command: Command) -> io::Result<u8> {
         if let Some(status) = child.try_wait()? {
             return Ok(status.code().or(status.signal().map(|it| 128 + it)).unwrap_or(1) as u8);
         }
-        // A terminal sends the other two to the command as well.
+        // A terminal sends SIGINT and SIGQUIT to the command itself, so only these are passed on.
         let passed_on = signals.wait().filter(|it| [SIGHUP, SIGTERM].contains(it));
         for signal in passed_on.filter_map(Signal::from_named_raw) {
             kill_process(Pid::from_child(&child), signal)?;

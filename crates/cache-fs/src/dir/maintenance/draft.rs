@@ -26,7 +26,7 @@ impl Maintenance {
     /// Starts an empty file.
     pub fn draft(&self) -> Result<Draft<'_>, Error> {
         let failed = |cause| Error::io("write to", self.folder.path(), &cause);
-        // A stream cannot start again, so a file that a sweep took before its lock must show now.
+        // A sweep may remove the file before it is locked. Check now: a stream cannot be restarted.
         for _ in 0..RESTARTS {
             match write::locked_temporary(&self.folder) {
                 Ok(file) if file.path().exists() => return Ok(Draft { cache: self, file, len: 0 }),

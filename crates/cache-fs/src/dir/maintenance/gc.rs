@@ -11,11 +11,11 @@ use crate::dir::evict::{self, Goal, Remover};
 use crate::dir::folder::{Folder, Listed, is_absent, is_real_dir};
 use crate::dir::lock::{EVICTION, FileLock};
 use crate::dir::outbox;
-use crate::dir::retry::patiently;
+use crate::dir::retry::with_retries;
 use crate::dir::sweep::sweep;
 use crate::dir::tally::{self, Tally};
 
-/// How long to wait for another evictor. Beside one, more is removed than need be.
+/// How long to wait for another process's eviction. Two at once remove more than they need to.
 const LOCK_PAUSES: [Duration; 100] = [Duration::from_millis(50); 100];
 
 /// The mark of an entry that was evicted before its upload stays this long, for a push to report.
@@ -44,7 +44,8 @@ pub struct Collected {
     pub kept: u64,
     /// Their size.
     pub kept_bytes: u64,
-    /// Files that were due, but stay since they are cut off or someone else's. They are not `kept`.
+    /// Files that were left in place, since they are truncated or someone else's. They are not
+    /// `kept`.
     pub unrecognized: u64,
 }
 
@@ -90,7 +91,7 @@ impl Maintenance {
         outbox::remove_orphans(&self.folder, Duration::ZERO);
         let usage = self.folder.usage();
         // A process that is adding its counts just now loses them.
-        match is_own_file(&usage).then(|| patiently(|| fs::remove_file(&usage))) {
+        match is_own_file(&usage).then(|| with_retries(|| fs::remove_file(&usage))) {
             Some(Err(cause)) if !is_absent(&cause) => Err(Error::io("remove", &usage, &cause)),
             _ => Ok(collected),
         }
@@ -135,7 +136,7 @@ impl<P> Collector<'_, P> {
     fn remove_if_ours(&self, path: &Path) -> io::Result<bool> {
         let is_ours = is_ours(self.folder, path)?;
         if is_ours && !self.dry_run {
-            patiently(|| fs::remove_file(path))?;
+            with_retries(|| fs::remove_file(path))?;
         }
         Ok(is_ours)
     }

@@ -113,7 +113,9 @@ impl Maintenance {
         match is_ours(&self.folder, &path) {
             Ok(true) => write::remove(&path).map(|()| true),
             Err(cause) if is_absent(&cause) => Ok(true),
-            _ => set_aside(&path).map(|()| false).map_err(|it| Error::io("rename", &path, &it)),
+            _ => {
+                set_aside(&path).map(|()| false).map_err(|cause| Error::io("rename", &path, &cause))
+            }
         }
     }
 }

@@ -73,7 +73,7 @@ impl Policy {
         let could_be_shared = is_own(&folder) || is_member(folder.gid());
         let is_opened = folder.mode() & GROUP_WRITES != 0;
         let is_shared = self.trusts_group && (self.audience == Audience::Group || is_opened);
-        if could_be_shared && (is_shared || is_opened && is_the_containers(folder.gid())) {
+        if could_be_shared && (is_shared || is_opened && is_openshift_group(folder.gid())) {
             self.group.get_or_init(|| folder.gid());
         }
         let verdict = match folder.is_dir() {
@@ -82,10 +82,10 @@ impl Policy {
             false => Err("it is not a folder"),
         };
         verdict.map_err(|why| {
-            let sharing_mends_it = !self.trusts_group
+            let sharing_would_fix_it = !self.trusts_group
                 && could_be_shared
                 && folder.mode() & (GROUP_WRITES | OTHERS_WRITE) == GROUP_WRITES;
-            let remedy = match sharing_mends_it {
+            let remedy = match sharing_would_fix_it {
                 true => format!(
                     "if you trust all members of group {}, set JITKIT_CACHE_SHARING=group",
                     folder.gid()
@@ -184,7 +184,7 @@ impl Policy {
     }
 
     pub(in crate::dir) fn open_for_reading(&self, path: &Path) -> io::Result<File> {
-        File::options().read(true).custom_flags(OPEN_FLAGS).open(path).map_err(name_links)
+        File::options().read(true).custom_flags(OPEN_FLAGS).open(path).map_err(explain_link_error)
     }
 
     /// Opens a file, making it if need be. With `exclusive`, it must be new, and can be read back.
@@ -204,7 +204,7 @@ impl Policy {
     fn open(&self, path: &Path, options: &mut OpenOptions) -> io::Result<File> {
         let mode = if self.audience() == Audience::Private { 0o600 } else { 0o644 };
         options.create(true).mode(mode).custom_flags(OPEN_FLAGS);
-        let file = options.open(path).map_err(name_links)?;
+        let file = options.open(path).map_err(explain_link_error)?;
         let shared_mode = match self.audience() {
             Audience::Private | Audience::HomeOwner { .. } | Audience::Readers => return Ok(file),
             Audience::Group => 0o664,
@@ -226,7 +226,7 @@ fn is_own(found: &Metadata) -> bool {
 
 /// OpenShift runs an image as some user whose own group is root's, so images are built with
 /// `chmod g=u`. Elsewhere no ordinary user has that group.
-fn is_the_containers(group: u32) -> bool {
+fn is_openshift_group(group: u32) -> bool {
     group == 0 && getegid().is_root() && !geteuid().is_root()
 }
 
@@ -256,7 +256,7 @@ fn is_member(group: u32) -> bool {
     getgroups().unwrap_or_default().into_iter().chain([getegid()]).any(|it| it.as_raw() == group)
 }
 
-fn name_links(cause: io::Error) -> io::Error {
+fn explain_link_error(cause: io::Error) -> io::Error {
     match cause.raw_os_error() {
         Some(libc::ELOOP) => io::Error::new(io::ErrorKind::InvalidData, "it is a symbolic link"),
         _ => cause,
