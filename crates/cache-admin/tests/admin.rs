@@ -1,18 +1,20 @@
 //! The library's own promises. The tests of `jitkit cache` cover the rest, through the command.
 
+#[path = "../../../tests/toy.rs"]
+mod toy;
+
 use std::fs::{self, File};
 use std::path::PathBuf;
 use std::sync::mpsc;
 
-use jitkit_cache::{
-    BoxError, Cache, CacheImpl, Dependencies, Fingerprint, FunctionCache, Inputs, Key, Keyring,
-    Origin, Payload, Settings, Unit,
-};
+use jitkit_cache::{Fingerprint, Inputs, Key, Keyring, Settings, Unit};
 use jitkit_cache_admin::{
     Admin, BundleError, DifferenceKind, Error, Filter, GcOptions, ImportOptions, Repair, Step,
     VerifyOptions, generate_key,
 };
 use tempfile::TempDir;
+
+use crate::toy::Toy;
 
 const SECRET: [u8; 32] = [1; 32];
 
@@ -20,25 +22,6 @@ const SECRET: [u8; 32] = [1; 32];
 struct Machine {
     folder: TempDir,
     settings: Settings,
-}
-
-/// A toy compiler, whose code may depend on the global `rate`.
-struct Toy(Option<&'static str>);
-
-impl CacheImpl for Toy {
-    type Artifact = Vec<u8>;
-
-    fn reduce(&self, code: &Vec<u8>) -> Result<Vec<u8>, BoxError> {
-        Ok(code.clone())
-    }
-
-    fn rebuild(&self, payload: Payload) -> Result<Vec<u8>, BoxError> {
-        Ok(payload.into_vec())
-    }
-
-    fn resolve(&self, _: &str) -> Result<Option<Fingerprint>, BoxError> {
-        Ok(self.0.map(Fingerprint::of))
-    }
 }
 
 fn unit(name: &str) -> Unit {
@@ -58,15 +41,8 @@ impl Machine {
 
     /// Gets a function through the cache, as a program would, and says whether that was a hit.
     fn run(&self, name: &str, rate: Option<&'static str>) -> bool {
-        let compile = |dependencies: &mut Dependencies| {
-            if let Some(rate) = rate {
-                dependencies.record("rate", Some(Fingerprint::of(rate)));
-            }
-            Ok::<_, std::convert::Infallible>(vec![0xc3])
-        };
-        let cache = FunctionCache::new(self.settings.open().unwrap(), unit(name), Toy(rate));
-        let Ok(overload) = cache.get_or_compile(&Inputs::new(), compile);
-        overload.origin == Origin::Loaded
+        let (store, globals) = (self.settings.open().unwrap(), rate.map(|_| "rate"));
+        Toy::with_rate(rate).is_hit(store, unit(name), &Inputs::new(), globals.as_slice(), &[0xc3])
     }
 
     fn base_record(&self, name: &str) -> PathBuf {

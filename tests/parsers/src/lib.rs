@@ -6,5 +6,7 @@
 
 pub mod forge;
 mod targets;
+#[path = "../../toy.rs"]
+mod toy;
 
 pub use targets::{TARGETS, Target};

@@ -10,8 +10,8 @@ mod parcel;
 mod profile;
 mod pystats;
 mod reply;
+mod sample;
 mod settings;
-mod toy;
 
 /// A parser, and what must hold of it whatever its input.
 #[derive(Debug)]

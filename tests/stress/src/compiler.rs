@@ -1,14 +1,14 @@
-//! A toy compiler that knows the right code for everything, and panics when it gets any other.
+//! The toy compiler's jobs. Each knows its right code, and panics when it gets any other.
 
 use std::convert::Infallible;
 
 use fastrand::Rng;
 use jitkit_cache::{
-    BoxError, Cache, CacheImpl, Dependencies, Fingerprint, FunctionCache, Inputs, Origin, Overload,
-    Payload, Settings, Store, Unit,
+    Cache, Dependencies, FunctionCache, Inputs, Origin, Overload, Settings, Store, Unit,
 };
 
 use crate::plant::Plant;
+use crate::toy::Toy;
 
 const FUNCTIONS: u8 = 16;
 const SIGNATURES: u8 = 4;
@@ -52,6 +52,11 @@ impl Job {
         self.function % 2 == 1
     }
 
+    fn toy(self) -> Toy {
+        let rate = (self.rate > 0).then_some([self.rate]);
+        Toy { maps_file: self.is_mapped(), ..Toy::with_rate(rate) }
+    }
+
     fn inputs(self) -> Inputs {
         Inputs::new().signature(format!("(i{})", 8 << self.signature))
     }
@@ -65,26 +70,6 @@ impl Job {
     fn check(self, overload: &Overload<Vec<u8>>) {
         assert!(overload.artifact == self.code(), "wrong payload for {self:?}");
         assert!(!matches!(overload.origin, Origin::Uncachable(_)), "{:?}", overload.origin);
-    }
-}
-
-impl CacheImpl for Job {
-    type Artifact = Vec<u8>;
-
-    fn reduce(&self, code: &Vec<u8>) -> Result<Vec<u8>, BoxError> {
-        Ok(code.clone())
-    }
-
-    fn rebuild(&self, payload: Payload) -> Result<Vec<u8>, BoxError> {
-        Ok(payload.into_vec())
-    }
-
-    fn resolve(&self, _: &str) -> Result<Option<Fingerprint>, BoxError> {
-        Ok((self.rate > 0).then(|| Fingerprint::of([self.rate])))
-    }
-
-    fn maps_file(&self) -> bool {
-        self.is_mapped()
     }
 }
 
@@ -128,14 +113,14 @@ impl Compiler {
 
     fn compile(&self, job: Job, dependencies: &mut Dependencies) -> Vec<u8> {
         if job.uses_rate() && self.plant != Some(Plant::ForgottenDependency) {
-            dependencies.record("rate", job.resolve("rate").expect("it cannot fail"));
+            job.toy().record(&["rate"], dependencies);
         }
         job.code()
     }
 
-    fn cache(&self, job: Job) -> FunctionCache<Job> {
+    fn cache(&self, job: Job) -> FunctionCache<Toy> {
         let module = if job.is_mapped() { MAPPED } else { "copied" };
         let unit = Unit::new("stress", module, &format!("f{}", job.function));
-        FunctionCache::new(self.store.clone(), unit, job)
+        FunctionCache::new(self.store.clone(), unit, job.toy())
     }
 }

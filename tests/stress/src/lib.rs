@@ -10,6 +10,9 @@ mod plant;
 mod sandbox;
 mod sharing;
 mod storm;
+#[expect(dead_code, reason = "`Compiler::get` does more than `Toy::is_hit`")]
+#[path = "../../toy.rs"]
+mod toy;
 
 use std::ffi::OsString;
 use std::process::ExitCode;

@@ -13,18 +13,18 @@ mod push;
 #[cfg(target_os = "linux")]
 mod roots;
 mod status;
+#[path = "../../../../tests/toy.rs"]
+mod toy;
 mod verify;
 
 use std::fs::{self, File};
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
-use jitkit_cache::{
-    BoxError, Cache, CacheImpl, Dependencies, Fingerprint, FunctionCache, Inputs, Key, Origin,
-    Payload, Settings, Unit,
-};
+use jitkit_cache::{Inputs, Key, Settings, Unit};
 use serde_json::Value;
 
+use self::toy::Toy;
 use crate::sandbox::Sandbox;
 
 const KEY: &str = "jitkit-key-1:0101010101010101010101010101010101010101010101010101010101010101\n";
@@ -37,7 +37,7 @@ fn machine() -> Sandbox {
     sandbox.with_var("JITKIT_CACHE_DIR", "cache").with_var("JITKIT_CACHE_KEY_FILE", "key")
 }
 
-/// An overload of a toy compiler, which may use the global `rate`.
+/// An overload of the toy compiler, which may use the global `rate`.
 #[derive(Clone)]
 struct Function {
     unit: Unit,
@@ -60,6 +60,10 @@ impl Function {
         Self { rate: Some(rate), ..self }
     }
 
+    fn compiler(&self) -> Toy {
+        Toy::with_rate(self.rate)
+    }
+
     /// Bytes that do not compress.
     fn code(&self) -> Vec<u8> {
         let mut code = vec![0; self.len];
@@ -71,16 +75,8 @@ impl Function {
     /// Gets it through the cache, as a program would, and says whether that was a hit.
     fn is_hit(&self, sandbox: &Sandbox, root: &str) -> bool {
         let store = Settings::new().dir(sandbox.path(root)).open().unwrap();
-        let compile = |dependencies: &mut Dependencies| {
-            if let Some(rate) = self.rate {
-                dependencies.record("rate", Some(Fingerprint::of(rate)));
-            }
-            Ok::<_, std::convert::Infallible>(self.code())
-        };
-        let cache = FunctionCache::new(store, self.unit.clone(), self);
-        let Ok(overload) = cache.get_or_compile(&self.inputs, compile);
-        assert!(overload.artifact == self.code());
-        overload.origin == Origin::Loaded
+        let (unit, globals) = (self.unit.clone(), self.rate.map(|_| "rate"));
+        self.compiler().is_hit(store, unit, &self.inputs, globals.as_slice(), &self.code())
     }
 
     /// Compiles it into the root `cache`, and returns the file at its base key.
@@ -92,22 +88,6 @@ impl Function {
     fn file(&self, sandbox: &Sandbox) -> PathBuf {
         let key = Key::new(&self.unit, &self.inputs);
         sandbox.path(&format!("cache/jitkit-cache/{}/{key}", self.unit.id()))
-    }
-}
-
-impl CacheImpl for &Function {
-    type Artifact = Vec<u8>;
-
-    fn reduce(&self, code: &Vec<u8>) -> Result<Vec<u8>, BoxError> {
-        Ok(code.clone())
-    }
-
-    fn rebuild(&self, payload: Payload) -> Result<Vec<u8>, BoxError> {
-        Ok(payload.into_vec())
-    }
-
-    fn resolve(&self, _: &str) -> Result<Option<Fingerprint>, BoxError> {
-        Ok(self.rate.map(Fingerprint::of))
     }
 }
 

@@ -3,7 +3,7 @@
 use jitkit_cache::{Address, Backend};
 
 use super::command::Folder;
-use super::toy;
+use super::sample;
 use crate::forge;
 
 const FILE: u8 = 0;
@@ -47,11 +47,11 @@ fn mended(content: &[u8]) -> Vec<u8> {
 }
 
 pub(super) fn seeds() -> Vec<Vec<u8>> {
-    let (mut content, unit) = (Vec::new(), toy::unit());
+    let (mut content, unit) = (Vec::new(), sample::unit());
     // The second manifest is merged with the first.
-    for backend in [toy::compiled([1]), toy::compiled([2])] {
+    for backend in [sample::compiled([1]), sample::compiled([2])] {
         for key in backend.list(unit.id(), usize::MAX).expect("memory") {
-            let record = toy::record(&backend, key);
+            let record = sample::record(&backend, key);
             content.extend(forge::item_head(Address { unit: unit.id(), key }, record.len() as u64));
             content.extend(record);
         }

@@ -3,12 +3,12 @@
 use jitkit_cache::inspect::Content;
 use jitkit_cache::{Address, Cache, FunctionCache, MemoryBackend, Overload, RawBytes, Store};
 
-use super::toy::{self, base_key, inputs, unit};
+use super::sample::{self, base_key, inputs, unit};
 use crate::forge;
 
 pub(super) fn run(input: &[u8]) -> bool {
     // A trusted folder's parcel is unpacked with no signature.
-    toy::verify(input);
+    sample::verify(input);
     load(input);
     for (unit, key) in String::from_utf8_lossy(input).lines().filter_map(Address::parse) {
         let shown = Address { unit: &unit, key }.to_string();
@@ -16,14 +16,14 @@ pub(super) fn run(input: &[u8]) -> bool {
     }
     let signed = forge::parcel(input, base_key());
     let is_entry =
-        toy::verify(&signed).is_some_and(|it| matches!(it.content, Content::Entry { .. }));
+        sample::verify(&signed).is_some_and(|it| matches!(it.content, Content::Entry { .. }));
     let is_loaded = load(&signed);
     assert!(is_loaded || !is_entry, "`verify` passes an entry that does not load");
     is_loaded
 }
 
 fn load(parcel: &[u8]) -> bool {
-    let backend = toy::with_base_record(MemoryBackend::new(), parcel);
+    let backend = sample::with_base_record(MemoryBackend::new(), parcel);
     let store = Store::builder().read_only_signed(backend, forge::keyring()).build();
     FunctionCache::new(store, unit(), RawBytes).load_overload(&inputs()).is_ok()
 }
@@ -32,7 +32,7 @@ pub(super) fn seeds() -> Vec<Vec<u8>> {
     let backend = MemoryBackend::new();
     let cache = FunctionCache::new(Store::new(backend.clone()), unit(), RawBytes);
     cache.save_overload(&inputs(), &Overload::new(b"code ".repeat(50)));
-    let record = toy::record(&backend, base_key());
+    let record = sample::record(&backend, base_key());
     let len = (record.len() as u64).to_le_bytes();
     vec![
         [&record[..], &len, &[0]].concat(),

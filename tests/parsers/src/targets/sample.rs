@@ -1,54 +1,18 @@
-//! One overload of a toy compiler, whose records the targets replace.
+//! One overload of the toy compiler, whose records the targets replace.
 
-use std::convert::Infallible;
 use std::io::Cursor;
 use std::sync::LazyLock;
 
 use jitkit_cache::inspect::{self, Description};
-use jitkit_cache::{
-    Address, Backend, BoxError, Cache, CacheImpl, Fingerprint, FunctionCache, Inputs, Key,
-    MemoryBackend, Origin, Payload, Store, Unit,
-};
+use jitkit_cache::{Address, Backend, Inputs, Key, MemoryBackend, Store, Unit};
 use jitkit_cache_codelib::{LibraryCache, LibraryCacheFactory, make_library_cache};
 
-/// Its code is the `rate` that it was compiled with, which is also its one dependency.
-pub(super) struct Toy {
-    pub(super) rate: u8,
-}
+use crate::toy::Toy;
 
-impl CacheImpl for Toy {
-    type Artifact = Vec<u8>;
-
-    fn reduce(&self, code: &Vec<u8>) -> Result<Vec<u8>, BoxError> {
-        Ok(code.clone())
-    }
-
-    fn rebuild(&self, payload: Payload) -> Result<Vec<u8>, BoxError> {
-        Ok(payload.into_vec())
-    }
-
-    fn resolve(&self, lookup: &str) -> Result<Option<Fingerprint>, BoxError> {
-        match lookup {
-            "rate" => Ok(Some(Fingerprint::of([self.rate]))),
-            "absent" => Ok(None),
-            _ => Err("no such name".into()),
-        }
-    }
-}
-
-impl Toy {
-    /// Whether it had to be compiled. Either way the code must be right.
-    pub(super) fn get(self, backend: &MemoryBackend) -> bool {
-        let rate = self.rate;
-        let cache = FunctionCache::new(Store::new(backend.clone()), unit(), self);
-        let Ok(overload) = cache.get_or_compile(&inputs(), |dependencies| {
-            dependencies.record("rate", Some(Fingerprint::of([rate])));
-            dependencies.record("absent", None);
-            Ok::<_, Infallible>(vec![rate])
-        });
-        assert_eq!(overload.artifact, [rate], "wrong code");
-        overload.origin != Origin::Loaded
-    }
+/// Gets the overload, whose code is the `rate` that it was compiled with.
+pub(super) fn is_hit(backend: &MemoryBackend, rate: u8) -> bool {
+    let store = Store::new(backend.clone());
+    Toy::with_rate(Some([rate])).is_hit(store, unit(), &inputs(), &["rate", "absent"], &[rate])
 }
 
 /// The same unit's cache, were its payloads code libraries.
@@ -75,7 +39,7 @@ pub(super) fn base_key() -> Key {
 /// A backend with a manifest, and an entry for each of `rates`.
 pub(super) fn compiled(rates: impl IntoIterator<Item = u8>) -> MemoryBackend {
     let backend = MemoryBackend::new();
-    rates.into_iter().for_each(|rate| assert!(Toy { rate }.get(&backend)));
+    rates.into_iter().for_each(|rate| assert!(!is_hit(&backend, rate)));
     backend
 }
 

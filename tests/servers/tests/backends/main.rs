@@ -8,3 +8,5 @@ mod redis;
 mod redis_topologies;
 mod s3;
 mod s3_credentials;
+#[path = "../../../toy.rs"]
+mod toy;

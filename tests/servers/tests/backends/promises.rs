@@ -4,12 +4,12 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use jitkit_cache::{
-    Backend, BoxError, Cache, CacheImpl, Endpoint, Error, ErrorKind, Fingerprint, FunctionCache,
-    Inputs, Keyring, Origin, Payload, Remote, Scheme, Store, Unit, finish_uploads,
+    Backend, Endpoint, ErrorKind, Inputs, Keyring, Remote, Scheme, Store, Unit, finish_uploads,
 };
 use jitkit_test_servers::{Pace, Relay};
 
 use crate::record::{address, assert_fails, assert_round_trip, get, large, put};
+use crate::toy::Toy;
 
 /// For tests that should meet no timeout, however busy the machine.
 pub(crate) const PATIENT: Duration = Duration::from_secs(30);
@@ -75,41 +75,17 @@ pub(crate) fn a_hit_takes_two_round_trips_at_most<B: Backend + 'static>(port: u1
     let remote = Remote::open(&scheme, endpoint, Keyring::ed25519([7; 32])).unwrap();
     let store = Store::builder().remote(remote).build();
 
-    for (name, lookups, round_trips) in [("leaf", &[][..], 1), ("caller", &["callee"], 2)] {
-        let cache = FunctionCache::new(store.clone(), Unit::new("tests", "module", name), Toy);
-        let run = || {
-            cache.get_or_compile(&Inputs::new(), |found| {
-                lookups.iter().for_each(|lookup| found.record(lookup, None));
-                Ok::<_, Error>(b"code".to_vec())
-            })
-        };
-        run().unwrap();
+    for (name, globals, round_trips) in [("leaf", &[][..], 1), ("caller", &["rate"], 2)] {
+        let (toy, unit) = (Toy::with_rate(Some("10")), Unit::new("tests", "module", name));
+        let is_hit = || toy.is_hit(store.clone(), unit.clone(), &Inputs::new(), globals, b"code");
+        assert!(!is_hit());
         assert_eq!(finish_uploads(PATIENT), 0);
         let (before, connections) = (relay.round_trips(), relay.connections());
-        assert_eq!(run().unwrap().origin, Origin::Loaded);
+        assert!(is_hit());
         assert_eq!(
             (relay.round_trips() - before, relay.connections()),
             (round_trips, connections),
             "{name}"
         );
-    }
-}
-
-/// A compiler whose lookups find nothing.
-struct Toy;
-
-impl CacheImpl for Toy {
-    type Artifact = Vec<u8>;
-
-    fn reduce(&self, artifact: &Vec<u8>) -> Result<Vec<u8>, BoxError> {
-        Ok(artifact.clone())
-    }
-
-    fn rebuild(&self, payload: Payload) -> Result<Vec<u8>, BoxError> {
-        Ok(payload.into_vec())
-    }
-
-    fn resolve(&self, _: &str) -> Result<Option<Fingerprint>, BoxError> {
-        Ok(None)
     }
 }

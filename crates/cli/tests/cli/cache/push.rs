@@ -22,7 +22,7 @@ fn is_on_remote(sandbox: &Sandbox, function: &Function) -> bool {
     let local = tempfile::tempdir().unwrap();
     let settings = Settings::new().dir(local.path()).remote(url(sandbox, "share"));
     let store = settings.keyring(Keyring::parse(KEY.as_bytes()).unwrap()).open().unwrap();
-    let cache = FunctionCache::new(store, function.unit.clone(), function);
+    let cache = FunctionCache::new(store, function.unit.clone(), function.compiler());
     cache.load_overload(&function.inputs).is_ok()
 }
 
@@ -69,7 +69,7 @@ fn an_entry_that_was_removed_before_its_upload_is_missing_until_the_cache_is_cle
     let settings = Settings::new().dir(sandbox.path("cache")).key_file(sandbox.path("key"));
     let store = settings.remote(url(&sandbox, "unmounted/share")).open().unwrap();
     let area = function("area");
-    FunctionCache::new(store, area.unit.clone(), &area)
+    FunctionCache::new(store, area.unit.clone(), area.compiler())
         .save_overload(&area.inputs, &Overload::new(vec![1]));
     finish_uploads(Duration::from_secs(60));
 
