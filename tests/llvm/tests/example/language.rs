@@ -1,0 +1,45 @@
+//! A module behaves as the same source does when it is linked into a program.
+
+use std::process::Command;
+
+use jitkit_test_llvm::succeed;
+
+use crate::session::{Ran, Session};
+
+crate::on_each_llvm!(
+    constructors_and_destructors_run_in_order,
+    destructors_run_when_the_module_calls_exit,
+    each_thread_has_its_own_variables,
+    exceptions_unwind_and_are_caught,
+    debug_information_and_absolute_addressing_work,
+);
+
+fn same_as_native(session: &Session, source: &str, flags: &[&str], arguments: &[&str]) {
+    let module = session.bitcode("program.cpp", source, &[flags, &["-std=c++17"]].concat());
+    let native = module.with_file_name("native");
+    let mut link = session.toolchain.tool("clang++");
+    succeed(link.args(["-no-pie", "-pthread"]).arg(&module).arg("-o").arg(&native));
+    let expected = Ran::of(Command::new(native).args(arguments));
+    assert!(expected.stdout.lines().count() > 3, "{expected:?}");
+    session.check(&module, arguments, expected.status.unwrap(), &expected.stdout);
+}
+
+fn constructors_and_destructors_run_in_order(session: &Session) {
+    same_as_native(session, include_str!("../../programs/lifetime.cpp"), &[], &["one"]);
+}
+
+fn destructors_run_when_the_module_calls_exit(session: &Session) {
+    same_as_native(session, include_str!("../../programs/lifetime.cpp"), &[], &["one", "two"]);
+}
+
+fn each_thread_has_its_own_variables(session: &Session) {
+    same_as_native(session, include_str!("../../programs/threads.cpp"), &[], &[]);
+}
+
+fn exceptions_unwind_and_are_caught(session: &Session) {
+    same_as_native(session, include_str!("../../programs/exceptions.cpp"), &[], &[]);
+}
+
+fn debug_information_and_absolute_addressing_work(session: &Session) {
+    same_as_native(session, include_str!("../../programs/threads.cpp"), &["-g", "-fno-pic"], &[]);
+}
