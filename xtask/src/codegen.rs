@@ -1,5 +1,6 @@
 //! `cargo xtask codegen`: writes the files that follow from others, or checks that they still do.
 
+mod cache_headers;
 mod counters;
 mod header;
 mod readme;
@@ -25,6 +26,7 @@ struct Generated {
 pub(crate) fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     let sh = &workspace.sh;
     let mut files = vec![header::generate(sh)?];
+    files.extend(cache_headers::generate(sh)?);
     files.extend(counters::generate(sh)?);
     for name in workspace.libraries()? {
         files.push(readme::generate(sh, &name)?);

@@ -129,7 +129,7 @@ impl PendingModule {
     fn compile_bitcode(self, bitcode: &Buffer<'_>) -> Result<Object, Error> {
         let Self { compiler: Compiler { llvm, machine, pipeline, .. }, pending, symbols } = self;
         let module = Module::read(llvm.api(), bitcode)?;
-        let refusal = module.refusal().map(String::from).or_else(|| pipeline_refusal(&pipeline));
+        let refusal = module.refusal().or_else(|| pipeline_refusal(&pipeline));
         let bytes = codegen::generate(module, &machine, &pipeline, &symbols)?;
         let miss = pending.miss().clone();
         let saved = match refusal {

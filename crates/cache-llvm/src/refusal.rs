@@ -1,10 +1,12 @@
 //! What makes an object depend on something that no key holds.
 
-const DIRECTIVES: [(&str, &str); 4] = [
-    (".incbin", "its assembly reads a file with `.incbin`"),
-    (".include", "its assembly reads a file with `.include`"),
-    (".macro", "its assembly has a `.macro`, which could spell a directive that reads a file"),
-    (".irp", "its assembly has an `.irp`, which could spell a directive that reads a file"),
+use std::ffi::CStr;
+
+const DIRECTIVES: [(&str, &CStr); 4] = [
+    (".incbin", c"its assembly reads a file with `.incbin`"),
+    (".include", c"its assembly reads a file with `.include`"),
+    (".macro", c"its assembly has a `.macro`, which could spell a directive that reads a file"),
+    (".irp", c"its assembly has an `.irp`, which could spell a directive that reads a file"),
 ];
 
 /// Passes that read or write a file.
@@ -17,8 +19,8 @@ const PASSES: [&str; 6] = [
     "sample-profile",
 ];
 
-/// Why a module with this inline assembly cannot be cached, if it cannot.
-pub fn assembly_refusal(assembly: &[u8]) -> Option<&'static str> {
+/// Why a module with this inline assembly cannot be cached, if it cannot. C hosts get the same text.
+pub fn assembly_refusal(assembly: &[u8]) -> Option<&'static CStr> {
     let has = |directive: &str| {
         assembly.windows(directive.len()).any(|it| it.eq_ignore_ascii_case(directive.as_bytes()))
     };

@@ -6,7 +6,7 @@ use xshell::Shell;
 
 use super::Generated;
 
-const NOTICE: &str =
+pub(super) const NOTICE: &str =
     "/* `cargo xtask codegen` writes this file from the Rust source: do not edit it. */";
 
 pub(super) fn generate(sh: &Shell) -> Result<Generated> {

@@ -82,7 +82,7 @@ impl<'a> Module<'a> {
     }
 
     /// Why the module's assembly makes it uncachable, if it does.
-    pub(crate) fn refusal(&self) -> Option<&'static str> {
+    pub(crate) fn refusal(&self) -> Option<String> {
         let api = self.api;
         // SAFETY: Each value comes from this module, which is only read.
         unsafe {
@@ -92,7 +92,7 @@ impl<'a> Module<'a> {
                 .filter(|operand| (api.LLVMGetValueKind)(*operand) == kind::INLINE_ASSEMBLY)
                 .map(|assembly| api.take_message((api.LLVMPrintValueToString)(assembly)).into());
             let mut all = iter::once(counted(api.LLVMGetModuleInlineAsm, self.raw)).chain(inline);
-            all.find_map(|assembly: Vec<u8>| assembly_refusal(&assembly))
+            Some(all.find_map(|it: Vec<u8>| assembly_refusal(&it))?.to_string_lossy().into())
         }
     }
 

@@ -3,7 +3,6 @@
 #![expect(unsafe_code, reason = "it passes LLVM's handles")]
 
 use std::ffi::{CString, c_char, c_int};
-use std::time::Instant;
 use std::{array, env, fs, ptr};
 
 use jitkit_cache::{Settings, Store};
@@ -74,10 +73,18 @@ fn compare(llvm: &Llvm, toolchain: &Toolchain, program: RealProgram) {
 
 fn time(add: &dyn Fn(&Jit)) -> f64 {
     let jit = Jit::new().unwrap();
-    let started = Instant::now();
+    let started = cpu_seconds();
     add(&jit);
     jit.lookup(c"main").unwrap();
-    started.elapsed().as_secs_f64()
+    cpu_seconds() - started
+}
+
+/// A compile takes so long that on a shared machine the clock would count others' work too.
+fn cpu_seconds() -> f64 {
+    let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: The clock exists, and `now` can be written.
+    unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &raw mut now) };
+    now.tv_sec as f64 + now.tv_nsec as f64 / 1e9
 }
 
 fn read_and_add(file: &CString, jit: &Jit) {
