@@ -1,7 +1,10 @@
 """Triton's hits in CPU time, with its own cache and with jitkit's. No kernel is launched.
 
-Each run is a new process that loads 12 matrix products, each once. The first includes what Triton
-and the cache do once in a process.
+Each run is a new process that loads 12 matrix products, each once. There are three kinds of hit:
+
+    process    the first, with all that Triton and the cache do once in a process
+    function   the first of a `@triton.jit` function, whose source Triton then hashes
+    variant    the same function with other constants
 """
 
 import json
@@ -19,10 +22,10 @@ from triton.backends.compiler import GPUTarget
 
 ROUNDS = 15
 SHAPES = [(m, n, k) for m in (32, 64, 128) for n in (64, 128) for k in (32, 64)]
+KINDS = {"process": slice(0, 1), "function": slice(2, None, 2), "variant": slice(1, None, 2)}
 SIDES = {"stock": {}, "jitkit": {"TRITON_CACHE_MANAGER": "jitkit.triton:CacheManager"}}
 
 
-@triton.jit
 def product(a, b, c, size, M: tl.constexpr, N: tl.constexpr, K: tl.constexpr):
     rows = tl.program_id(0) * M + tl.arange(0, M)[:, None]
     columns = tl.program_id(1) * N + tl.arange(0, N)[None, :]
@@ -38,9 +41,12 @@ def build_all() -> None:
     signature = {"a": "*fp16", "b": "*fp16", "c": "*fp32", "size": "i32"}
     signature |= dict.fromkeys("MNK", "constexpr")
     seconds, kernels = [], []
-    for shape in SHAPES:
+    for index, shape in enumerate(SHAPES):
+        if index % 2 == 0:
+            function = triton.jit(product)
+        constants = dict(zip("MNK", shape, strict=True))
         started = time.process_time()
-        source = triton.compiler.ASTSource(product, signature, dict(zip("MNK", shape, strict=True)))
+        source = triton.compiler.ASTSource(function, signature, constants)
         kernels.append(triton.compile(source, target=GPUTarget("cuda", 80, 32)))
         seconds.append(time.process_time() - started)
     print(json.dumps(seconds))
@@ -49,6 +55,7 @@ def build_all() -> None:
 def run(side: str, folder: str) -> list[float]:
     variables = {k: v for k, v in os.environ.items() if not k.startswith(("TRITON_", "JITKIT_"))}
     variables |= {"TRITON_HOME": folder, "JITKIT_CACHE_DIR": folder, **SIDES[side]}
+    variables["TRITON_DEFAULT_FP_FUSION"] = "1"  # Unset, it causes a warning.
     return json.loads(subprocess.check_output([sys.executable, __file__, "build"], env=variables))
 
 
@@ -59,8 +66,12 @@ def main() -> None:
     for side in SIDES:
         if median(sum(it[side][1:]) for it in rounds) > min(cold[side]):
             raise SystemExit(f"{side} compiled where it should have loaded")
-        report(f"triton/first/{side}", median(it[side][0] for it in rounds) * 1e3)
-        report(f"triton/further/{side}", median(mean(it[side][1:]) for it in rounds) * 1e3)
+    for kind, hits in KINDS.items():
+        # A shared core has two speeds, so each run is compared with the one beside it.
+        times = [{side: mean(it[side][hits]) for side in SIDES} for it in rounds]
+        stock = median(it["stock"] for it in times) * 1e3
+        report(f"triton/{kind}/stock", stock)
+        report(f"triton/{kind}/jitkit", stock * median(it["jitkit"] / it["stock"] for it in times))
 
 
 if __name__ == "__main__":

@@ -2,6 +2,10 @@
 
 #![cfg(target_os = "linux")]
 
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/llvm.md")]
+mod page {}
+
 mod process;
 mod real_programs;
 mod toolchain;

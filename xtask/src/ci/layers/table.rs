@@ -16,7 +16,11 @@ pub(super) const TABLE: &[Row] = &[
     Row { name: "cache-cranelift", uses: &[CORE, CODELIB], bans: &[PYTHON] },
     Row { name: "cache-wasmtime", uses: &[CORE, CODELIB], bans: &[PYTHON] },
     Row { name: "cache-llvm", uses: &[CORE, CODELIB], bans: &[PYTHON, COMPILERS] },
-    Row { name: "cache-c", uses: &[&["cache", "cache-llvm"]], bans: &[PYTHON, COMPILERS] },
+    Row {
+        name: "cache-c",
+        uses: &[CORE, BACKENDS, CODELIB, &["cache", "cache-llvm"]],
+        bans: &[PYTHON, COMPILERS],
+    },
     Row { name: "refnanny", uses: &[], bans: &[PYTHON] },
     Row { name: "stats", uses: &[], bans: &[PYTHON] },
     Row { name: "memprof", uses: &[], bans: &[PYTHON] },
