@@ -9,6 +9,8 @@ mod host;
 
 use std::ffi::{CStr, CString};
 use std::sync::atomic::{AtomicI32, Ordering};
+use std::sync::mpsc;
+use std::time::Duration;
 use std::{fs, mem, ptr, thread};
 
 use jitkit_cache::{MemoryBackend, Store};
@@ -180,7 +182,9 @@ fn each_error_names_its_cause_and_releases_the_lock() {
     let broken = setup.compiler("no-such-pass");
     assert!(message(&broken, FIVE).contains("unknown pass name 'no-such-pass'"));
     // A thread that holds no lock would wait for one that was kept.
-    thread::scope(|scope| _ = scope.spawn(|| message(&broken, FIVE)));
+    let (send, receive) = mpsc::channel();
+    thread::spawn(move || send.send(compile(&broken, FIVE).is_err()));
+    assert_eq!(receive.recv_timeout(Duration::from_secs(60)), Ok(true));
 
     let machine = Machine { triple: "abacus".into(), ..Machine::host(&setup.llvm) };
     let foreign = Compiler::new(&setup.store, &setup.llvm, machine, "");

@@ -125,7 +125,7 @@ public:
   // `inputs` are added to each key, such as what was given to `cl::ParseCommandLineOptions`.
   ObjectCache(const jitkit_cache *cache, const llvm::TargetMachine &machine, std::string name,
               const jitkit_inputs *inputs = nullptr)
-      : cache(cache), name(std::move(name)),
+      : cache(cache), name(std::move(name)), has_profile(!!machine.getPGOOption()),
         shared(inputs ? jitkit_inputs_clone(inputs) : jitkit_inputs_new()) {
     // The table of virtual functions is in the binary that holds the backend.
     const void *backend;
@@ -162,7 +162,7 @@ public:
       return llvm::MemoryBuffer::getMemBufferCopy({data, size},
                                                   module->getModuleIdentifier() + "-jitted-objectbuffer");
     }
-    if (const char *reason = detail::refusal(*module)) {
+    if (const char *reason = has_profile ? "its target machine reads a profile" : detail::refusal(*module)) {
       detail::succeeded(jitkit_lookup_refuse(lookup, reason));
       return nullptr;
     }
@@ -204,6 +204,7 @@ private:
 
   const jitkit_cache *cache;
   const std::string name;
+  const bool has_profile;
   detail::Owned<jitkit_inputs> shared;
   std::mutex mutex;
   std::map<const llvm::Module *, std::unique_ptr<Compile>> compiles;

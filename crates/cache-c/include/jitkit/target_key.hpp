@@ -5,8 +5,13 @@
 
 #include <string>
 
+#include <llvm/Config/llvm-config.h>
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Target/TargetMachine.h>
+
+#if LLVM_VERSION_MAJOR > 22
+#pragma message("jitkit keys the TargetOptions of LLVM 22: add any newer one that you set as an input")
+#endif
 
 namespace jitkit::detail {
 
@@ -81,6 +86,7 @@ inline std::string target_options(const llvm::TargetMachine &machine) {
   JITKIT_KEY(Options.MCOptions.MCUseDwarfDirectory) JITKIT_KEY(Options.MCOptions.SplitDwarfFile)
   JITKIT_KEY(Options.MCOptions.X86RelaxRelocations) JITKIT_KEY(Options.MCOptions.X86Sse2Avx)
 #undef JITKIT_KEY
+  key += machine.getPGOOption() ? "profile," : ",";
   if (const auto &functions = machine.Options.BBSectionsFuncListBuf) key += functions->getBuffer().str();
   return key;
 }
