@@ -78,7 +78,7 @@ class CacheManager(stock.CacheManager):  # type: ignore[misc]
             self._stages.update(paths)
         return paths[filename]
 
-    def _lookup(self, kind: str, filename: str) -> Lookup:
+    def _identify(self, kind: str, filename: str) -> tuple[Unit, dict[str, object]]:
         inputs: dict[str, object] = {
             "signature": Fingerprint(self._digest, self.key[:12]),
             "file": filename,
@@ -90,9 +90,11 @@ class CacheManager(stock.CacheManager):  # type: ignore[misc]
         else:
             # A launcher is linked to the C library, and a remote may serve other systems.
             inputs["libc"] = platform.libc_ver()
-        unit = Unit("", filename.partition(".")[0], kind)
+        return Unit("", filename.partition(".")[0], kind), inputs
+
+    def _lookup(self, kind: str, filename: str) -> Lookup:
         # Timings never repeat, and a launcher holds the path of its temporary source.
-        return _cache().lookup(unit, inputs, reproducible=kind == _GROUP)
+        return _cache().lookup(*self._identify(kind, filename), reproducible=kind == _GROUP)
 
     def _load(self, kind: str, filename: str, *, holds_lock: bool) -> dict[str, str] | None:
         found = self._lookup(kind, filename)
@@ -116,18 +118,19 @@ class CacheManager(stock.CacheManager):  # type: ignore[misc]
         self, kind: str, filename: str, files: Mapping[str, bytes], refusal: str | None
     ) -> None:
         claim = self._claims.pop((kind, filename), None)
-        found = (claim and claim.take()) or self._lookup(kind, filename)
-        try:
-            # An entry is there if Triton was told to compile anyway, or could not load a launcher.
-            payload = _archive.pack(files)
-            while found.payload is not None:
-                found.reject("Triton has built it again")
-            if refusal is None:
-                found.save(payload)
+        found = None if claim is None else claim.take()
+        if refusal is not None:
+            # With no lookup, an entry of the kernel as it is without the override stays.
+            if found is None:
+                _cache().refuse(*self._identify(kind, filename), refusal)
             else:
                 found.refuse(refusal)
-        finally:
-            found.close()
+            return
+        with found or self._lookup(kind, filename) as found:
+            # An entry is there if Triton was told to compile anyway, or could not load a launcher.
+            while found.payload is not None:
+                found.reject("Triton has built it again")
+            found.save(_archive.pack(files))
 
     def _hand_over(self, files: Mapping[str, _archive.Content]) -> dict[str, str]:
         return _folder.write(self._digest[:16].hex(), files)
