@@ -16,6 +16,9 @@ const PROGRAMS: &[(&str, Program)] = &[
     ("command", |it| Ok(rust(it, "command").env("PATH", servers::provision(it)?))),
     ("wasmtime", |it| wasm_inputs::provision(it).map(|_| rust(it, "wasmtime"))),
     ("cranelift", |it| Ok(rust(it, "cranelift"))),
+    // Not with the whole workspace, which would build wasmtime.
+    ("llvm", |it| Ok(it.cargo("bench").args(["--package=jitkit-test-llvm", "--bench=llvm"]))),
+    ("triton", |it| python_with(it, "triton", "triton_hit")),
     ("numba", |it| python(it, "numba_start")),
     ("awkward", |it| numba_start(it, "bench-awkward", "awkward_lists", "all")),
     ("pytensor", |it| numba_start(it, "bench-pytensor", "pytensor_gradient", "on")),

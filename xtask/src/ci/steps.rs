@@ -31,6 +31,12 @@ pub(super) const RUST_STEPS: &[Step] = &[
     step("tests", Usually, |cx| test(cx, &["--tests"])),
     step("doc-tests", Usually, |cx| test(cx, &["--doc"])),
     step("stats-off", Usually, stats_off),
+    step("llvm/versions", Full, |cx| {
+        test(cx, &["--test=example", "--test=c", "--", "--ignored", "--skip=real_programs"])
+    }),
+    step("llvm/real-programs", Full, |cx| {
+        test(cx, &["--test=example", "--", "--ignored", "real_programs"])
+    }),
     step("workflows", Full, workflows),
     step("matrix", Full, |cx| matrix::check(cx.workspace)),
     step("release/packages", Full, crates::from_packages),
@@ -61,6 +67,7 @@ pub(super) const PYTHON_STEPS: &[Step] = &[
     step("pytest/spark-4.1", Named, |cx| pytest(cx, Usual, "spark-4.1", BY_SPARK)),
     step("pytest/spark-4.0", Named, |cx| pytest(cx, Usual, "spark-4.0", BY_SPARK)),
     step("pytest/spark-3.5", Named, |cx| pytest(cx, UpTo312, "spark-3.5", BY_SPARK)),
+    step("pytest/triton", Full, |cx| pytest(cx, Usual, "triton", "triton_host")),
     step("pytest/numba-newest", Usually, |cx| pytest(cx, Newest, "numba-0.68", BY_PYTHON)),
     step("pytest/memprof-newest", Usually, |cx| pytest(cx, Newest, "memprof", "memory")),
     step("pytest/free-threaded", Usually, |cx| pytest(cx, FreeThreaded, "cython-3", WITHOUT_GIL)),
@@ -76,7 +83,8 @@ pub(super) const PYTHON_STEPS: &[Step] = &[
 ];
 
 /// Every test that has no step of its own.
-const ALL_OTHERS: &str = ". -n2 --ignore=cython_host --ignore=memory --ignore=spark_host";
+const ALL_OTHERS: &str =
+    ". -n2 --ignore=cython_host --ignore=memory --ignore=spark_host --ignore=triton_host";
 /// The tests that the version of Numba, Python or Spark affects most. All would take too long.
 const BY_NUMBA: &str = "-n2 numba_plugin/test_addresses.py numba_plugin/test_extensions.py \
     numba_plugin/test_parts.py numba_plugin/test_sameness.py";
