@@ -17,7 +17,7 @@ use crate::refusal::pipeline_refusal;
 use crate::{Error, Llvm, Machine, Object, codegen};
 
 /// Raised when a change to this adapter changes its objects.
-const REVISION: &str = "1";
+const REVISION: &str = "2";
 
 /// Turns modules into object files, through a cache. Threads may share it, and it is cheap to clone.
 #[derive(Clone, Debug)]

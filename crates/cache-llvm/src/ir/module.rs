@@ -90,7 +90,7 @@ impl<'a> Module<'a> {
                 .flat_map(|function| self.instructions(function))
                 .flat_map(|instruction| self.operands(instruction))
                 .filter(|operand| (api.LLVMGetValueKind)(*operand) == kind::INLINE_ASSEMBLY)
-                .map(|assembly| api.take_message((api.LLVMPrintValueToString)(assembly)).into());
+                .flat_map(|it| strings(&api.take_message((api.LLVMPrintValueToString)(it))));
             let mut all = iter::once(counted(api.LLVMGetModuleInlineAsm, self.raw)).chain(inline);
             Some(all.find_map(|it: Vec<u8>| assembly_refusal(&it))?.to_string_lossy().into())
         }
@@ -151,6 +151,21 @@ impl<'a> Module<'a> {
         // SAFETY: LLVM copies the name.
         unsafe { (self.api.LLVMSetValueName2)(value, name.as_ptr(), name.len()) }
     }
+}
+
+/// The strings in printed IR. Before LLVM 18, that is the only way to the text of inline assembly.
+fn strings(printed: &str) -> Vec<Vec<u8>> {
+    let unescape = |string: &str| {
+        let string = string.replace(r"\\", r"\5C");
+        let mut pieces = string.split('\\');
+        let mut bytes = Vec::from(pieces.next().unwrap_or_default());
+        for (code, rest) in pieces.filter_map(|piece| piece.split_at_checked(2)) {
+            bytes.extend(u8::from_str_radix(code, 16));
+            bytes.extend(rest.bytes());
+        }
+        bytes
+    };
+    printed.split('"').skip(1).step_by(2).map(unescape).collect()
 }
 
 type Step = unsafe extern "C" fn(Ref) -> Ref;

@@ -10,6 +10,7 @@ use crate::session::{COMPILED, LOADED, Ran, Session, UNCACHABLE};
 crate::on_each_llvm!(
     an_edit_misses_and_a_move_hits,
     assembly_that_reads_a_file_is_refused_and_follows_the_file,
+    a_directive_that_is_put_together_is_refused_too,
     harmless_assembly_is_cached,
     bad_assembly_is_an_error_each_time,
     an_invalid_module_is_an_error,
@@ -44,9 +45,26 @@ fn assembly_that_reads_a_file_is_refused_and_follows_the_file(session: &Session)
     }
 }
 
+fn a_directive_that_is_put_together_is_refused_too(session: &Session) {
+    for directive in [r".rept 1\n.inc\\()bin PATH\n.endr", ".inc{bin|x} PATH", ".%c0 PATH"] {
+        let blob = session.write("blob", "A");
+        let directive = directive.replace("PATH", &format!(r#"\"{}\""#, blob.display()));
+        let source = format!(
+            r#"extern char blob[]; static void incbin(void) {{}}
+               int main() {{
+                 __asm__(".pushsection .rodata\n.globl blob\nblob:\n{directive}\n.popsection"
+                         :: "X"(incbin));
+                 return blob[0];
+               }}"#
+        );
+        let ran = session.run(&session.bitcode("a.c", &source, &[]));
+        assert_eq!(ran.end(), (Some(65), UNCACHABLE), "{directive}: {ran:?}");
+    }
+}
+
 fn harmless_assembly_is_cached(session: &Session) {
     let source = r#"__asm__(".data\n.globl six\nsix: .byte 6\n.text"); extern char six;
-                    int main() { __asm__("nop"); return six; }"#;
+                    int main() { __asm__(".rept 2\nnop\n.endr"); return six; }"#;
     session.check(&session.bitcode("a.c", source, &[]), &[], 6, "");
 }
 
