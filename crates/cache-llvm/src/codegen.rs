@@ -24,7 +24,7 @@ pub(crate) fn generate(
     // Code for anything else, such as a GPU, is not for this process's C library.
     if machine.triple.contains("linux") {
         lower::thread_locals::lower(&module)?;
-        lower::constructors::lower(&module, symbols);
+        lower::constructors::lower(&module, symbols, machine.triple.contains("gnu"));
         module.verify()?;
     }
     target.emit(&module)

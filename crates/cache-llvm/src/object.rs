@@ -2,24 +2,25 @@
 
 #![expect(unsafe_code, reason = "it calls LLJIT, and the code that LLJIT has linked")]
 
-use std::ffi::{CStr, CString, c_void};
-use std::{fmt, mem};
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::{fmt, mem, ptr};
 
 use jitkit_cache_core::{Fingerprint, Origin};
 
 use crate::{Error, Llvm};
 
-/// The names of an object's two added functions. They differ between objects, which may share a JIT.
+/// The names of an object's added functions. They differ between objects, which may share a JIT.
 #[derive(Clone, Debug)]
 pub(crate) struct Symbols {
     pub(crate) start: CString,
+    pub(crate) start_with: CString,
     pub(crate) stop: CString,
 }
 
 impl Symbols {
     pub(crate) fn new(module: Fingerprint) -> Self {
         let name = |verb| CString::new(format!("jitkit_{verb}_{module:.32}")).unwrap_or_default();
-        Self { start: name("start"), stop: name("stop") }
+        Self { start: name("start"), start_with: name("start_with"), stop: name("stop") }
     }
 }
 
@@ -103,26 +104,46 @@ pub struct Added {
 unsafe impl Send for Added {}
 
 impl Added {
-    /// Links the object, and runs its static constructors.
+    /// Links the object, and runs its static constructors. They get no arguments, and an empty
+    /// `envp`.
     ///
     /// # Safety
     ///
     /// This runs the module's code.
     pub unsafe fn start(self) -> Result<Running, Error> {
-        let (start, stop) =
-            (self.function(&self.symbols.start)?, self.function(&self.symbols.stop)?);
-        start();
-        Ok(Running { stop })
+        // SAFETY: The caller's promise is passed on. Both lists are empty, and static.
+        unsafe { self.start_with(0, const { &ptr::null() }, const { &ptr::null() }) }
     }
 
-    fn function(&self, name: &CStr) -> Result<extern "C" fn(), Error> {
-        let (api, orc, mut address) = (self.llvm.api(), self.llvm.orc()?, 0);
-        // SAFETY: `add_to` demands that the JIT is alive. Both of our functions have this type.
+    /// Like [`start`](Self::start), with the arguments of `main`, which glibc gives constructors too.
+    ///
+    /// # Safety
+    ///
+    /// This runs the module's code, which may keep the pointers.
+    pub unsafe fn start_with(
+        self,
+        argc: c_int,
+        argv: *const *const c_char,
+        envp: *const *const c_char,
+    ) -> Result<Running, Error> {
+        type Start = extern "C-unwind" fn(isize, *const *const c_char, *const *const c_char);
+        let (start, stop) =
+            (self.address(&self.symbols.start_with)?, self.address(&self.symbols.stop)?);
+        // SAFETY: Our two functions have these types.
         unsafe {
-            let found = (orc.LLVMOrcLLJITLookup)(self.jit, &raw mut address, name.as_ptr());
-            api.check(found).map_err(Error::Link)?;
-            mem::transmute::<usize, Option<extern "C" fn()>>(address as usize)
-                .ok_or_else(|| Error::Link(format!("{name:?} has no address")))
+            mem::transmute::<usize, Start>(start)(argc as isize, argv, envp);
+            Ok(Running { stop: mem::transmute::<usize, extern "C" fn()>(stop) })
+        }
+    }
+
+    fn address(&self, name: &CStr) -> Result<usize, Error> {
+        let (api, orc, mut address) = (self.llvm.api(), self.llvm.orc()?, 0);
+        // SAFETY: `add_to` demands that the JIT is alive.
+        unsafe { api.check((orc.LLVMOrcLLJITLookup)(self.jit, &raw mut address, name.as_ptr())) }
+            .map_err(Error::Link)?;
+        match address {
+            0 => Err(Error::Link(format!("{name:?} has no address"))),
+            _ => Ok(address as usize),
         }
     }
 }

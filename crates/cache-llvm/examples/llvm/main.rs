@@ -6,18 +6,24 @@
 //!
 //! `LIBLLVM` names LLVM's shared library. By default it is the newest that is installed.
 
+// Rust's own entry point changes how signals are handled, and aborts on a C++ exception that nobody
+// catches, and on `pthread_exit`.
+#![no_main]
+
 #[cfg(target_os = "linux")]
 mod host;
 #[cfg(target_os = "linux")]
 mod run;
 
-use std::process::ExitCode;
+use std::ffi::c_int;
 
-fn main() -> ExitCode {
+#[expect(unsafe_code, reason = "it is the C library's entry point")]
+#[unsafe(no_mangle)]
+extern "C-unwind" fn main() -> c_int {
     #[cfg(target_os = "linux")]
     let Err(error) = run::run();
     #[cfg(not(target_os = "linux"))]
     let error = "the LLVM adapter needs Linux";
     eprintln!("llvm: {error}");
-    ExitCode::FAILURE
+    1
 }

@@ -1,4 +1,4 @@
-//! Static constructors and destructors, as two functions that any linker can look up.
+//! Static constructors and destructors, as functions that any linker can look up.
 //!
 //! Destructors work as in a shared library. Each is registered with the C library under the
 //! object's own `__dso_handle`, so it runs once: when the object is stopped, or else at `exit`.
@@ -9,48 +9,105 @@ use crate::api::{Ref, kind, linkage};
 use crate::ir::{Builder, Module};
 use crate::object::Symbols;
 
-const DEFAULT_PRIORITY: u64 = 65535;
+const DEFAULT_PRIORITY: i64 = 65535;
 
-pub(crate) fn lower(module: &Module<'_>, symbols: &Symbols) {
+/// What glibc links statically into each binary, since it passes on that binary's handle: the name,
+/// the number of arguments, and the function that takes the handle after them.
+const FORWARDED: [(&CStr, usize, &CStr); 2] =
+    [(c"at_quick_exit", 1, c"__cxa_at_quick_exit"), (c"pthread_atfork", 3, c"__register_atfork")];
+
+pub(crate) fn lower(module: &Module<'_>, symbols: &Symbols, has_glibc: bool) {
     let (api, builder) = (module.api, Builder::new(module));
     let null = builder.null();
     // SAFETY: Each value comes from the module, and each list holds pointers to functions.
     unsafe {
-        let constructors = take_list(module, c"llvm.global_ctors", ".init_array");
-        let destructors = take_list(module, c"llvm.global_dtors", ".fini_array");
+        let constructors = take_list(module, c"llvm.global_ctors", constructor_place);
+        let destructors = take_list(module, c"llvm.global_dtors", destructor_place);
+        let imported = |name: &CStr| {
+            Some((api.LLVMGetNamedFunction)(module.raw, name.as_ptr()))
+                .filter(|it| !it.is_null() && (api.LLVMIsDeclaration)(*it) != 0)
+        };
         let declared = [(c"__cxa_atexit", 3), (c"atexit", 1)]
-            .map(|(name, arity)| ((api.LLVMGetNamedFunction)(module.raw, name.as_ptr()), arity))
             .into_iter()
-            .filter(|(it, _)| !it.is_null() && (api.LLVMIsDeclaration)(*it) != 0)
+            .filter_map(|(name, arity)| Some((imported(name)?, arity)))
             .collect::<Vec<_>>();
         let handle = define_handle(&builder);
         let register = (!declared.is_empty() || !destructors.is_empty())
             .then(|| define_register(&builder, handle));
         for (declaration, arity) in declared {
-            register.inspect(|register| redirect(&builder, declaration, arity, *register));
+            register.inspect(|register| {
+                redirect(&builder, declaration, arity, |given| {
+                    let argument = given.get(1).copied().unwrap_or(null);
+                    builder.call(*register, builder.int, &[given[0], argument])
+                });
+            });
+        }
+        let mut uses_handle = register.is_some();
+        for (name, arity, real) in FORWARDED {
+            if has_glibc && let Some(declaration) = imported(name) {
+                redirect(&builder, declaration, arity, |given| {
+                    builder.call_named(real, builder.int, &[given, &[handle]].concat())
+                });
+                uses_handle = true;
+            }
         }
 
-        builder.define(&symbols.start, builder.void, 0);
+        let start_with = builder.define(&symbols.start_with, builder.void, 3);
         // Registered first, they run last, and in reverse.
         for destructor in destructors {
             register.inspect(|it| _ = builder.call(*it, builder.int, &[destructor, null]));
         }
+        // The C library passes `argc`, `argv` and `envp`, which some constructors look at.
+        let arguments = [0, 1, 2].map(|index| (api.LLVMGetParam)(start_with, index));
         for constructor in constructors {
-            // The C library passes `argc`, `argv` and `envp`, which some constructors look at.
-            builder.call(constructor, builder.void, &[null; 3]);
+            builder.call(constructor, builder.void, &arguments);
         }
         (api.LLVMBuildRetVoid)(builder.handle.raw);
 
+        let empty = define_zero(module, builder.pointer, c"jitkit.empty");
+        builder.define(&symbols.start, builder.void, 0);
+        builder.call(start_with, builder.void, &[null, empty, empty]);
+        (api.LLVMBuildRetVoid)(builder.handle.raw);
+
         builder.define(&symbols.stop, builder.void, 0);
-        if register.is_some() {
+        if uses_handle {
             builder.call_named(c"__cxa_finalize", builder.void, &[handle]);
         }
         (api.LLVMBuildRetVoid)(builder.handle.raw);
     }
 }
 
-/// Removes the functions that are listed in `list`, or in a `section`, and orders them by priority.
-unsafe fn take_list(module: &Module<'_>, list: &CStr, section: &str) -> Vec<Ref> {
+/// Where a linker puts a section's functions: at which priority, and whether in reverse.
+type Place = (i64, bool);
+
+fn constructor_place(section: &str) -> Option<Place> {
+    if section == ".preinit_array" {
+        Some((-1, false))
+    } else {
+        place(section, ".init_array", ".ctors")
+    }
+}
+
+fn destructor_place(section: &str) -> Option<Place> {
+    place(section, ".fini_array", ".dtors")
+}
+
+/// The `older` kind of section runs backwards, and counts its priorities so too.
+fn place(section: &str, array: &str, older: &str) -> Option<Place> {
+    let number = |name| match section.strip_prefix(name)? {
+        "" => Some(None),
+        rest => Some(rest.strip_prefix('.')?.parse::<u16>().ok().map(i64::from)),
+    };
+    (number(array).map(|it| (it.unwrap_or(DEFAULT_PRIORITY), false)))
+        .or_else(|| Some((DEFAULT_PRIORITY - number(older)?.unwrap_or(0), true)))
+}
+
+/// Removes the functions that are listed in `list`, or in a section, and orders them by priority.
+unsafe fn take_list(
+    module: &Module<'_>,
+    list: &CStr,
+    place: fn(&str) -> Option<Place>,
+) -> Vec<Ref> {
     let (api, mut found) = (module.api, Vec::new());
     // SAFETY: The verifier has checked the list's type. A constant that is zero has no operands.
     unsafe {
@@ -67,15 +124,20 @@ unsafe fn take_list(module: &Module<'_>, list: &CStr, section: &str) -> Vec<Ref>
             if module.name(variable) == list.to_bytes() {
                 for entry in parts(value) {
                     if let [priority, function, ..] = parts(entry)[..] {
-                        found.push(((api.LLVMConstIntGetZExtValue)(priority), function));
+                        let priority = (api.LLVMConstIntGetZExtValue)(priority);
+                        found.push((priority.cast_signed(), function));
                     }
                 }
                 (api.LLVMDeleteGlobal)(variable);
             } else if !placed.is_null()
-                && let Some(rest) = CStr::from_ptr(placed).to_string_lossy().strip_prefix(section)
+                && let Some((priority, is_reversed)) =
+                    place(&CStr::from_ptr(placed).to_string_lossy())
             {
-                let priority = rest.trim_start_matches('.').parse().unwrap_or(DEFAULT_PRIORITY);
-                found.extend(parts(value).into_iter().map(|function| (priority, function)));
+                let mut functions = parts(value);
+                if is_reversed {
+                    functions.reverse();
+                }
+                found.extend(functions.into_iter().map(|function| (priority, function)));
                 (api.LLVMSetSection)(variable, c"".as_ptr());
             }
         }
@@ -91,15 +153,25 @@ unsafe fn define_handle(builder: &Builder<'_>) -> Ref {
     // SAFETY: The replacement is cast to the type of what it replaces.
     unsafe {
         let byte = (api.LLVMIntTypeInContext)(module.context.raw, 8);
-        let handle = (api.LLVMAddGlobal)(module.raw, byte, c"jitkit.handle".as_ptr());
-        (api.LLVMSetInitializer)(handle, (api.LLVMConstNull)(byte));
-        (api.LLVMSetLinkage)(handle, linkage::INTERNAL);
+        let handle = define_zero(module, byte, c"jitkit.handle");
         let imported = (api.LLVMGetNamedGlobal)(module.raw, c"__dso_handle".as_ptr());
         if !imported.is_null() && (api.LLVMIsDeclaration)(imported) != 0 {
             replace(module, imported, handle);
             (api.LLVMDeleteGlobal)(imported);
         }
         handle
+    }
+}
+
+/// A variable that no other module sees.
+unsafe fn define_zero(module: &Module<'_>, of_type: Ref, name: &CStr) -> Ref {
+    let api = module.api;
+    // SAFETY: The caller passes a type of this module.
+    unsafe {
+        let variable = (api.LLVMAddGlobal)(module.raw, of_type, name.as_ptr());
+        (api.LLVMSetInitializer)(variable, (api.LLVMConstNull)(of_type));
+        (api.LLVMSetLinkage)(variable, linkage::INTERNAL);
+        variable
     }
 }
 
@@ -118,15 +190,19 @@ unsafe fn define_register(builder: &Builder<'_>, handle: Ref) -> Ref {
     }
 }
 
-/// Replaces the `declaration` of `atexit` or `__cxa_atexit` by a call of `register`.
-unsafe fn redirect(builder: &Builder<'_>, declaration: Ref, arity: usize, register: Ref) {
+/// Replaces a `declaration` by a function that returns what `body` makes of its parameters.
+unsafe fn redirect(
+    builder: &Builder<'_>,
+    declaration: Ref,
+    arity: usize,
+    body: impl FnOnce(&[Ref]) -> Ref,
+) {
     let api = builder.module.api;
     // SAFETY: Only parameters that exist are read, and the declaration has no uses when it goes.
     unsafe {
-        let stand_in = builder.define_internal(c"jitkit.atexit", builder.int, arity);
-        let argument = if arity > 1 { (api.LLVMGetParam)(stand_in, 1) } else { builder.null() };
-        let arguments = [(api.LLVMGetParam)(stand_in, 0), argument];
-        (api.LLVMBuildRet)(builder.handle.raw, builder.call(register, builder.int, &arguments));
+        let stand_in = builder.define_internal(c"jitkit.register", builder.int, arity);
+        let given = Vec::from_iter((0..).take(arity).map(|at| (api.LLVMGetParam)(stand_in, at)));
+        (api.LLVMBuildRet)(builder.handle.raw, body(&given));
         replace(builder.module, declaration, stand_in);
         (api.LLVMDeleteFunction)(declaration);
     }

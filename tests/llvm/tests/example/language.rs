@@ -9,6 +9,9 @@ use crate::session::{Ran, Session};
 crate::on_each_llvm!(
     constructors_and_destructors_run_in_order,
     destructors_run_when_the_module_calls_exit,
+    quick_exit_runs_its_own_handlers,
+    an_exception_that_nobody_catches_terminates,
+    a_thread_outlives_main,
     each_thread_has_its_own_variables,
     exceptions_unwind_and_are_caught,
     debug_information_and_absolute_addressing_work,
@@ -30,6 +33,18 @@ fn constructors_and_destructors_run_in_order(session: &Session) {
 
 fn destructors_run_when_the_module_calls_exit(session: &Session) {
     same_as_native(session, include_str!("../../programs/lifetime.cpp"), &[], &["one", "two"]);
+}
+
+fn quick_exit_runs_its_own_handlers(session: &Session) {
+    same_as_native(session, include_str!("../../programs/endings.cpp"), &[], &["quick"]);
+}
+
+fn an_exception_that_nobody_catches_terminates(session: &Session) {
+    same_as_native(session, include_str!("../../programs/endings.cpp"), &[], &["throw"]);
+}
+
+fn a_thread_outlives_main(session: &Session) {
+    same_as_native(session, include_str!("../../programs/endings.cpp"), &[], &["pthread"]);
 }
 
 fn each_thread_has_its_own_variables(session: &Session) {
