@@ -1,6 +1,7 @@
 // Thread-local variables of each kind, in three threads one after the other.
 #include <cstdint>
 #include <cstdio>
+#include <mutex>
 #include <string>
 #include <thread>
 
@@ -19,6 +20,8 @@ __attribute__((noinline)) long *choose(bool which) { return which ? &table.cells
 volatile std::uintptr_t address;
 
 void work(int step) {
+  std::once_flag flag; // It goes through native thread-locals of the C++ library.
+  std::call_once(flag, [=] { std::printf("once %d\n", step); });
   for (int i = 0; i < step; i++) counter += ++*choose(i & 1);
   generic<long> += step;
   named.text.append(step, '!');

@@ -78,6 +78,16 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// Asks `dlsym` for the address of `name`, past the JIT's own linker.
+    pub(crate) unsafe fn find_in_process(&self, name: &CStr) -> Ref {
+        let string = self.module.api.LLVMBuildGlobalString;
+        // SAFETY: The builder is in a function, and LLVM copies the name.
+        unsafe {
+            let name = string(self.handle.raw, name.as_ptr(), c"".as_ptr());
+            self.call_named(c"dlsym", self.pointer, &[self.null(), name])
+        }
+    }
+
     /// Calls what any pointer points to, with pointers of any type.
     pub(crate) unsafe fn call(&self, callee: Ref, result: Ref, arguments: &[Ref]) -> Ref {
         let api = self.module.api;

@@ -182,8 +182,7 @@ unsafe fn define_register(builder: &Builder<'_>, handle: Ref) -> Ref {
     unsafe {
         let register = builder.define_internal(c"jitkit.atexit", builder.int, 2);
         // Linking by name would find LLJIT's own, whose list the C API cannot run.
-        let name = (api.LLVMBuildGlobalString)(raw, c"__cxa_atexit".as_ptr(), c"".as_ptr());
-        let real = builder.call_named(c"dlsym", builder.pointer, &[builder.null(), name]);
+        let real = builder.find_in_process(c"__cxa_atexit");
         let [function, argument] = [0, 1].map(|index| (api.LLVMGetParam)(register, index));
         (api.LLVMBuildRet)(raw, builder.call(real, builder.int, &[function, argument, handle]));
         register

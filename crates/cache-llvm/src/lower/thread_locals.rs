@@ -5,11 +5,24 @@
 //! control block `__emutls_v.x`, and its address `__emutls_get_address(&__emutls_v.x)`.
 
 use std::collections::HashMap;
+use std::ffi::CStr;
 use std::ptr;
 
 use crate::Error;
 use crate::api::{Ref, kind, linkage, opcode};
 use crate::ir::{Builder, Module};
+
+/// Native variables of libstdc++, which its headers set for `std::call_once`, and so for each future.
+const NATIVE: [&CStr; 2] = [c"_ZSt11__once_call", c"_ZSt15__once_callable"];
+
+/// Where a thread gets a variable's address.
+#[derive(Clone, Copy)]
+enum Home {
+    /// From this control block.
+    Emulated(Ref),
+    /// From `dlsym`, which gives the calling thread's copy of the variable with this name.
+    Native(&'static CStr),
+}
 
 pub(crate) fn lower(module: &Module<'_>) -> Result<(), Error> {
     let (api, builder) = (module.api, Builder::new(module));
@@ -20,18 +33,30 @@ pub(crate) fn lower(module: &Module<'_>) -> Result<(), Error> {
             let name = String::from_utf8_lossy(&module.name(alias)).into_owned();
             return Err(Error::Module(format!("emulated TLS cannot express the alias {name}")));
         }
-        let controls: HashMap<_, _> = (module.variables().into_iter().filter(is_thread_local))
-            .map(|variable| (variable, define_control(&builder, variable)))
+        let homes: HashMap<_, _> = (module.variables().into_iter().filter(is_thread_local))
+            .map(|variable| (variable, home(&builder, variable)))
             .collect();
-        if controls.is_empty() {
+        if homes.is_empty() {
             return Ok(());
         }
         for function in module.functions() {
-            Rewriter { builder: &builder, controls: &controls, done: HashMap::new() }
+            Rewriter { builder: &builder, homes: &homes, done: HashMap::new() }
                 .rewrite(function)?;
         }
     }
     Ok(())
+}
+
+unsafe fn home(builder: &Builder<'_>, variable: Ref) -> Home {
+    let (api, module) = (builder.module.api, builder.module);
+    // SAFETY: The caller passes a global variable.
+    unsafe {
+        let name = module.name(variable);
+        match NATIVE.into_iter().find(|it| it.to_bytes() == name) {
+            Some(name) if (api.LLVMIsDeclaration)(variable) != 0 => Home::Native(name),
+            _ => Home::Emulated(define_control(builder, variable)),
+        }
+    }
 }
 
 /// Adds `{size, alignment, null, template}`. The variable itself stays, as the template.
@@ -82,7 +107,7 @@ unsafe fn define_control(builder: &Builder<'_>, variable: Ref) -> Ref {
 /// Rewrites one function. All addresses are computed at its entry, which dominates each use.
 struct Rewriter<'a> {
     builder: &'a Builder<'a>,
-    controls: &'a HashMap<Ref, Ref>,
+    homes: &'a HashMap<Ref, Home>,
     /// What each constant has become. That is itself, unless it names a thread-local variable.
     done: HashMap<Ref, Ref>,
 }
@@ -128,10 +153,14 @@ impl Rewriter<'_> {
         let (builder, api) = (self.builder, self.builder.module.api);
         // SAFETY: Only the kinds of constant that have operands are asked for them.
         let new = unsafe {
-            match ((api.LLVMGetValueKind)(value), self.controls.get(&value)) {
-                (kind::GLOBAL_VARIABLE, Some(control)) => {
-                    let get = c"__emutls_get_address";
-                    let address = builder.call_named(get, builder.pointer, &[*control]);
+            match ((api.LLVMGetValueKind)(value), self.homes.get(&value)) {
+                (kind::GLOBAL_VARIABLE, Some(home)) => {
+                    let address = match *home {
+                        Home::Emulated(control) => {
+                            builder.call_named(c"__emutls_get_address", builder.pointer, &[control])
+                        }
+                        Home::Native(name) => builder.find_in_process(name),
+                    };
                     builder.cast(address, (api.LLVMTypeOf)(value))
                 }
                 (kind::CONSTANT_EXPRESSION..=kind::CONSTANT_VECTOR, _) => {
