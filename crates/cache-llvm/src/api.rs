@@ -93,6 +93,7 @@ functions! {
         LLVMGetNextGlobal(Ref) -> Ref;
         LLVMGetFirstGlobalAlias(Ref) -> Ref;
         LLVMGetNextGlobalAlias(Ref) -> Ref;
+        LLVMGetFirstGlobalIFunc(Ref) -> Ref;
         LLVMGetFirstFunction(Ref) -> Ref;
         LLVMGetNextFunction(Ref) -> Ref;
         LLVMGetFirstBasicBlock(Ref) -> Ref;

@@ -23,6 +23,7 @@ pub(crate) fn generate(
     target.optimize(&module, pipeline)?;
     // Code for anything else, such as a GPU, is not for this process's C library.
     if machine.triple.contains("linux") {
+        target.lower_indirect_functions(&module)?;
         lower::thread_locals::lower(&module)?;
         lower::constructors::lower(&module, symbols, machine.triple.contains("gnu"));
         module.verify()?;
@@ -103,6 +104,22 @@ impl TargetMachine {
             api.check(ran).map_err(error)?;
         }
         module.check()
+    }
+
+    /// LLJIT cannot link an `ifunc`, and in LLVM 14 it takes the resolver for the function.
+    fn lower_indirect_functions(&self, module: &Module<'_>) -> Result<(), Error> {
+        // SAFETY: The module is alive, and what it gives is null or one of its values.
+        let first = || unsafe {
+            let first = (module.api.LLVMGetFirstGlobalIFunc)(module.raw);
+            (!first.is_null()).then(|| String::from_utf8_lossy(&module.name(first)).into_owned())
+        };
+        if first().is_some() {
+            // An older LLVM has no such pass, and leaves them all.
+            _ = self.optimize(module, "lower-ifunc");
+        }
+        first().map_or(Ok(()), |name| {
+            Err(Error::Module(format!("LLJIT cannot link the ifunc {name}")))
+        })
     }
 
     fn emit(&self, module: &Module<'_>) -> Result<Vec<u8>, Error> {

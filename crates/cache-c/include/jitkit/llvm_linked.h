@@ -66,6 +66,7 @@ static inline const jitkit_llvm_function *jitkit_llvm_linked(void) {
     {"LLVMGetNextGlobal", (void (*)(void))LLVMGetNextGlobal},
     {"LLVMGetFirstGlobalAlias", (void (*)(void))LLVMGetFirstGlobalAlias},
     {"LLVMGetNextGlobalAlias", (void (*)(void))LLVMGetNextGlobalAlias},
+    {"LLVMGetFirstGlobalIFunc", (void (*)(void))LLVMGetFirstGlobalIFunc},
     {"LLVMGetFirstFunction", (void (*)(void))LLVMGetFirstFunction},
     {"LLVMGetNextFunction", (void (*)(void))LLVMGetNextFunction},
     {"LLVMGetFirstBasicBlock", (void (*)(void))LLVMGetFirstBasicBlock},

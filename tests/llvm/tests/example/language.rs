@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use jitkit_test_llvm::succeed;
+use jitkit_test_llvm::{OLDEST, succeed};
 
 use crate::session::{Ran, Session};
 
@@ -14,6 +14,7 @@ crate::on_each_llvm!(
     a_thread_outlives_main,
     each_thread_has_its_own_variables,
     exceptions_unwind_and_are_caught,
+    an_ifunc_is_resolved_or_else_an_error,
     debug_information_and_absolute_addressing_work,
 );
 
@@ -53,6 +54,17 @@ fn each_thread_has_its_own_variables(session: &Session) {
 
 fn exceptions_unwind_and_are_caught(session: &Session) {
     same_as_native(session, include_str!("../../programs/exceptions.cpp"), &[], &[]);
+}
+
+fn an_ifunc_is_resolved_or_else_an_error(session: &Session) {
+    let source = r#"static int five(void) { return 5; } static void *pick(void) { return five; }
+                    int f(void) __attribute__((ifunc("pick"))); int main() { return f(); }"#;
+    let module = session.bitcode("a.c", source, &["-O0"]);
+    if session.version > OLDEST {
+        return session.check(&module, &[], 5, "");
+    }
+    let error = "llvm: cannot compile the module: LLJIT cannot link the ifunc f";
+    assert_eq!(session.run(&module).end(), (Some(1), error));
 }
 
 fn debug_information_and_absolute_addressing_work(session: &Session) {

@@ -12,6 +12,7 @@ pub(crate) const LOADED: &str = "0 compiled, 1 loaded, 0 uncachable";
 pub(crate) const UNCACHABLE: &str = "0 compiled, 0 loaded, 1 uncachable";
 
 pub(crate) struct Session {
+    pub(crate) version: u32,
     pub(crate) toolchain: Toolchain,
     pub(crate) folder: TempDir,
 }
@@ -44,7 +45,11 @@ impl Ran {
 
 impl Session {
     pub(crate) fn new(version: u32) -> Option<Self> {
-        Some(Self { toolchain: Toolchain::find(version)?, folder: TempDir::new().unwrap() })
+        Some(Self {
+            version,
+            toolchain: Toolchain::find(version)?,
+            folder: TempDir::new().unwrap(),
+        })
     }
 
     pub(crate) fn write(&self, name: &str, text: &str) -> PathBuf {
