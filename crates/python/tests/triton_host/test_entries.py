@@ -48,6 +48,20 @@ def test_with_the_cache_off_kernels_compile_and_nothing_is_stored(programs):
     assert programs.entries() == []
 
 
+@pytest.mark.parametrize("mode", ["on", "off"])
+def test_a_manager_finds_each_file_that_it_has_handed_over(programs, mode):
+    code = """
+        from jitkit.triton import CacheManager
+        manager = CacheManager("key")
+        assert manager.put("text", "alone") == manager.get_file("alone")
+        manager.put_group("group", {"member": manager.get_file("alone")})
+        manager = CacheManager("key")
+        group = manager.get_group("group") or {}
+        print(bool(group), manager.get_file("member") == group.get("member"))
+    """
+    assert programs.run(code, JITKIT_CACHE=mode) == f"{mode == 'on'} True"
+
+
 def test_the_size_limit_evicts(programs):
     programs.run("for power in range(5, 13): build(2**power)", JITKIT_CACHE_MAX_SIZE="100KiB")
     assert 0 < len(programs.entries()) < 8

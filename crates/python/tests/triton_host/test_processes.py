@@ -39,6 +39,21 @@ def test_a_failed_compile_releases_its_lock_though_its_exception_is_kept(program
     assert first.poll() is None
 
 
+def test_asking_for_a_file_keeps_no_lock_once_it_can_no_longer_be_saved(programs):
+    code = """
+        from jitkit.triton import CacheManager
+        CacheManager("key").get_file("probed")
+        manager = CacheManager("key")
+        manager.get_file("twice"), manager.get_file("twice"), manager.put("", "twice")
+        print("asked")
+        sys.stdin.readline()
+    """
+    first = programs.start(code)
+    assert first.stdout.readline() == "asked\n"
+    assert programs.run(code, JITKIT_LOG="debug") == "asked"
+    assert "waiting" not in programs.stderr
+
+
 def test_nobody_waits_for_autotuning_and_its_result_is_stored(programs):
     code = """
         from jitkit.triton import CacheManager

@@ -28,7 +28,7 @@ class Claim:
         try:
             self._watcher.start()
         except RuntimeError:  # No thread can start, as during shutdown. Locks only save work.
-            self._release()
+            self.release()
 
     def take(self) -> Lookup | None:
         """The lookup, unless it has been closed."""
@@ -39,15 +39,16 @@ class Claim:
         return lookup
 
     def _watch(self, thread: int, frame: FrameType) -> None:
-        while not self._is_over.wait(_SECONDS_BETWEEN_LOOKS):
+        while not self._is_over.wait(_SECONDS_BETWEEN_LOOKS) and self._held:
             running = sys._current_frames().get(thread)
             while running is not None and running is not frame:
                 running = running.f_back
             if running is None:
-                self._release()
+                self.release()
                 return
 
-    def _release(self) -> None:
+    def release(self) -> None:
+        """Close the lookup, unless it has been taken. It never waits, so `__del__` may call it."""
         if (lookup := self._pop()) is not None:
             lookup.close()
 

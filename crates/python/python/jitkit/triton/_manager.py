@@ -7,6 +7,7 @@ For a launcher or an autotuning result it calls `get_file`, and after a miss `pu
 import functools
 import hashlib
 import json
+import os
 import platform
 import sys
 from collections.abc import Mapping
@@ -44,26 +45,34 @@ class CacheManager(stock.CacheManager):  # type: ignore[misc]
         self.key = key
         self._digest = hashlib.sha256(key.encode()).digest()
         self._claims: dict[tuple[str, str], Claim] = {}
-        #: The paths of the stages so far, while a kernel is being compiled.
-        self._stages: dict[str, str] | None = None
+        #: The files that this manager has handed over, by name.
+        self._paths: dict[str, str] = {}
+        self._is_compiling = False
+
+    def __del__(self) -> None:
+        # Only this manager could have saved, and the caller's frame may last until the exit.
+        for claim in getattr(self, "_claims", {}).values():
+            claim.release()
 
     def get_group(self, filename: str) -> dict[str, str] | None:
         """The paths of a kernel's files, or `None` if the caller is to compile it."""
         is_forced = knobs.compilation.always_compile or _refusal_by_settings()
         paths = None if is_forced else self._load(_GROUP, filename, holds_lock=True)
-        self._stages = {} if paths is None else None
+        self._is_compiling = paths is None
         return paths
 
     def put_group(self, filename: str, group: Mapping[str, str]) -> None:
         """Store a kernel's files as one entry."""
-        self._stages = None
+        self._is_compiling = False
         files = {_checked(name): Path(path).read_bytes() for name, path in group.items()}
         self._save(_GROUP, filename, files, _refusal_by_settings() or _refusal(files.get(filename)))
 
     def get_file(self, filename: str) -> str | None:
         """The path of one file, or `None`."""
-        if self._stages is not None:
-            return self._stages.get(filename)
+        if (path := self._paths.get(filename)) is not None and os.path.exists(path):
+            return path
+        if self._is_compiling:
+            return None
         # Ranks may tune a collective kernel in step, so none of them may wait for another.
         paths = self._load(_FILE, filename, holds_lock=not filename.endswith(".autotune.json"))
         return None if paths is None else paths[filename]
@@ -72,10 +81,8 @@ class CacheManager(stock.CacheManager):  # type: ignore[misc]
         """Write one file, and give its path. Unless it is a kernel's stage, store it too."""
         files = {_checked(filename): data if isinstance(data, bytes) else str(data).encode()}
         paths = self._hand_over(files)
-        if self._stages is None:
+        if not self._is_compiling:
             self._save(_FILE, filename, files, None)
-        else:
-            self._stages.update(paths)
         return paths[filename]
 
     def _identify(self, kind: str, filename: str) -> tuple[Unit, dict[str, object]]:
@@ -97,6 +104,8 @@ class CacheManager(stock.CacheManager):  # type: ignore[misc]
         return _cache().lookup(*self._identify(kind, filename), reproducible=kind == _GROUP)
 
     def _load(self, kind: str, filename: str, *, holds_lock: bool) -> dict[str, str] | None:
+        if (earlier := self._claims.pop((kind, filename), None)) is not None:
+            earlier.release()
         found = self._lookup(kind, filename)
         while found.payload is not None:
             try:
@@ -133,7 +142,9 @@ class CacheManager(stock.CacheManager):  # type: ignore[misc]
             found.save(_archive.pack(files))
 
     def _hand_over(self, files: Mapping[str, _archive.Content]) -> dict[str, str]:
-        return _folder.write(self._digest[:16].hex(), files)
+        paths = _folder.write(self._digest[:16].hex(), files)
+        self._paths.update(paths)
+        return paths
 
 
 def _compiling_frame() -> FrameType:
