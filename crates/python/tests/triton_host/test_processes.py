@@ -134,3 +134,20 @@ def test_a_forked_child_and_its_parent_keep_their_files_until_both_have_ended(pr
     """
     assert programs.run(code).split() == ["True", "True"]
     assert list(programs.temporary.iterdir()) == []
+
+
+def test_workers_that_come_and_go_leave_no_pile_of_files(programs):
+    code = """
+        import glob, multiprocessing
+        import jitkit.triton
+        if os.environ["PARENT_BUILDS"]:
+            build()
+        for _ in range(3):
+            worker = multiprocessing.get_context("fork").Process(
+                target=jitkit.triton.CacheManager("key").put, args=("", "file"))
+            worker.start(), worker.join()
+        print(len(glob.glob(os.environ["TMPDIR"] + "/*/*/file")))
+    """
+    for parent_builds in ["1", ""]:
+        assert programs.run(code, PARENT_BUILDS=parent_builds) == "1"
+        assert list(programs.temporary.iterdir()) == []

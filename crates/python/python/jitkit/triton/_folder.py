@@ -1,8 +1,9 @@
 """The files that Triton is handed: copies of checked bytes, in a private folder.
 
 They stay until the process ends, since a profiler reads them long after the compile. The process
-holds a shared lock on its folder, which forked children inherit. A folder that nobody has locked
-is removed by the next process that starts or ends, so `kill -9` leaves nothing for long.
+holds a shared lock on its folder. A forked child inherits that lock, and writes to a folder of its
+own. One that nobody has locked is removed by the next process that starts or ends, so `kill -9`
+and a pool's workers, which skip `atexit`, leave nothing for long.
 """
 
 import atexit
@@ -27,8 +28,9 @@ class _Folder:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._parent, self._path, self._handle = "", "", -1
-        os.register_at_fork(after_in_child=self._forget_lock)
-        atexit.register(self._leave)
+        self._inherited: list[tuple[int, str]] = []
+        os.register_at_fork(after_in_child=self._after_fork)
+        atexit.register(self._at_exit)
 
     def write(self, key: str, files: Mapping[str, Content]) -> dict[str, str]:
         """Write the files of one of Triton's keys, and give the path of each."""
@@ -36,13 +38,11 @@ class _Folder:
             # Someone may have emptied the temporary folder, and then anyone could take the name.
             if self._handle < 0 or os.fstat(self._handle).st_nlink == 0:
                 self._enter()
-            # The process's id keeps a forked child's files apart from its parent's.
-            folder = f"{os.getpid()}-{key}"
             with contextlib.suppress(FileExistsError):
-                os.mkdir(folder, 0o700, dir_fd=self._handle)
+                os.mkdir(key, 0o700, dir_fd=self._handle)
             for name, content in files.items():
-                self._write(f"{folder}/{name}", content)
-            return {name: f"{self._path}/{folder}/{name}" for name in files}
+                self._write(f"{key}/{name}", content)
+            return {name: f"{self._path}/{key}/{name}" for name in files}
 
     def _write(self, name: str, content: Content) -> None:
         try:
@@ -82,8 +82,23 @@ class _Folder:
                 if name.startswith(_PREFIX):
                     _remove_if_unused(os.path.join(self._parent, name))
 
-    def _forget_lock(self) -> None:
+    def _at_exit(self) -> None:
+        while self._inherited:
+            handle, folder = self._inherited.pop()
+            # A daemon closes what it inherits, and the number may be another file's by now.
+            with contextlib.suppress(OSError):
+                if os.path.samestat(os.fstat(handle), os.stat(folder)):
+                    os.close(handle)
+        # A process that has written nothing may have had workers that did.
+        with contextlib.suppress(OSError):
+            self._parent = self._parent or _parent()
+        self._leave()
+
+    def _after_fork(self) -> None:
         self._lock = threading.Lock()
+        if self._handle >= 0:
+            self._inherited.append((self._handle, self._path))
+            self._handle = -1
 
 
 def _parent() -> str:
