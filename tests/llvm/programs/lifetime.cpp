@@ -21,8 +21,8 @@ static void before() { std::puts("preinit_array"); }
 static void one() { std::puts("older section 1"); }
 static void two() { std::puts("older section 2"); }
 __attribute__((used, section(".preinit_array"))) static void (*preinit)() = before;
-__attribute__((used, section(".ctors.65375"))) static void (*ctors[])() = {one, two};
-__attribute__((used, section(".dtors.65375"))) static void (*dtors[])() = {one, two};
+__attribute__((used, aligned(8), section(".ctors.65375"))) static void (*ctors[])() = {one, two};
+__attribute__((used, aligned(8), section(".dtors.65375"))) static void (*dtors[])() = {one, two};
 
 __attribute__((constructor(300))) void with_arguments(int argc, char **argv, char **envp) {
   std::printf("constructor sees %d %s %d\n", argc, argv[argc - 1], envp[0] != nullptr);

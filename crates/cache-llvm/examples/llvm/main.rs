@@ -8,7 +8,7 @@
 
 // Rust's own entry point changes how signals are handled, and aborts on a C++ exception that nobody
 // catches, and on `pthread_exit`.
-#![no_main]
+#![cfg_attr(not(test), no_main)]
 
 #[cfg(target_os = "linux")]
 mod host;
@@ -17,8 +17,8 @@ mod run;
 
 use std::ffi::c_int;
 
-#[expect(unsafe_code, reason = "it is the C library's entry point")]
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), expect(unsafe_code, reason = "it is the C library's entry point"))]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 extern "C-unwind" fn main() -> c_int {
     #[cfg(target_os = "linux")]
     let Err(error) = run::run();
