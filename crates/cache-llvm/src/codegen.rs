@@ -26,6 +26,7 @@ pub(crate) fn generate(
         target.lower_indirect_functions(&module)?;
         lower::thread_locals::lower(&module)?;
         lower::constructors::lower(&module, symbols, machine.triple.contains("gnu"));
+        lower::sections::keep(&module, symbols);
         module.verify()?;
     }
     target.emit(&module)

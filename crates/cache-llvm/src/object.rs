@@ -9,18 +9,24 @@ use jitkit_cache_core::{Fingerprint, Origin};
 
 use crate::{Error, Llvm};
 
-/// The names of an object's added functions. They differ between objects, which may share a JIT.
+/// The names that are added to an object. They differ between objects, which may share a JIT.
 #[derive(Clone, Debug)]
 pub(crate) struct Symbols {
     pub(crate) start: CString,
     pub(crate) start_with: CString,
     pub(crate) stop: CString,
+    pub(crate) kept: CString,
 }
 
 impl Symbols {
     pub(crate) fn new(module: Fingerprint) -> Self {
         let name = |verb| CString::new(format!("jitkit_{verb}_{module:.32}")).unwrap_or_default();
-        Self { start: name("start"), start_with: name("start_with"), stop: name("stop") }
+        Self {
+            start: name("start"),
+            start_with: name("start_with"),
+            stop: name("stop"),
+            kept: name("kept"),
+        }
     }
 }
 

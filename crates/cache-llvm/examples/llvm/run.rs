@@ -60,6 +60,7 @@ pub(crate) fn run() -> Result<Infallible> {
     unsafe {
         libc::atexit(flush_and_print_tally);
         at_quick_exit(print_tally);
+        *libc::__errno_location() = 0;
         let _running = ManuallyDrop::new(added.start_with(argc, argv, environ)?);
         libc::exit(main(argc, argv, environ))
     }

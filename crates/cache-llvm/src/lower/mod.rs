@@ -5,4 +5,5 @@
 #![expect(unsafe_code, reason = "it edits a module through LLVM's C API")]
 
 pub(crate) mod constructors;
+pub(crate) mod sections;
 pub(crate) mod thread_locals;

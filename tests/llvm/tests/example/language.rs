@@ -14,6 +14,8 @@ crate::on_each_llvm!(
     a_thread_outlives_main,
     each_thread_has_its_own_variables,
     exceptions_unwind_and_are_caught,
+    a_table_in_a_section_keeps_its_rows,
+    errno_starts_at_zero,
     an_ifunc_is_resolved_or_else_an_error,
     debug_information_and_absolute_addressing_work,
 );
@@ -56,10 +58,27 @@ fn exceptions_unwind_and_are_caught(session: &Session) {
     same_as_native(session, include_str!("../../programs/exceptions.cpp"), &[], &[]);
 }
 
+fn a_table_in_a_section_keeps_its_rows(session: &Session) {
+    let source = r#"__attribute__((used, section("rows"))) static int four = 4, five = 5;
+                    extern int __start_rows[], __stop_rows[];
+                    int main() { return __start_rows[0] + __stop_rows[-1]; }"#;
+    let module = session.bitcode("a.c", source, &[]);
+    if session.version > OLDEST {
+        return session.check(&module, &[], 9, "");
+    }
+    assert!(session.run(&module).stderr.contains("Symbols not found"));
+}
+
+fn errno_starts_at_zero(session: &Session) {
+    let source = "#include <errno.h>\nint main() { return errno; }";
+    session.check(&session.bitcode("a.c", source, &[]), &[], 0, "");
+}
+
 fn an_ifunc_is_resolved_or_else_an_error(session: &Session) {
-    let source = r#"static int five(void) { return 5; } static void *pick(void) { return five; }
+    let source = r#"static int five(void) { return 5; } static void *volatile chosen = five;
+                    static void *pick(void) { return chosen; }
                     int f(void) __attribute__((ifunc("pick"))); int main() { return f(); }"#;
-    let module = session.bitcode("a.c", source, &["-O0"]);
+    let module = session.bitcode("a.c", source, &[]);
     if session.version > OLDEST {
         return session.check(&module, &[], 5, "");
     }
