@@ -4,6 +4,8 @@ mod cache;
 mod command;
 mod exclusive;
 mod fingerprint;
+#[cfg(not(Py_GIL_DISABLED))]
+mod leaks;
 mod memprof;
 mod refnanny;
 mod stats;
@@ -27,6 +29,12 @@ mod _native {
     use crate::fingerprint::calls::{start_watching_calls, stop_watching_calls};
     #[pymodule_export]
     use crate::fingerprint::identity_stamps;
+    #[cfg(not(Py_GIL_DISABLED))]
+    #[pymodule_export]
+    use crate::leaks::LeakWatch;
+    #[cfg(not(Py_3_12))]
+    #[pymodule_export]
+    use crate::leaks::traceback_of_block;
     #[cfg(not(Py_3_12))]
     #[pymodule_export]
     use crate::memprof::events::tracing::{
@@ -40,8 +48,8 @@ mod _native {
     };
     #[pymodule_export]
     use crate::refnanny::{
-        Context, Watcher, refnanny_after_fork, refnanny_connect, refnanny_findings,
-        refnanny_relocate, refnanny_set_loglevel, refnanny_text,
+        Context, Watcher, refnanny_after_fork, refnanny_checked, refnanny_connect,
+        refnanny_findings, refnanny_relocate, refnanny_set_loglevel, refnanny_text,
     };
     #[pymodule_export]
     use crate::stats::{Family, Snapshot, counters, dump, set_detail_limit, set_details};

@@ -54,6 +54,11 @@ pub unsafe trait TableHost:
 
     /// The one checker of this host.
     fn nanny() -> &'static Nanny<Self>;
+
+    /// Hears of each call that is about to be checked, with the `file` that `SetupContext` was
+    /// given. It must be quick, and must not use the checker.
+    #[inline(always)]
+    fn begin_call(_file: *const c_char) {}
 }
 
 impl RefNannyApi {
@@ -164,6 +169,7 @@ unsafe extern "C" fn setup_context<H: TableHost>(
     file: *const c_char,
 ) -> *mut c_void {
     let set_up = || {
+        H::begin_call(file);
         let mut call = take_spare().unwrap_or_else(new_call);
         (call.function, call.file, call.line) = (function, file, line as u32);
         Box::into_raw(call).cast()

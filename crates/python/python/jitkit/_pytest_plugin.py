@@ -1,56 +1,62 @@
-"""`pytest --refnanny` fails the test during which a reference-counting fault happened."""
+"""pytest's options `--refnanny` and `--leaks`. A check is imported only when it is asked for."""
 
-from collections.abc import Generator
+import contextlib
+import os
+from typing import Any
 
 import pytest
 
-_HELP = "fail a test during which code built with -DCYTHON_REFNANNY=1 miscounts references"
+_REFNANNY = "fail a test during which code built with -DCYTHON_REFNANNY=1 miscounts references"
+_LEAKS = "repeat each test, and fail it if objects or reference counts grow at every repeat"
+_WATCH = pytest.StashKey[Any]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.addoption("--refnanny", action="store_true", help=_HELP)
-    parser.addini("refnanny", _HELP, type="bool", default=False)
+    group = parser.getgroup("jitkit", "reference checks")
+    group.addoption("--refnanny", action="store_true", help=_REFNANNY)
+    parser.addini("refnanny", _REFNANNY, type="bool", default=False)
+    group.addoption("--leaks", action="store_true", help=_LEAKS)
+    group.addoption(
+        "--leaks-repeats",
+        type=int,
+        metavar="COUNT",
+        help="how many repeats in a row must grow for --leaks to fail a test (default: 5)",
+    )
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    """An object that only an extension holds is found only if the watch sees it being made."""
+    if getattr(early_config.known_args_namespace, "leaks", False):
+        _watch(early_config)
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    if config.getoption("refnanny") or config.getini("refnanny"):
-        config.pluginmanager.register(_Checker(), "refnanny-checker")
+    config.addinivalue_line("markers", "allow_leaks(reason=None): --leaks runs this test just once")
+    is_asked_for = config.getoption("refnanny") or config.getini("refnanny")
+    # The exit status of a worker of pytest-xdist reaches nobody.
+    if is_asked_for or "fail" in os.environ.get("JITKIT_REFNANNY", "").lower():
+        from refnanny._plugin import Checker
+
+        config.pluginmanager.register(Checker(is_asked_for), "refnanny-checker")
+    if config.getoption("leaks") and not config.getoption("setuponly", False):
+        from jitkit.leaks._plugin import LeakChecker
+        from jitkit.leaks._search import REPEATS
+
+        repeats = config.getoption("leaks_repeats")
+        if repeats is not None and repeats < 2:
+            raise pytest.UsageError(f"--leaks-repeats is {repeats}, but it takes 2 or more")
+        config.pluginmanager.register(LeakChecker(_watch(config), repeats or REPEATS), "leaks")
 
 
-class _Checker:
-    def __init__(self) -> None:
-        from jitkit import _native
+def _watch(config: pytest.Config) -> Any:
+    if _WATCH not in config.stash:
+        from jitkit.leaks._watch import Watch
 
-        self._watcher = _native.RefnannyWatcher()
-        self._outside: list[str] = []
-
-    def _take(self) -> list[str]:
-        from refnanny._reports import located
-
-        return list(dict.fromkeys(str(located(it)) for it in self._watcher.take()))
-
-    def pytest_runtest_logstart(self) -> None:
-        """What happened since the last test, as while importing, is no test's fault."""
-        self._outside += self._take()
-
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self) -> Generator[None, object, None]:
-        outcome = yield
-        report: pytest.TestReport = outcome.get_result()  # type: ignore[attr-defined]
-        if text := "\n".join(self._take()):
-            if report.failed:
-                report.sections.append(("refnanny", text))
-            else:
-                report.outcome, report.longrepr = "failed", text
-                # Or else pytest would take it for the failure that `xfail` expects.
-                vars(report).pop("wasxfail", None)
-
-    def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        self._outside += self._take()
-        if self._outside and session.exitstatus == pytest.ExitCode.OK:
-            session.exitstatus = pytest.ExitCode.TESTS_FAILED
-
-    def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
-        if self._outside:
-            terminalreporter.section("refnanny: faults outside of any test")
-            terminalreporter.line("\n".join(self._outside))
+        cleanup = contextlib.ExitStack()
+        config.add_cleanup(cleanup.close)
+        try:
+            config.stash[_WATCH] = cleanup.enter_context(Watch.shared())
+        except RuntimeError as error:
+            raise pytest.UsageError(f"--leaks: {error}") from None
+    return config.stash[_WATCH]

@@ -73,7 +73,7 @@ def findings() -> list[Report]:
 def watch() -> Iterator[list[Report]]:
     """Give a list that, once the block ends, has a report for each faulty call in any thread.
 
-    Repeats are in it too, up to 100 reports in all.
+    Repeats are in it too, up to 100 reports in all. A forked child's fault is there once.
     """
     reports: list[Report] = []
     watcher = _native.RefnannyWatcher()

@@ -13,7 +13,7 @@ use jitkit_refnanny::{Action, Event, Host, Nanny, RefNannyApi, Report, TableHost
 use pyo3::ffi;
 use pyo3::prelude::*;
 
-use super::{type_names, watcher};
+use super::{family, modules, type_names, watcher};
 use crate::lock;
 
 pub(super) static NANNY: Nanny<CPython> = Nanny::new(CPython::new(true));
@@ -44,10 +44,11 @@ impl CPython {
     ) {
         // It runs last of all, so that a fault during shutdown counts too.
         extern "C" fn exit_if_faulty() {
-            if HAS_FAULTS.load(Relaxed) {
+            if HAS_FAULTS.load(Relaxed) || family::have_children_faults() {
                 std::process::exit(1);
             }
         }
+        family::found();
         PRINTS_JSON.store(json, Relaxed);
         let listeners = Arc::new((on_report, on_event));
         let earlier = lock(&LISTENERS).replace(listeners);
@@ -63,6 +64,7 @@ impl CPython {
 pub(crate) fn refnanny_after_fork() {
     HAS_FAULTS.store(false, Relaxed);
     NANNY.clear_findings();
+    family::join_as_child();
 }
 
 impl Host for CPython {
@@ -102,6 +104,7 @@ impl Host for CPython {
         }
         HAS_FAULTS.store(true, Relaxed);
         watcher::tell_all(report);
+        family::tell_fault(report, is_new);
         // Late in shutdown there is no `sys.stdout`, and no Python to print with.
         if is_new && !tell(|py, (on_report, _)| on_report.call1(py, (report.to_json(),))) {
             let text =
@@ -126,6 +129,12 @@ unsafe impl TableHost for CPython {
     #[inline(always)]
     fn nanny() -> &'static Nanny<Self> {
         &NANNY
+    }
+
+    #[inline(always)]
+    fn begin_call(file: *const c_char) {
+        family::count_call();
+        modules::note(file);
     }
 }
 

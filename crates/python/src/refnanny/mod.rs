@@ -1,11 +1,15 @@
 //! The reference-count checker, as Cython's generated code finds it. Reports cross as JSON.
 
 mod context;
+mod family;
 mod host;
+mod modules;
+mod shared_memory;
 mod source_map;
 mod type_names;
 mod watcher;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 pub(crate) use context::Context;
@@ -37,6 +41,14 @@ pub(crate) fn refnanny_set_loglevel(level: u32) {
 #[pyfunction]
 pub(crate) fn refnanny_findings() -> Vec<String> {
     NANNY.findings().iter().map(Report::to_json).collect()
+}
+
+/// How many calls have been checked, here and in forked children, and in which modules.
+#[pyfunction]
+pub(crate) fn refnanny_checked() -> (u64, BTreeSet<String>) {
+    let mut modules = modules::names();
+    modules.extend(family::Reader::default().take(family::Kind::Module));
+    (family::calls(), modules)
 }
 
 #[pyfunction]

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, Weak};
 use jitkit_refnanny::Report;
 use pyo3::prelude::*;
 
+use super::family;
 use crate::lock;
 
 /// The most reports that one watcher keeps. A loop can make millions.
@@ -14,9 +15,13 @@ type Queue = Mutex<Vec<String>>;
 
 static WATCHERS: Mutex<Vec<Weak<Queue>>> = Mutex::new(Vec::new());
 
-/// Gets each faulty call's report, as JSON, for as long as it lives.
+/// Gets each faulty call's report, as JSON, for as long as it lives; and from forked children, the
+/// first report of each fault.
 #[pyclass(frozen, module = "jitkit._native", name = "RefnannyWatcher")]
-pub(crate) struct Watcher(Arc<Queue>);
+pub(crate) struct Watcher {
+    queue: Arc<Queue>,
+    children: Mutex<family::Reader>,
+}
 
 #[pymethods]
 impl Watcher {
@@ -25,11 +30,14 @@ impl Watcher {
         let (queue, mut watchers) = (Arc::default(), lock(&WATCHERS));
         watchers.retain(|watcher| watcher.strong_count() > 0);
         watchers.push(Arc::downgrade(&queue));
-        Self(queue)
+        Self { queue, children: Mutex::new(family::Reader::from_now()) }
     }
 
     fn take(&self) -> Vec<String> {
-        std::mem::take(&mut lock(&self.0))
+        let mut reports = std::mem::take(&mut *lock(&self.queue));
+        reports.extend(lock(&self.children).take(family::Kind::Fault));
+        reports.truncate(MAX_REPORTS);
+        reports
     }
 }
 

@@ -67,3 +67,75 @@ def test_a_fault_on_import_fails_the_run_and_no_test(run_pytest):
     child, outcomes = run_pytest("import faults; faults.null()\ndef test_it(): pass", "--refnanny")
     assert (child.returncode, outcomes) == (1, ["it passed"])
     assert "faults outside of any test" in child.stdout
+
+
+@pytest.fixture(params=["alone", "xdist"])
+def workers(request):
+    if request.param == "alone":
+        return []
+    pytest.importorskip("xdist")
+    return ["--numprocesses=2"]
+
+
+def checked_calls(child):
+    (calls,) = re.findall(r"refnanny: checked ([\d,]+) calls in 1 module ", child.stdout)
+    return int(calls.replace(",", ""))
+
+
+def test_the_calls_of_workers_and_forked_children_are_counted(run_pytest, workers):
+    tests = """
+import faults, os
+def test_it():
+    for _ in range(1000): faults.clean([])
+    if not os.fork():
+        for _ in range(2000): faults.clean([])
+        os._exit(0)
+    os.wait()
+"""
+    child, _ = run_pytest(tests, "--refnanny", *workers)
+    # A call of `clean` is that of its wrapper too, and importing makes a few.
+    assert (child.returncode, checked_calls(child) // 100) == (0, 60)
+
+
+def test_a_run_that_checked_nothing_fails(run_pytest, workers):
+    child, outcomes = run_pytest("def test_it(): pass", "--refnanny", *workers)
+    assert (child.returncode, outcomes) == (1, ["it passed"])
+    assert "checked 0 calls in 0 modules" in child.stdout
+    assert "-DCYTHON_REFNANNY=1" in child.stdout
+
+
+def test_listing_the_tests_needs_no_checked_call(run_pytest):
+    assert run_pytest("def test_it(): pass", "--refnanny", "--collect-only")[0].returncode == 0
+
+
+def test_a_fault_in_a_conftest_fails_the_run(run_pytest, tmp_path):
+    (tmp_path / "conftest.py").write_text("import faults; faults.null()")
+    child, outcomes = run_pytest("def test_it(): pass", "--refnanny")
+    assert (child.returncode, outcomes) == (1, ["it passed"])
+
+
+@pytest.mark.parametrize("by_variable", [False, True], ids=["option", "variable"])
+def test_a_fault_on_import_in_a_worker_fails_the_run(run_pytest, monkeypatch, by_variable):
+    pytest.importorskip("xdist")
+    monkeypatch.setenv("JITKIT_REFNANNY", "fail" * by_variable)
+    options = ["--numprocesses=2", *["--refnanny"] * (not by_variable)]
+    child, outcomes = run_pytest("import faults; faults.null()\ndef test_it(): pass", *options)
+    assert (child.returncode, outcomes) == (1, ["it passed"])
+    assert child.stdout.count("REFNANNY: NULL") == 1
+
+
+def test_a_fault_in_a_forked_child_fails_the_test(run_pytest):
+    tests = """
+import os
+def test_parent():
+    if not os.fork():
+        import faults
+        os.closerange(0, 1000)
+        faults.null()
+        os._exit(0)
+    os.wait()
+def test_other(): pass
+"""
+    child, outcomes = run_pytest(tests, "--refnanny")
+    assert outcomes == ["other passed", "parent failed"]
+    assert "REFNANNY: NULL" in child.stdout

@@ -50,6 +50,15 @@ def test_a_forked_child_does_not_answer_for_its_parents_faults(faults):
     assert ("child 0\n" in output, output.count("in 2 calls")) == (True, 1)
 
 
+def test_a_fault_in_a_forked_worker_fails_its_parent(faults):
+    program = """
+        import multiprocessing
+        worker = multiprocessing.get_context("fork").Process(target=null)
+        worker.start(); worker.join()
+    """
+    assert "NULL" in faults.run(program, JITKIT_REFNANNY="fail", status=1)
+
+
 def test_a_context_does_not_mistake_a_new_object_for_one_that_is_gone(faults):
     program = "c = refnanny.Context('f'); c.regref(object(), 2); print(c.delref(object(), 3))"
     assert faults.run(program) == "False\n"

@@ -1,0 +1,44 @@
+"""Caches with a limit. They may grow for more runs than a check makes, and are no leak."""
+
+import collections
+import functools
+import linecache
+import re
+import sys
+from typing import Any
+
+from jitkit import _native
+
+_LRU_CACHE = type(functools.lru_cache(len))
+
+
+class Caches:
+    def __init__(self, heap: "_native.LeakWatch") -> None:
+        found: list[Any] = heap.instances([_LRU_CACHE, collections.deque])
+        self._lru = [it for it in found if type(it) is _LRU_CACHE and it.cache_info().maxsize]
+        self._sizes = [it.cache_info().currsize for it in self._lru]
+        self._growths = [0] * len(self._lru)
+        self._filling: list[Any] = []
+        #: What these hold is left out of a reading. The last two grow with each new file or folder.
+        self.roots: list[object] = [
+            *(it for it in found if type(it) is collections.deque and it.maxlen is not None),
+            *(vars(re).get(name) for name in ("_cache", "_cache2")),
+            linecache.cache,
+            sys.path_importer_cache,
+        ]
+
+    def empty(self) -> bool:
+        """Empty the caches that gain entries at each run, and say whether one has joined those.
+
+        The others are left alone: a program may count on getting the same object from them.
+        """
+        known = len(self._filling)
+        for index, cache in enumerate(self._lru):
+            if (size := cache.cache_info().currsize) > self._sizes[index]:
+                self._sizes[index] = size
+                self._growths[index] += 1
+                if self._growths[index] == 2:
+                    self._filling.append(cache)
+        for cache in self._filling:
+            cache.cache_clear()
+        return len(self._filling) > known

@@ -1,0 +1,51 @@
+"""`jitkit.leaks`, outside pytest."""
+
+import textwrap
+
+
+def output_of(suite, program):
+    imports = "import gc, sys, planted\nfrom jitkit import leaks\n"
+    child = suite.python("-c", imports + textwrap.dedent(program))
+    assert child.returncode == 0, child.stdout
+    return child.stdout
+
+
+def test_findings_are_data(suite):
+    program = """
+        (leak,) = leaks.find(lambda: planted.forget_floats(2), repeats=3)
+        print(leak.kind, leak.type, leak.changes, leak.made_at, leaks.find(lambda: planted.pair(1)))
+    """
+    assert output_of(suite, program) == "objects float (2, 2, 2) (('<string>', 4),) []\n"
+
+
+def test_check_raises_and_the_released_object_lives_on(suite):
+    program = """
+        doomed = {"key": "value"}
+        try:
+            leaks.check(lambda: planted.release(doomed))
+        except leaks.LeakError as error:
+            print(error.leaks[0].kind, doomed)
+    """
+    assert output_of(suite, program) == "released {'key': 'value'}\n"
+
+
+def test_the_heap_is_left_as_it_was_even_after_an_exception(suite):
+    program = """
+        old = []
+        before = sys.getrefcount(old)
+        try:
+            leaks.check(lambda: 1 / 0)
+        except ZeroDivisionError:
+            print(sys.getrefcount(old) - before, gc.get_freeze_count())
+    """
+    assert output_of(suite, program) == "0 0\n"
+
+
+def test_it_works_in_a_test_that_is_itself_being_checked(suite):
+    tests = """
+import planted
+from jitkit import leaks
+def test_it(): assert leaks.find(lambda: planted.keep(set()))[0].type == "set"
+"""
+    run = suite.run(tests)
+    assert (run.status, "it runs a leak check of its own" in run.output) == (0, True), run.output
