@@ -3,6 +3,8 @@
 mod cpython;
 mod diff;
 mod input;
+mod lines;
+mod page;
 mod show;
 mod wording;
 
@@ -15,7 +17,7 @@ use crate::report::{Cell, Column, Format, Report};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
-    /// Show each family's hit ratio, worst first, and why it failed to specialize
+    /// Show each family's hit ratio and why it failed to specialize, most executions lost first
     Show(show::Show),
     /// Show what moved between two runs, the largest move first
     Diff(diff::Diff),
@@ -41,9 +43,9 @@ struct Options {
     /// Keep only this family; `*` stands for any text. May be repeated
     #[arg(long = "family", value_name = "PATTERN")]
     families: Vec<String>,
-    /// How many reasons and details to list for each family
-    #[arg(long, value_name = "ROWS", default_value_t = 5)]
-    top: usize,
+    /// How many reasons and details to list for each family [default: 5], or sampled lines [default: 15]
+    #[arg(long, value_name = "ROWS")]
+    top: Option<usize>,
     /// List all of them
     #[arg(long, conflicts_with = "top")]
     all: bool,
@@ -58,6 +60,10 @@ impl Options {
         Ok(snapshot)
     }
 
+    fn limit(&self, default: usize) -> usize {
+        if self.all { usize::MAX } else { self.top.unwrap_or(default) }
+    }
+
     /// Reports as many of the first rows as were asked for, and how many are left.
     fn top_rows(
         &self,
@@ -65,7 +71,7 @@ impl Options {
         columns: &[Column],
         mut rows: impl ExactSizeIterator<Item = Vec<Cell>>,
     ) {
-        report.table(columns, rows.by_ref().take(if self.all { usize::MAX } else { self.top }));
+        report.table(columns, rows.by_ref().take(self.limit(5)));
         if rows.len() > 0 {
             report.note(&format!("{} more; `--all` lists them.", rows.len()));
         }

@@ -8,6 +8,8 @@ mod fingerprint;
 mod leaks;
 mod memprof;
 mod refnanny;
+#[cfg(target_os = "linux")]
+mod sampler;
 mod stats;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -51,6 +53,9 @@ mod _native {
         Context, Watcher, refnanny_after_fork, refnanny_checked, refnanny_connect,
         refnanny_findings, refnanny_relocate, refnanny_set_loglevel, refnanny_text,
     };
+    #[cfg(target_os = "linux")]
+    #[pymodule_export]
+    use crate::sampler::{sampler_results, sampler_run, sampler_set_up, write_samples};
     #[pymodule_export]
     use crate::stats::{Family, Snapshot, counters, dump, set_detail_limit, set_details};
 

@@ -10,12 +10,16 @@ use crate::{FamilyStats, Snapshot};
 
 const FORMAT: &str = "jitkit-stats";
 const VERSION: u32 = 1;
+/// That of a dump of samples, which a reader of version 1 would take for counts.
+const SAMPLED_VERSION: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 struct Dump<F> {
     // Absent in a snapshot that was serialized by itself, which reads as version 1.
     format: Option<String>,
     version: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    samples: Option<u64>,
     families: F,
 }
 
@@ -29,8 +33,9 @@ pub struct DumpError {
 impl Snapshot {
     /// The text of a dump.
     pub fn to_dump(&self) -> String {
-        let dump =
-            Dump { format: Some(FORMAT.into()), version: Some(VERSION), families: &self.families };
+        let Self { families, samples } = self;
+        let version = Some(if samples.is_some() { SAMPLED_VERSION } else { VERSION });
+        let dump = Dump { format: Some(FORMAT.into()), version, samples: *samples, families };
         serde_json::to_string_pretty(&dump).expect("every key is a string") + "\n"
     }
 
@@ -41,12 +46,12 @@ impl Snapshot {
         let head: Dump<IgnoredAny> = parse(text)?;
         let refuse = |cause| Err(DumpError { line: 1, cause });
         match (head.format.as_deref().unwrap_or(FORMAT), head.version.unwrap_or(VERSION)) {
-            (FORMAT, VERSION) => {}
+            (FORMAT, VERSION | SAMPLED_VERSION) => {}
             (FORMAT, other) => return refuse(format!("it has version {other}; upgrade jitkit")),
             (other, _) => return refuse(format!("its format is {other:?}, not {FORMAT:?}")),
         }
         let dump: Dump<BTreeMap<String, FamilyStats>> = parse(text)?;
-        Ok(Self { families: dump.families })
+        Ok(Self { families: dump.families, samples: dump.samples })
     }
 }
 

@@ -13,6 +13,9 @@ use crate::{Counter, Counts, Detail};
 pub struct Snapshot {
     /// By name. A family that has counted nothing may be absent.
     pub families: BTreeMap<String, FamilyStats>,
+    /// If the figures are samples and not counts, how many were taken, in any family or in none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub samples: Option<u64>,
 }
 
 /// The counts of one family.
@@ -22,6 +25,10 @@ pub struct FamilyStats {
     /// The plain counters.
     #[serde(flatten)]
     pub counts: Counts,
+    /// How often the family ran, where that is not the sum of the counters. CPython counts most
+    /// misses as `deferred` too, from 3.13 on.
+    #[serde(rename = "executions", skip_serializing_if = "Option::is_none")]
+    pub stated_executions: Option<u64>,
     /// Failures to specialize, by reason.
     pub failure_kinds: BTreeMap<String, u64>,
     /// Counts by detail and reason.
@@ -34,6 +41,7 @@ impl Snapshot {
     pub fn family(&self, name: &str) -> &FamilyStats {
         static NONE: FamilyStats = FamilyStats {
             counts: Counts::ZERO,
+            stated_executions: None,
             failure_kinds: BTreeMap::new(),
             detailed: BTreeMap::new(),
         };
@@ -63,11 +71,36 @@ impl Counts {
     }
 }
 
+impl FamilyStats {
+    /// How often the family's instructions ran.
+    pub fn executions(&self) -> u64 {
+        self.stated_executions.unwrap_or_else(|| self.counts.executions())
+    }
+
+    /// The executions that were no hits.
+    pub fn lost(&self) -> u64 {
+        self.executions().saturating_sub(self.counts.hit)
+    }
+
+    /// The share of the executions that were hits, unless there were none.
+    pub fn hit_ratio(&self) -> Option<f64> {
+        let executions = self.executions().max(self.counts.hit);
+        (executions > 0).then(|| self.counts.hit as f64 / executions as f64)
+    }
+
+    /// Says how often the family ran. Call it after the counters are set.
+    pub fn set_executions(&mut self, executions: u64) {
+        self.stated_executions = (executions != self.counts.executions()).then_some(executions);
+    }
+}
+
 impl AddAssign<&Self> for FamilyStats {
     fn add_assign(&mut self, other: &Self) {
+        let executions = self.executions().saturating_add(other.executions());
         for &counter in Counter::ALL {
             self.counts[counter] = self.counts[counter].saturating_add(other.counts[counter]);
         }
+        self.set_executions(executions);
         add_table(&mut self.failure_kinds, &other.failure_kinds);
         add_table(&mut self.detailed, &other.detailed);
     }
@@ -75,9 +108,12 @@ impl AddAssign<&Self> for FamilyStats {
 
 impl SubAssign<&Self> for FamilyStats {
     fn sub_assign(&mut self, other: &Self) {
+        let is_stated = self.stated_executions.or(other.stated_executions).is_some();
+        let executions = is_stated.then(|| self.executions().saturating_sub(other.executions()));
         for &counter in Counter::ALL {
             self.counts[counter] = self.counts[counter].saturating_sub(other.counts[counter]);
         }
+        self.set_executions(executions.unwrap_or(self.counts.executions()));
         subtract_table(&mut self.failure_kinds, &other.failure_kinds);
         subtract_table(&mut self.detailed, &other.detailed);
     }
@@ -101,6 +137,9 @@ fn subtract_table<K: Ord>(table: &mut BTreeMap<K, u64>, other: &BTreeMap<K, u64>
 
 impl AddAssign<&Self> for Snapshot {
     fn add_assign(&mut self, other: &Self) {
+        if let Some(more) = other.samples {
+            self.samples = Some(self.samples.unwrap_or(0).saturating_add(more));
+        }
         for (name, family) in &other.families {
             *self.family_mut(name) += family;
         }
@@ -110,6 +149,7 @@ impl AddAssign<&Self> for Snapshot {
 /// Leaves out the rows and the families that come to zero.
 impl SubAssign<&Self> for Snapshot {
     fn sub_assign(&mut self, other: &Self) {
+        self.samples = self.samples.map(|own| own.saturating_sub(other.samples.unwrap_or(0)));
         self.families.retain(|name, family| {
             *family -= other.family(name);
             *family != FamilyStats::default()

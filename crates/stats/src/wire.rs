@@ -62,6 +62,7 @@ impl<'de> Visitor<'de> for Fields {
         while let Some(field) = map.next_key::<String>()? {
             match (&*field, Counter::ALL.iter().find(|counter| counter.name() == field)) {
                 (_, Some(&counter)) => stats.counts[counter] = map.next_value()?,
+                ("executions", _) => stats.stated_executions = map.next_value()?,
                 ("failure_kinds", _) => stats.failure_kinds = map.next_value()?,
                 ("detailed", _) => {
                     map.next_value::<Vec<Row<'_>>>()?

@@ -172,10 +172,12 @@ impl<'a> Dump<'a> {
                 None => opcode.id.to_ascii_lowercase(),
             };
             let family = sum.family_mut(&name);
+            let executions = family.executions().saturating_add(opcode.executions());
             for &counter in Counter::ALL {
                 family.counts[counter] =
                     family.counts[counter].saturating_add(opcode.counts[counter]);
             }
+            family.set_executions(executions);
             for &(kind, count) in &opcode.failure_kinds {
                 let reason = releases.agreed(|release| kinds::name(release, &name, kind));
                 let reason = reason.map_or_else(|| kind.to_string(), String::from);
@@ -188,6 +190,18 @@ impl<'a> Dump<'a> {
 }
 
 impl Opcode<'_> {
+    /// Up to 3.12, each execution is in one counter. From 3.13, whose dumps name their opcodes, a
+    /// miss goes on into the generic instruction, which counts each of its runs as `deferred` or as
+    /// an attempt to specialize. Those and the hits make the sum of the `execution_count` lines.
+    fn executions(&self) -> u64 {
+        let counts = &self.counts;
+        if release::is_number(self.id) {
+            return counts.executions();
+        }
+        let attempts = counts.specialization_success.saturating_add(counts.specialization_failure);
+        counts.hit.saturating_add(counts.deferred.saturating_add(attempts).max(counts.miss))
+    }
+
     /// Members count only misses. `RESUME` counts misses and deopts, but no hits to set them against.
     fn is_family(&self) -> bool {
         let counts = |&it| !matches!(it, Counter::Miss | Counter::Deopt) && self.counts[it] > 0;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anstyle::{AnsiColor, Style};
-use jitkit_stats::{Counter, Counts, FamilyStats, Snapshot};
+use jitkit_stats::{Counter, FamilyStats, Snapshot};
 use serde::Serialize;
 
 use super::{Options, input, wording};
@@ -41,6 +41,9 @@ fn points(text: &str) -> Result<f64, &'static str> {
 #[derive(Serialize)]
 struct Comparison<'a> {
     threshold: Option<f64>,
+    /// How many samples each run took, if its figures are samples.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    samples: Option<(u64, u64)>,
     moves: Vec<Move<'a>>,
 }
 
@@ -60,6 +63,10 @@ struct Move<'a> {
 impl Diff {
     pub(super) fn run(&self) -> Result<Outcome, input::Error> {
         let (before, after) = (self.options.read(&self.before)?, self.options.read(&self.after)?);
+        if before.samples.is_some() != after.samples.is_some() {
+            let message = "one run has samples and the other counts, which cannot be compared";
+            return Ok(Outcome::error(Status::WrongUse, message));
+        }
         // A gate with a mistyped pattern, or with nothing to compare, would pass for ever.
         let names = || before.families.keys().chain(after.families.keys());
         let is_idle = |pattern: &&String| !names().any(|name| super::matches(pattern, name));
@@ -70,9 +77,9 @@ impl Diff {
         if self.threshold.is_some() && after.families.is_empty() {
             return Ok(Outcome::error(Status::Problem, "AFTER counted nothing to compare"));
         }
-        let comparison =
-            Comparison { threshold: self.threshold, moves: self.moves(&before, &after) };
-        let describe = |report: &mut Report| self.describe(&comparison.moves, report);
+        let (samples, moves) = (before.samples.zip(after.samples), self.moves(&before, &after));
+        let comparison = Comparison { threshold: self.threshold, samples, moves };
+        let describe = |report: &mut Report| self.describe(&comparison, report);
         let mut outcome = Outcome::fine(self.options.format.render(&comparison, describe));
         for moved in comparison.moves.iter().filter(|moved| moved.past_threshold) {
             let (family, fall) = (moved.family, -moved.points.unwrap_or(0.0));
@@ -91,7 +98,7 @@ impl Diff {
             .map(|name| self.compare(name, before.family(name), after.family(name)))
             .collect();
         moves.sort_by_key(|moved| {
-            let executions = [moved.before, moved.after].map(|it| it.counts.executions());
+            let executions = [moved.before, moved.after].map(FamilyStats::executions);
             Reverse((moved.hits_gained.unsigned_abs(), executions[0].abs_diff(executions[1])))
         });
         moves
@@ -103,7 +110,7 @@ impl Diff {
         before: &'a FamilyStats,
         after: &'a FamilyStats,
     ) -> Move<'a> {
-        let (old, new) = (before.counts.hit_ratio(), after.counts.hit_ratio());
+        let (old, new) = (before.hit_ratio(), after.hit_ratio());
         let points = old.zip(new).map(|(old, new)| (new - old) * 100.0);
         let fell_too_far = points.zip(self.threshold).is_some_and(|(it, max)| -it > max + ROUNDING);
         Move {
@@ -111,14 +118,20 @@ impl Diff {
             hit_ratio_before: old,
             hit_ratio_after: new,
             points,
-            hits_gained: hits_gained(&before.counts, &after.counts),
-            past_threshold: fell_too_far && after.counts.executions() >= self.min_executions,
+            hits_gained: hits_gained(before, after),
+            past_threshold: fell_too_far && after.executions() >= self.min_executions,
             before,
             after,
         }
     }
 
-    fn describe(&self, moves: &[Move<'_>], report: &mut Report) {
+    fn describe(&self, comparison: &Comparison<'_>, report: &mut Report) {
+        let moves = &comparison.moves;
+        if let Some((before, after)) = comparison.samples {
+            let [before, after] = [before, after].map(grouped);
+            report
+                .note(&format!("The figures are samples: of {before} before, and {after} after."));
+        }
         if moves.is_empty() {
             report.note("Nothing moved.");
         }
@@ -149,8 +162,8 @@ impl Diff {
 ///
 /// Points alone would rank a family that ran twice above the hot loop, and counts alone would take
 /// a longer run for a change. Where a family did not run, nothing missed, so its ratio counts as 1.
-fn hits_gained(before: &Counts, after: &Counts) -> i64 {
-    let [old, new] = [before, after].map(|counts| counts.hit_ratio().unwrap_or(1.0));
+fn hits_gained(before: &FamilyStats, after: &FamilyStats) -> i64 {
+    let [old, new] = [before, after].map(|family| family.hit_ratio().unwrap_or(1.0));
     let executions = if after.executions() > 0 { after } else { before }.executions();
     ((new - old) * executions as f64).round() as i64
 }

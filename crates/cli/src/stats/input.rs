@@ -22,6 +22,8 @@ pub(super) enum Error {
     Read(#[from] ReadError),
     #[error("{0} holds no dumps; was JITKIT_STATS_DIR set to it, and has the program ended?")]
     NoDumps(PathBuf),
+    #[error("{0} holds both samples and counts, which cannot be summed; keep them in two folders")]
+    Mixed(PathBuf),
     #[error("{0}:{1}: {2}")]
     Malformed(PathBuf, usize, Fault),
 }
@@ -68,7 +70,7 @@ fn read_folder(path: &Path, python: Option<Release>) -> Result<Snapshot, Error> 
         let (mut sum, mut buffer) = (None, Vec::new());
         while let Some(entry) = next_entry().transpose().map_err(unreadable)? {
             if input::is_finished_file(&entry) {
-                add(&mut sum, Some(read_file(&entry.path(), python, &mut buffer)?));
+                add(&mut sum, Some(read_file(&entry.path(), python, &mut buffer)?), path)?;
             }
         }
         Ok::<_, Error>(sum)
@@ -80,17 +82,22 @@ fn read_folder(path: &Path, python: Option<Release>) -> Result<Snapshot, Error> 
         let helpers: Vec<_> = (1..readers).filter_map(spawn).collect();
         let mut sum = read_share()?;
         for helper in helpers {
-            add(&mut sum, helper.join().unwrap_or_else(|cause| panic::resume_unwind(cause))?);
+            let share = helper.join().unwrap_or_else(|cause| panic::resume_unwind(cause))?;
+            add(&mut sum, share, path)?;
         }
         sum.ok_or_else(|| Error::NoDumps(path.into()))
     })
 }
 
 /// `None` is no dump at all, as opposed to one that counted nothing.
-fn add(sum: &mut Option<Snapshot>, more: Option<Snapshot>) {
+fn add(sum: &mut Option<Snapshot>, more: Option<Snapshot>, folder: &Path) -> Result<(), Error> {
     if let Some(more) = more {
+        if sum.as_ref().is_some_and(|sum| sum.samples.is_some() != more.samples.is_some()) {
+            return Err(Error::Mixed(folder.into()));
+        }
         *sum.get_or_insert_default() += &more;
     }
+    Ok(())
 }
 
 fn read_file(

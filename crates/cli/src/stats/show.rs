@@ -2,14 +2,16 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
 use anstyle::AnsiColor;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use jitkit_stats::{Counter, FamilyStats, Snapshot};
 
-use super::{Options, input, wording};
-use crate::outcome::Outcome;
+use super::{Options, input, lines, page, wording};
+use crate::outcome::{Outcome, Status};
+use crate::output::Replacement;
 use crate::quantity::grouped;
 use crate::report::Column::{Left, Right};
 use crate::report::{Cell, Report};
@@ -25,6 +27,9 @@ pub(crate) struct Show {
     /// Keep only the families in which this counter is above zero
     #[arg(long, value_name = "COUNTER", value_parser = counter_by_name())]
     having: Option<Counter>,
+    /// Also write the lines of a sampled run to this file, as one self-contained page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
 }
 
 fn counter_by_name() -> impl TypedValueParser<Value = Counter> {
@@ -40,11 +45,28 @@ impl Show {
             snapshot.families.retain(|_, family| family.counts[counter] > 0);
         }
         let describe = |report: &mut Report| self.describe(&snapshot, report);
-        Ok(Outcome::fine(self.options.format.render(&snapshot, describe)))
+        let outcome = Outcome::fine(self.options.format.render(&snapshot, describe));
+        let Some(path) = &self.html else { return Ok(outcome) };
+        if snapshot.samples.is_none() {
+            let message = "--html needs a dump of samples, from `python -m jitkit.stats -o FILE`";
+            return Ok(Outcome::error(Status::WrongUse, message));
+        }
+        Ok(match write(path, &page::of(&snapshot)) {
+            Ok(()) => outcome,
+            Err(cause) => outcome
+                .with_error(Status::Problem, format!("cannot write {}: {cause}", path.display())),
+        })
     }
 
     fn describe(&self, snapshot: &Snapshot, report: &mut Report) {
         let families = worst_first(snapshot);
+        if snapshot.samples.is_some() {
+            lines::describe(snapshot, self.options.limit(15), report);
+            if !families.is_empty() {
+                report.heading("Samples by family");
+            }
+            return overview(&families, report);
+        }
         if families.is_empty() {
             let filtered = self.having.is_some() || !self.options.families.is_empty();
             report.note(if filtered { "No family matches." } else { "Nothing was counted." });
@@ -77,14 +99,17 @@ impl Show {
     }
 }
 
-/// The lowest hit ratio first, then the busiest. Those that never ran come last.
+fn write(path: &Path, text: &str) -> io::Result<()> {
+    let mut file = Replacement::of(path)?;
+    file.file().write_all(text.as_bytes())?;
+    file.commit()
+}
+
+/// The most executions lost first, then the busiest.
 fn worst_first(snapshot: &Snapshot) -> Vec<(&String, &FamilyStats)> {
     let mut families: Vec<_> = snapshot.families.iter().collect();
     families.retain(|(_, family)| **family != FamilyStats::default());
-    let ratio = |family: &FamilyStats| family.counts.hit_ratio().unwrap_or(f64::INFINITY);
-    families.sort_by(|(_, a), (_, b)| {
-        ratio(a).total_cmp(&ratio(b)).then(b.counts.executions().cmp(&a.counts.executions()))
-    });
+    families.sort_by_key(|(_, family)| Reverse((family.lost(), family.executions())));
     families
 }
 
@@ -97,12 +122,13 @@ fn commonest_first<K>(table: &BTreeMap<K, u64>) -> impl ExactSizeIterator<Item =
 fn overview(families: &[(&String, &FamilyStats)], report: &mut Report) {
     let mut counters = Counter::ALL.to_vec();
     counters.retain(|&counter| families.iter().any(|(_, family)| family.counts[counter] > 0));
-    let mut columns = vec![Left("family"), Right("ratio"), Left("")];
+    let mut columns = vec![Left("family"), Right("ratio"), Left(""), Right("lost")];
     columns
         .extend(counters.iter().map(|it| Right(it.name().trim_start_matches("specialization_"))));
     let rows = families.iter().map(|&(name, family)| {
-        let ratio = family.counts.hit_ratio();
+        let ratio = family.hit_ratio();
         let mut row = vec![Cell::new(name), wording::percent(ratio), bar(ratio)];
+        row.push(Cell::new(grouped(family.lost())));
         row.extend(counters.iter().map(|&counter| Cell::new(grouped(family.counts[counter]))));
         row
     });

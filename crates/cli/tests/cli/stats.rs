@@ -3,6 +3,7 @@
 mod cpython;
 mod diff;
 mod files;
+mod samples;
 mod show;
 
 use serde_json::{Value, json};

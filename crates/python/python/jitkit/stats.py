@@ -1,4 +1,13 @@
-"""How often each specialization hits, and why it fails. `docs/stats.md` has the counters."""
+"""How often each specialization hits, and why it fails. `docs/stats.md` has the counters.
+
+As a program, it samples a script on a stock CPython: see `docs/specialization.md`.
+"""
+
+# This comes before the imports, which a file in the current folder could shadow.
+if __name__ == "__main__":
+    from jitkit._specialization import main
+
+    main()
 
 import contextlib
 import os

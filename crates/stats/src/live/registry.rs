@@ -20,7 +20,7 @@ pub(super) struct Registry {
 static REGISTRY: Mutex<Registry> = Mutex::new(Registry {
     slabs: Vec::new(),
     idle: Vec::new(),
-    table: Snapshot { families: BTreeMap::new() },
+    table: Snapshot { families: BTreeMap::new(), samples: None },
     dump_name: None,
 });
 

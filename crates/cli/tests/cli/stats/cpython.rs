@@ -31,11 +31,30 @@ fn a_family_has_its_own_figures_and_members_add_nothing() {
     let sandbox = Sandbox::new().with("dump", cpython_dump(13, figures));
     let load_attr = json!({
         "hit": 1, "miss": 2, "deferred": 3, "deopt": 4, "unquickened": 0,
-        "specialization_success": 5, "specialization_failure": 6,
+        "specialization_success": 5, "specialization_failure": 6, "executions": 15,
         "failure_kinds": {"not managed dict": 6}, "detailed": [],
     });
     let shown = sandbox.json("stats show dump --family LOAD*");
     assert_eq!(shown, json!({"families": {"load_attr": load_attr}}));
+}
+
+#[test]
+fn a_miss_counts_once_in_every_release_and_after_saving() {
+    // Half of 10,600 executions miss. From 3.13, all but those that specialize anew are deferred.
+    for (minor, id, deferred) in
+        [(11, "106", 0), (12, "106", 0), (13, "LOAD_ATTR", 5200), (14, "LOAD_ATTR", 5200)]
+    {
+        let figures = [("hit", 5300), ("miss", 5300), ("success", 100), ("deferred", deferred)]
+            .map(|(name, count)| format!("opcode[{id}].specialization.{name} : {count}\n"));
+        let dump = cpython_dump(minor, &figures.concat());
+        let sandbox = Sandbox::new().with("all/a", &dump).with("all/b", &dump);
+        let saved = sandbox.stdout("stats show all --json");
+        let sandbox = sandbox.with("saved", saved);
+        for path in ["all/a", "all", "saved"] {
+            let shown = sandbox.stdout(&format!("stats show {path}"));
+            assert!(shown.contains("load_attr  50.0%"), "3.{minor} {path}: {shown}");
+        }
+    }
 }
 
 #[test]

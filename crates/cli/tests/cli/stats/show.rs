@@ -18,9 +18,9 @@ fn run() -> Sandbox {
 #[test]
 fn the_worst_family_and_the_commonest_reason_come_first() {
     let expected = "\
-family   ratio                hit  miss  deopt
-app.sum  25.0%  ███░░░░░░░      1     3      2
-app.add  99.9%  ██████████  9,999     1      0
+family   ratio              lost    hit  miss  deopt
+app.sum  25.0%  ███░░░░░░░     3      1     3      2
+app.add  99.9%  ██████████     1  9,999     1      0
 
 app.sum
 
@@ -36,6 +36,13 @@ failures  share  reason
 ";
     assert_eq!(run().stdout("stats show dump --top 1"), expected);
     assert!(run().stdout("stats show dump --all").contains("rare"));
+}
+
+#[test]
+fn a_family_that_barely_ran_is_not_first_however_low_its_ratio() {
+    let families = json!({"rare": {"deferred": 5}, "hot": {"hit": 900, "miss": 100}});
+    let shown = Sandbox::new().with("dump", jitkit_dump(families)).stdout("stats show dump");
+    assert!(shown.find("hot").unwrap() < shown.find("rare").unwrap(), "{shown}");
 }
 
 #[test]

@@ -1,0 +1,121 @@
+"""What `python -m jitkit.stats` finds. Programs run for a set CPU time, so for enough samples."""
+
+import json
+import sys
+
+import pytest
+
+PRELUDE = """
+import time
+
+class Plain:
+    def __init__(self): self.x = 1
+
+class Slotted:
+    __slots__ = ["x"]
+    def __init__(self): self.x = 1
+
+def spin(function, *arguments, seconds=0.8):
+    end = time.process_time() + seconds
+    while time.process_time() < end:
+        function(*arguments)
+
+def work(objects):
+    total = 0
+    for _ in range(2000):
+        for item in objects:
+            total = total + item.x  # attribute
+            total = total % 1000  # remainder
+"""
+POLYMORPHIC = PRELUDE + "spin(work, [Plain(), Slotted()])"
+MONOMORPHIC = PRELUDE + "spin(work, [Plain(), Plain()])"
+
+
+@pytest.fixture
+def sample(python, tmp_path):
+    def run(source, *options, dump="dump"):
+        child = python("-m", "jitkit.stats", "-o", dump, *options, "app.py", app=source)
+        assert (child.returncode, child.stderr) == (0, "")
+        return child.stdout, json.loads((tmp_path / dump).read_text())
+
+    return run
+
+
+def findings(dump):
+    """Those with over 1% of the samples, by the comment that ends their line."""
+    rows = [row for family in dump["families"].values() for row in family["detailed"]]
+    rows = sorted(rows, key=lambda row: row["count"])
+    rows = [row for row in rows if row["count"] > dump["samples"] / 100]
+    return {row["name"].partition("# ")[2]: f"{row['type']} {row['reason']}" for row in rows}
+
+
+def test_the_worst_families_are_those_that_a_pystats_build_counts(sample):
+    """For this loop, 3.13 with --enable-pystats loses executions in these two families alone."""
+    output, dump = sample(POLYMORPHIC)
+    families = output.partition("Samples by family")[2].strip().splitlines()[1:3]
+    assert {line.split()[0] for line in families} == {"binary_op", "load_attr"}
+    found = findings(dump)
+    assert set(found) == {"attribute", "remainder"}
+    assert found["attribute"].startswith("LOAD_ATTR (x) keeps falling back from LOAD_ATTR_")
+    reason = ": this Python has no specialized form of %" * (sys.version_info < (3, 15))
+    assert found["remainder"] == f"BINARY_OP (%) not specialized{reason}"
+    assert "app.py:20  total = total + item.x" in output
+
+
+def test_a_site_that_seldom_misses_is_not_listed(sample):
+    source = PRELUDE + "spin(lambda: [work(it) for it in sites])"
+    sites = "sites = [[Plain()] * 50, [Slotted()]]\n"
+    _, dump = sample(source.replace("spin(lambda", sites + "spin(lambda"))
+    assert set(findings(dump)) == {"remainder"}
+
+
+def test_diff_sees_a_site_turn_polymorphic(sample, python):
+    assert set(findings(sample(MONOMORPHIC, dump="before")[1])) == {"remainder"}
+    sample(POLYMORPHIC, dump="after")
+    gate = ["--threshold=30", "--family=load_attr"]
+    child = python("-m", "jitkit", "stats", "diff", "before", "after", *gate)
+    assert (child.returncode, "The figures are samples" in child.stdout) == (1, True)
+
+
+def test_threads_and_code_that_is_gone_are_sampled(sample):
+    source = """
+import gc, threading
+names = {}
+exec(compile(open(__file__).read().partition("#" + "END")[0], __file__, "exec"), names)
+thread = threading.Thread(target=spin, args=(names.pop("work"), [Plain(), Slotted()]))
+thread.start(); thread.join()
+del thread, names; gc.collect()
+"""
+    assert set(findings(sample(PRELUDE + "#END" + source)[1])) == {"attribute", "remainder"}
+
+
+def test_time_in_a_call_that_ran_once_is_no_finding(sample):
+    _, dump = sample("sum(range(20_000_000))  # once")
+    assert (dump["samples"] > 5, findings(dump)) == (True, {})
+
+
+def test_a_while_loop_is_cold_only_in_python_3_11(sample):
+    source = "def f():\n    n = 0\n    while n < 8_000_000:\n        n = n + 1  # step\nf()"
+    state = findings(sample(source)[1]).get("step", "")
+    assert ("while loop does not warm" in state) == (sys.version_info < (3, 12))
+
+
+def test_sampling_changes_no_instruction(python):
+    source = (
+        POLYMORPHIC.replace("Slotted()]", "Plain()], seconds=0.2")
+        + """
+import dis
+print([it.opname for it in dis.get_instructions(work, adaptive=True)])
+"""
+    )
+    plain = python("app.py", app=source).stdout
+    assert "LOAD_ATTR_INSTANCE_VALUE" in plain
+    assert python("-m", "jitkit.stats", "app.py").stdout.startswith(plain)
+
+
+def test_source_stays_text_on_the_page_and_in_the_terminal(sample, tmp_path):
+    source = MONOMORPHIC.replace("# remainder", "# <script>\x1b[2J")
+    output, _ = sample(source, "--html", "page.html")
+    page = (tmp_path / "page.html").read_text()
+    assert "total % 1000  # &lt;script&gt;" in page
+    assert not any(it in page + output.replace("<script>", "") for it in ("<script", "\x1b"))
