@@ -1,4 +1,7 @@
 //! The references that one call holds.
+//!
+//! The `try_` methods deal with the usual cases. They call nothing and cannot panic, so the table's
+//! functions need no stack frame for them. When they decline, they have changed nothing.
 
 use rustc_hash::FxHashMap;
 
@@ -11,8 +14,34 @@ struct Holding<T> {
     address: usize,
     type_: T,
     count: u64,
-    first_line: u32,
+    /// The first lines that acquired it. Places that are still free repeat the first line.
+    lines: [u32; 5],
     last_line: u32,
+}
+
+impl<T> Holding<T> {
+    #[inline(always)]
+    fn new(address: usize, type_: T, line: u32) -> Self {
+        Self { address, type_, count: 1, lines: [line; _], last_line: line }
+    }
+
+    /// Notes the line, unless there is no room for it.
+    #[inline(always)]
+    fn try_note(&mut self, line: u32) -> bool {
+        let [first, others @ ..] = &mut self.lines;
+        if line == *first {
+            return true;
+        }
+        let place = others.iter_mut().find(|it| **it == line || **it == *first);
+        place.map(|place| *place = line).is_some()
+    }
+}
+
+/// What a release did to an object that was held.
+pub(crate) enum Released {
+    StillHeld,
+    /// It was the last reference. These are the first and the last line that acquired it.
+    LetGo(u32, u32),
 }
 
 /// An object that is still held at the end.
@@ -26,119 +55,122 @@ pub(crate) struct Leak<T> {
 pub(crate) struct Held<T> {
     /// The newest objects.
     recent: Vec<Holding<T>>,
-    /// The others, of which there are usually none.
+    /// Whether either table below has been used.
+    has_overflowed: bool,
+    /// The other objects, of which there are usually none.
     older: FxHashMap<usize, Holding<T>>,
-    /// The lines between an object's first and its last, where there are any. Each is there once,
-    /// so the size of the code bounds them, and not that of the run.
-    middle_lines: FxHashMap<usize, Vec<u32>>,
+    /// The lines that a holding has no room for. Each is there once, so the size of the code bounds
+    /// them, and not that of the run.
+    more_lines: FxHashMap<usize, Vec<u32>>,
 }
 
 impl<T: Copy> Held<T> {
     pub(crate) fn new() -> Self {
-        Self { recent: Vec::new(), older: FxHashMap::default(), middle_lines: FxHashMap::default() }
+        let (older, more_lines) = Default::default();
+        Self { recent: Vec::with_capacity(LINEAR_LEN), has_overflowed: false, older, more_lines }
     }
 
     #[inline(always)]
-    pub(crate) fn acquire(&mut self, address: usize, line: u32, type_of: impl FnOnce() -> T) {
-        let holding = match self.recent.iter_mut().rev().find(|it| it.address == address) {
-            None if !self.older.is_empty() => find(&mut self.older, address),
-            recent => recent,
-        };
-        let Some(holding) = holding else {
-            if self.recent.len() == LINEAR_LEN {
-                self.spill();
+    pub(crate) fn try_acquire(
+        &mut self,
+        address: usize,
+        line: u32,
+        type_of: impl FnOnce() -> Option<T>,
+    ) -> bool {
+        if let Some(holding) = self.recent.iter_mut().rev().find(|it| it.address == address) {
+            if !holding.try_note(line) {
+                return false;
             }
-            let type_ = type_of();
-            return self.recent.push(Holding {
-                address,
-                type_,
-                count: 1,
-                first_line: line,
-                last_line: line,
-            });
+            (holding.count, holding.last_line) = (holding.count + 1, line);
+            return true;
+        }
+        let Some(type_) = type_of().filter(|_| !self.has_overflowed) else { return false };
+        if self.recent.len() == self.recent.capacity() {
+            return false;
+        }
+        self.recent.push(Holding::new(address, type_, line));
+        true
+    }
+
+    pub(crate) fn acquire(&mut self, address: usize, line: u32, type_of: impl FnOnce() -> T) {
+        let recent = self.recent.iter_mut().rev().find(|it| it.address == address);
+        let Some(holding) = recent.or_else(|| self.older.get_mut(&address)) else {
+            if self.recent.len() >= LINEAR_LEN {
+                self.has_overflowed = true;
+                self.older.extend(self.recent.drain(..).map(|holding| (holding.address, holding)));
+            }
+            return self.recent.push(Holding::new(address, type_of(), line));
         };
-        holding.count += 1;
-        let previous = std::mem::replace(&mut holding.last_line, line);
-        if previous != line && previous != holding.first_line {
-            self.keep_line(address, previous);
+        (holding.count, holding.last_line) = (holding.count + 1, line);
+        if !holding.try_note(line) {
+            self.has_overflowed = true;
+            let lines = self.more_lines.entry(address).or_default();
+            if !lines.contains(&line) {
+                lines.push(line);
+            }
         }
     }
 
-    #[inline(never)]
-    fn keep_line(&mut self, address: usize, line: u32) {
-        let lines = self.middle_lines.entry(address).or_default();
-        if !lines.contains(&line) {
-            lines.push(line);
-        }
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn spill(&mut self) {
-        self.older.extend(self.recent.drain(..).map(|holding| (holding.address, holding)));
-    }
-
-    /// Returns `None` if the object is not held. If this was its last reference, it returns the
-    /// first and the last line that acquired it.
     #[inline(always)]
-    pub(crate) fn release(&mut self, address: usize) -> Option<Option<(u32, u32)>> {
-        let Some(index) = self.recent.iter().rposition(|holding| holding.address == address) else {
-            return self.release_older(address);
+    pub(crate) fn try_release(&mut self, address: usize) -> Option<Released> {
+        if self.has_overflowed { None } else { self.release_recent(address) }
+    }
+
+    /// Returns `None` if the object is not held.
+    pub(crate) fn release(&mut self, address: usize) -> Option<Released> {
+        let released = self.release_recent(address).or_else(|| self.release_older(address))?;
+        if let Released::LetGo(..) = released {
+            self.more_lines.remove(&address);
+        }
+        Some(released)
+    }
+
+    #[inline(always)]
+    fn release_recent(&mut self, address: usize) -> Option<Released> {
+        let (newest, earlier) = self.recent.split_last_mut()?;
+        let holding = match newest.address == address {
+            true => None,
+            false => Some(earlier.iter_mut().rev().find(|it| it.address == address)?),
         };
-        let holding = &mut self.recent[index];
-        if holding.count > 1 {
-            holding.count -= 1;
-            return Some(None);
-        }
-        let lines = (holding.first_line, holding.last_line);
-        if index + 1 == self.recent.len() {
-            self.recent.truncate(index);
-        } else {
-            self.recent.swap_remove(index);
-        }
-        if !self.middle_lines.is_empty() {
-            self.forget_lines(address);
-        }
-        Some(Some(lines))
+        let gone = match holding {
+            Some(Holding { count: count @ 2.., .. }) => {
+                *count -= 1;
+                return Some(Released::StillHeld);
+            }
+            None if newest.count > 1 => {
+                newest.count -= 1;
+                return Some(Released::StillHeld);
+            }
+            Some(holding) => std::mem::replace(holding, *newest),
+            None => *newest,
+        };
+        self.recent.pop();
+        Some(Released::LetGo(gone.lines[0], gone.last_line))
     }
 
-    #[inline(never)]
-    fn forget_lines(&mut self, address: usize) {
-        self.middle_lines.remove(&address);
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn release_older(&mut self, address: usize) -> Option<Option<(u32, u32)>> {
+    fn release_older(&mut self, address: usize) -> Option<Released> {
         let holding = self.older.get_mut(&address)?;
         holding.count -= 1;
         if holding.count > 0 {
-            return Some(None);
+            return Some(Released::StillHeld);
         }
-        self.forget_lines(address);
-        Some(self.older.remove(&address).map(|it| (it.first_line, it.last_line)))
+        self.older.remove(&address).map(|it| Released::LetGo(it.lines[0], it.last_line))
     }
 
     /// Whether nothing is held, and no large table is kept for what once was.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn is_as_new(&self) -> bool {
-        self.recent.is_empty() && self.older.capacity() == 0
+        self.recent.is_empty() && !self.has_overflowed
     }
 
     /// Takes all that is held, and leaves it as new.
     pub(crate) fn take_leaks(&mut self) -> Vec<Leak<T>> {
-        let Self { recent, older, mut middle_lines } = std::mem::replace(self, Self::new());
-        let leak = |Holding { address, type_, count, first_line, last_line }| {
-            let mut lines = middle_lines.remove(&address).unwrap_or_default();
-            lines.extend([first_line, last_line]);
+        let Self { recent, older, mut more_lines, .. } = std::mem::replace(self, Self::new());
+        let leak = |Holding { address, type_, count, lines: first_lines, .. }| {
+            let mut lines = more_lines.remove(&address).unwrap_or_default();
+            lines.extend(first_lines);
             Leak { type_, count, lines }
         };
         recent.into_iter().chain(older.into_values()).map(leak).collect()
     }
-}
-
-#[cold]
-#[inline(never)]
-fn find<V>(table: &mut FxHashMap<usize, V>, address: usize) -> Option<&mut V> {
-    table.get_mut(&address)
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::FaultKind;
-use crate::held::{Held, Leak};
+use crate::held::{Held, Leak, Released};
 
 /// How many objects that were let go are remembered, to explain a release too many.
 const RING_LEN: usize = 64;
@@ -40,18 +40,40 @@ impl<T: Copy> Ledger<T> {
         self.held.acquire(address, line, type_of);
     }
 
-    /// Returns whether the reference was held.
+    /// The same in the usual cases, and otherwise nothing. Returns whether it was such a case.
     #[inline(always)]
+    pub(crate) fn try_acquire(
+        &mut self,
+        address: usize,
+        line: u32,
+        type_of: impl FnOnce() -> Option<T>,
+    ) -> bool {
+        self.held.try_acquire(address, line, type_of)
+    }
+
+    /// Returns whether the reference was held.
     pub(crate) fn release(&mut self, address: usize, line: u32) -> bool {
-        let Some(let_go) = self.held.release(address) else {
+        let Some(released) = self.held.release(address) else {
             self.over_release(address, line);
             return false;
         };
-        if let Some(acquired) = let_go {
-            self.ring[self.let_go % RING_LEN] = LetGo { address, acquired, released: line };
+        self.remember(released, address, line);
+        true
+    }
+
+    /// The same in the usual cases, and otherwise nothing. Returns whether it was such a case.
+    #[inline(always)]
+    pub(crate) fn try_release(&mut self, address: usize, line: u32) -> bool {
+        self.held.try_release(address).map(|it| self.remember(it, address, line)).is_some()
+    }
+
+    #[inline(always)]
+    fn remember(&mut self, released: Released, address: usize, line: u32) {
+        if let Released::LetGo(first, last) = released {
+            let slot = &mut self.ring[self.let_go % RING_LEN];
+            *slot = LetGo { address, acquired: (first, last), released: line };
             self.let_go = self.let_go.wrapping_add(1);
         }
-        true
     }
 
     #[cold]
@@ -72,11 +94,16 @@ impl<T: Copy> Ledger<T> {
         *self.faults.entry(FaultKind::Null { line }).or_default() += 1;
     }
 
-    /// Ends the call, and leaves the ledger ready for another.
-    #[inline]
-    pub(crate) fn close(&mut self) -> Option<Balance<T>> {
+    /// Ends a call that had no faults, and says whether it was one.
+    #[inline(always)]
+    pub(crate) fn try_close(&mut self) -> bool {
         self.let_go = 0;
-        if self.held.is_as_new() && self.faults.is_empty() {
+        self.held.is_as_new() && self.faults.is_empty()
+    }
+
+    /// Ends the call, and leaves the ledger ready for another.
+    pub(crate) fn close(&mut self) -> Option<Balance<T>> {
+        if self.try_close() {
             return None;
         }
         let (faults, leaks) = (std::mem::take(&mut self.faults), self.held.take_leaks());

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::ops::DerefMut;
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicPtr, AtomicU32};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::findings::Findings;
@@ -17,6 +17,8 @@ pub struct Nanny<H> {
     loglevel: AtomicU32,
     reflog: Mutex<Vec<Event>>,
     findings: Mutex<Findings>,
+    /// The table's finished contexts, where the host has a global lock.
+    pub(crate) spares: AtomicPtr<()>,
 }
 
 impl<H: Host> Nanny<H> {
@@ -27,6 +29,7 @@ impl<H: Host> Nanny<H> {
             loglevel: AtomicU32::new(0),
             reflog: Mutex::new(Vec::new()),
             findings: Mutex::new(Findings::new()),
+            spares: AtomicPtr::new(std::ptr::null_mut()),
         }
     }
 
@@ -51,6 +54,7 @@ impl<H: Host> Nanny<H> {
     }
 
     /// The log level.
+    #[inline(always)]
     pub fn loglevel(&self) -> u32 {
         self.loglevel.load(Relaxed)
     }

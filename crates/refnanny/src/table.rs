@@ -1,4 +1,7 @@
 //! The table of C functions that generated code calls.
+//!
+//! Each first tries the usual case, in code that calls nothing, and otherwise jumps to a `_slowly`
+//! twin that handles every case. Most of a check's cost would else be saving registers.
 
 #![expect(unsafe_code, reason = "C passes contexts and objects as raw pointers")]
 
@@ -8,6 +11,7 @@ use std::ffi::{CStr, c_char, c_void};
 use std::ops::{Deref, DerefMut};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::{self, NonNull};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, MutexGuard};
 
 use crate::ledger::Ledger;
@@ -44,8 +48,9 @@ pub struct RefNannyApi {
 ///
 /// # Safety
 ///
-/// With `HAS_GLOBAL_LOCK`, two threads must never be in the table's functions for one context at
-/// once, unless one of them is in a method of the host other than `address` and `type_of`.
+/// With `HAS_GLOBAL_LOCK`, two threads must never be in the table's functions at
+/// once, unless one of them is in a method of the host other than `address`, `type_of` and
+/// `quick_type_of`.
 pub unsafe trait TableHost:
     Host<Ref = NonNull<c_void>, Type = *const c_char> + Sized + 'static
 {
@@ -54,6 +59,12 @@ pub unsafe trait TableHost:
 
     /// The one checker of this host.
     fn nanny() -> &'static Nanny<Self>;
+
+    /// [`Host::type_of`], or `None` for an object whose type takes more than a few instructions.
+    #[inline(always)]
+    fn quick_type_of(object: NonNull<c_void>) -> Option<*const c_char> {
+        Some(Self::nanny().host().type_of(object))
+    }
 
     /// Hears of each call that is about to be checked, with the `file` that `SetupContext` was
     /// given. It must be quick, and must not use the checker.
@@ -84,13 +95,16 @@ struct Call {
     ledger: UnsafeCell<Ledger<*const c_char>>,
     /// The next spare one, while this is spare.
     next: Option<Box<Call>>,
+    /// How many spare ones follow it.
+    followers: usize,
 }
 
-/// The most finished contexts that a thread keeps, so that a call allocates nothing.
+/// The most finished contexts that are kept in one list, so that a call allocates nothing.
 const MAX_SPARES: usize = 64;
 
 thread_local! {
-    static SPARES: (Cell<Option<Box<Call>>>, Cell<usize>) = const { (Cell::new(None), Cell::new(0)) };
+    /// Where the host has no global lock, each thread has a list.
+    static SPARES: Cell<Option<Box<Call>>> = const { Cell::new(None) };
 }
 
 struct Exclusive<'a> {
@@ -131,6 +145,76 @@ unsafe extern "C" fn incref<H: TableHost>(context: *mut c_void, object: *mut c_v
 }
 
 unsafe extern "C" fn decref<H: TableHost>(context: *mut c_void, object: *mut c_void, line: isize) {
+    // SAFETY: The caller's promise is the same.
+    match unsafe { try_release::<H>(context, object, line) } {
+        Some(object) => drop(contain::<H, _>(|| H::nanny().host().decrement(object))),
+        // SAFETY: As above.
+        None => unsafe { decref_slowly::<H>(context, object, line) },
+    }
+}
+
+#[inline(always)]
+unsafe extern "C" fn gotref<H: TableHost>(context: *mut c_void, object: *mut c_void, line: isize) {
+    // SAFETY: The caller's promise is the same.
+    let is_done = unsafe { usual::<H>(context, object) }.is_some_and(|(call, object)| {
+        let (address, type_of) =
+            (|| H::nanny().host().address(object), || H::quick_type_of(object));
+        contain::<H, _>(|| call.ledger::<H>().try_acquire(address(), line as u32, type_of))
+            != Some(false)
+    });
+    if !is_done {
+        // SAFETY: As above.
+        unsafe { gotref_slowly::<H>(context, object, line) }
+    }
+}
+
+unsafe extern "C" fn giveref<H: TableHost>(context: *mut c_void, object: *mut c_void, line: isize) {
+    // SAFETY: The caller's promise is the same.
+    unsafe {
+        if try_release::<H>(context, object, line).is_none() {
+            giveref_slowly::<H>(context, object, line);
+        }
+    }
+}
+
+/// The arguments, unless one is null or events are being logged.
+///
+/// # Safety
+///
+/// `context` is null, or has been set up and not finished.
+#[inline(always)]
+unsafe fn usual<'a, H: TableHost>(
+    context: *mut c_void,
+    object: *mut c_void,
+) -> Option<(&'a Call, NonNull<c_void>)> {
+    // SAFETY: As promised.
+    let call = unsafe { context.cast::<Call>().as_ref() }?;
+    (H::nanny().loglevel() == 0).then_some((call, NonNull::new(object)?))
+}
+
+/// The object, if its release was a usual case and has been recorded.
+///
+/// # Safety
+///
+/// As for [`usual`].
+#[inline(always)]
+unsafe fn try_release<H: TableHost>(
+    context: *mut c_void,
+    object: *mut c_void,
+    line: isize,
+) -> Option<NonNull<c_void>> {
+    // SAFETY: As promised.
+    let (call, object) = unsafe { usual::<H>(context, object) }?;
+    let address = || H::nanny().host().address(object);
+    contain::<H, _>(|| call.ledger::<H>().try_release(address(), line as u32))?.then_some(object)
+}
+
+#[inline(never)]
+unsafe extern "C" fn decref_slowly<H: TableHost>(
+    context: *mut c_void,
+    object: *mut c_void,
+    line: isize,
+) {
     // SAFETY: The caller passes null, or a context that has been set up and not finished.
     let (call, object) = (unsafe { context.cast::<Call>().as_ref() }, NonNull::new(object));
     // After an internal failure the count stays as it is: a leak is the safer guess.
@@ -144,8 +228,12 @@ unsafe extern "C" fn decref<H: TableHost>(context: *mut c_void, object: *mut c_v
     });
 }
 
-#[inline(always)]
-unsafe extern "C" fn gotref<H: TableHost>(context: *mut c_void, object: *mut c_void, line: isize) {
+#[inline(never)]
+unsafe extern "C" fn gotref_slowly<H: TableHost>(
+    context: *mut c_void,
+    object: *mut c_void,
+    line: isize,
+) {
     // SAFETY: The caller passes null, or a context that has been set up and not finished.
     if let Some(call) = unsafe { context.cast::<Call>().as_ref() } {
         contain::<H, _>(|| {
@@ -154,7 +242,12 @@ unsafe extern "C" fn gotref<H: TableHost>(context: *mut c_void, object: *mut c_v
     }
 }
 
-unsafe extern "C" fn giveref<H: TableHost>(context: *mut c_void, object: *mut c_void, line: isize) {
+#[inline(never)]
+unsafe extern "C" fn giveref_slowly<H: TableHost>(
+    context: *mut c_void,
+    object: *mut c_void,
+    line: isize,
+) {
     // SAFETY: The caller passes null, or a context that has been set up and not finished.
     if let Some(call) = unsafe { context.cast::<Call>().as_ref() } {
         contain::<H, _>(move || {
@@ -170,7 +263,7 @@ unsafe extern "C" fn setup_context<H: TableHost>(
 ) -> *mut c_void {
     let set_up = || {
         H::begin_call(file);
-        let mut call = take_spare().unwrap_or_else(new_call);
+        let mut call = take_spare::<H>().unwrap_or_else(new_call);
         (call.function, call.file, call.line) = (function, file, line as u32);
         Box::into_raw(call).cast()
     };
@@ -183,43 +276,86 @@ unsafe extern "C" fn finish_context<H: TableHost>(context: *mut *mut c_void) {
     let Some(call) = NonNull::new(std::mem::replace(context, ptr::null_mut())) else { return };
     // SAFETY: It came from `Box::into_raw` above, and its user has given it up.
     let mut call = unsafe { Box::from_raw(call.as_ptr().cast::<Call>()) };
+    match call.ledger.get_mut().try_close() {
+        true => keep_spare::<H>(call),
+        // SAFETY: Whoever set it up has promised that its strings are null, or valid until now.
+        false => unsafe { finish_slowly::<H>(call) },
+    }
+}
+
+/// # Safety
+///
+/// The call's strings are null or valid.
+#[inline(never)]
+unsafe extern "C" fn finish_slowly<H: TableHost>(mut call: Box<Call>) {
     contain::<H, _>(|| {
         if let Some(balance) = call.ledger.get_mut().close() {
-            // SAFETY: Whoever set it up has promised that both are null, or valid until now.
+            // SAFETY: As promised.
             let [function, file] = [call.function, call.file].map(|it| unsafe { text(it) });
             H::nanny().report(&function, &file, call.line, balance);
         }
-        keep_spare(call);
+        keep_spare::<H>(call);
     });
 }
 
 #[cold]
+#[inline(never)]
 fn new_call() -> Box<Call> {
     let (lock, ledger) = (Mutex::new(()), UnsafeCell::new(Ledger::new()));
-    Box::new(Call { function: ptr::null(), file: ptr::null(), line: 0, lock, ledger, next: None })
+    let (function, file) = (ptr::null(), ptr::null());
+    Box::new(Call { function, file, line: 0, lock, ledger, next: None, followers: 0 })
+}
+
+/// Lets `change` work on the list of spare contexts. A thread that is ending has none.
+#[inline(always)]
+fn with_spares<H: TableHost, T>(change: impl FnOnce(&mut Option<Box<Call>>) -> T) -> Option<T> {
+    if !H::HAS_GLOBAL_LOCK {
+        let own = |spares: &Cell<_>| {
+            let mut list = spares.take();
+            let result = change(&mut list);
+            spares.set(list);
+            result
+        };
+        return SPARES.try_with(own).ok();
+    }
+    // A thread-local variable in a shared library costs a call.
+    let spares = &H::nanny().spares;
+    let first = NonNull::new(spares.load(Relaxed).cast());
+    // SAFETY: It came from `Box::into_raw` below, and the global lock keeps other threads out.
+    let mut list = first.map(|first| unsafe { Box::from_raw(first.as_ptr()) });
+    let result = change(&mut list);
+    spares.store(list.map_or(ptr::null_mut(), Box::into_raw).cast(), Relaxed);
+    Some(result)
 }
 
 #[inline(always)]
-fn take_spare() -> Option<Box<Call>> {
-    let take = |(first, len): &(Cell<Option<Box<Call>>>, Cell<usize>)| {
-        let mut call = first.take()?;
-        first.set(call.next.take());
-        len.set(len.get() - 1);
+fn take_spare<H: TableHost>() -> Option<Box<Call>> {
+    with_spares::<H, _>(|list| {
+        let mut call = list.take()?;
+        *list = call.next.take();
         Some(call)
-    };
-    SPARES.try_with(take).ok().flatten()
+    })?
 }
 
 #[inline(always)]
-fn keep_spare(mut call: Box<Call>) {
-    let _ = SPARES.try_with(|(first, len)| {
-        if len.get() < MAX_SPARES {
-            call.next = first.take();
-            first.set(Some(call));
-            len.set(len.get() + 1);
+fn keep_spare<H: TableHost>(mut call: Box<Call>) {
+    let surplus = with_spares::<H, _>(|list| {
+        call.followers = list.as_ref().map_or(0, |first| first.followers + 1);
+        if call.followers == MAX_SPARES {
+            return Some(call);
         }
+        // `next` was empty, so there is nothing to drop.
+        std::mem::forget(std::mem::replace(&mut call.next, list.take()));
+        list.replace(call)
     });
+    if let Some(Some(call)) = surplus {
+        discard(call);
+    }
 }
+
+#[cold]
+#[inline(never)]
+extern "C" fn discard(_: Box<Call>) {}
 
 /// # Safety
 ///

@@ -132,6 +132,12 @@ unsafe impl TableHost for CPython {
     }
 
     #[inline(always)]
+    fn quick_type_of(object: NonNull<c_void>) -> Option<*const c_char> {
+        // SAFETY: Generated code passes live objects, from a thread that is attached.
+        unsafe { type_names::static_name(ffi::Py_TYPE(object.as_ptr().cast())) }
+    }
+
+    #[inline(always)]
     fn begin_call(file: *const c_char) {
         family::count_call();
         modules::note(file);

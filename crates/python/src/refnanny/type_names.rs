@@ -27,10 +27,22 @@ static NAMES: Mutex<BTreeSet<&'static CStr>> = Mutex::new(BTreeSet::new());
 pub(super) unsafe fn lasting_name(class: *mut ffi::PyTypeObject) -> *const c_char {
     // SAFETY: As promised.
     unsafe {
-        match ffi::PyType_HasFeature(class, ffi::Py_TPFLAGS_HEAPTYPE) {
-            0 => (*class).tp_name,
-            _ => copy_of((*class).tp_name, &GUESSES[(class.addr() >> 6) % GUESSES.len()]),
-        }
+        static_name(class).unwrap_or_else(|| {
+            copy_of((*class).tp_name, &GUESSES[(class.addr() >> 6) % GUESSES.len()])
+        })
+    }
+}
+
+/// The name of a type that is never freed.
+///
+/// # Safety
+///
+/// As for [`lasting_name`].
+#[inline(always)]
+pub(super) unsafe fn static_name(class: *mut ffi::PyTypeObject) -> Option<*const c_char> {
+    // SAFETY: As promised.
+    unsafe {
+        (ffi::PyType_HasFeature(class, ffi::Py_TPFLAGS_HEAPTYPE) == 0).then(|| (*class).tp_name)
     }
 }
 
