@@ -65,13 +65,13 @@ impl Show {
             if !families.is_empty() {
                 report.heading("Samples by family");
             }
-            return overview(&families, report);
+            return overview(&families, "steady", report);
         }
         if families.is_empty() {
             let filtered = self.having.is_some() || !self.options.families.is_empty();
             report.note(if filtered { "No family matches." } else { "Nothing was counted." });
         }
-        overview(&families, report);
+        overview(&families, "ratio", report);
         for (name, family) in families {
             if !family.failure_kinds.is_empty() || !family.detailed.is_empty() {
                 report.heading(name);
@@ -119,10 +119,11 @@ fn commonest_first<K>(table: &BTreeMap<K, u64>) -> impl ExactSizeIterator<Item =
     rows.into_iter()
 }
 
-fn overview(families: &[(&String, &FamilyStats)], report: &mut Report) {
+/// `ratio` is that column's title. A share of samples is no ratio of executions.
+fn overview(families: &[(&String, &FamilyStats)], ratio: &'static str, report: &mut Report) {
     let mut counters = Counter::ALL.to_vec();
     counters.retain(|&counter| families.iter().any(|(_, family)| family.counts[counter] > 0));
-    let mut columns = vec![Left("family"), Right("ratio"), Left(""), Right("lost")];
+    let mut columns = vec![Left("family"), Right(ratio), Left(""), Right("lost")];
     columns
         .extend(counters.iter().map(|it| Right(it.name().trim_start_matches("specialization_"))));
     let rows = families.iter().map(|&(name, family)| {

@@ -41,11 +41,13 @@ def pytest_configure(config: pytest.Config) -> None:
         config.pluginmanager.register(Checker(is_asked_for), "refnanny-checker")
     if config.getoption("leaks") and not config.getoption("setuponly", False):
         from jitkit.leaks._plugin import LeakChecker
-        from jitkit.leaks._search import REPEATS
+        from jitkit.leaks._search import MAX_REPEATS, REPEATS
 
         repeats = config.getoption("leaks_repeats")
-        if repeats is not None and repeats < 2:
-            raise pytest.UsageError(f"--leaks-repeats is {repeats}, but it takes 2 or more")
+        if repeats is not None and not 2 <= repeats <= MAX_REPEATS:
+            raise pytest.UsageError(
+                f"--leaks-repeats is {repeats}, but it takes 2 to {MAX_REPEATS}"
+            )
         config.pluginmanager.register(LeakChecker(_watch(config), repeats or REPEATS), "leaks")
 
 

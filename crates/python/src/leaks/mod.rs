@@ -95,6 +95,7 @@ impl LeakWatch {
             self.restart();
         }
         let barriers = keys(&barriers.into_iter().map(Bound::into_any).collect());
+        object::clear_type_cache(py);
         let old = self.census.changes();
         let heap = Heap::now(py, &self.census);
         let kept = match roots.is_empty() {
@@ -160,6 +161,7 @@ impl LeakWatch {
     ) -> Vec<(String, Bound<'py, PyAny>, usize)> {
         let py = roots.py();
         blocks::listen(py);
+        object::clear_type_cache(py);
         let heap = Heap::now(py, &self.census);
         let barriers = keys(&barriers.into_iter().map(Bound::into_any).collect());
         let kept = heap.kept_by(&[Object::of(roots)], &barriers).objects;

@@ -14,6 +14,12 @@ const WORD: usize = size_of::<usize>();
 /// From here up, a count marks an immortal object, or is the link of a free list.
 const UNCOUNTED: usize = if WORD == 8 { 1 << 31 } else { 1 << 29 };
 
+/// Empties the cache of attribute look-ups. It holds their names, and in its free places, `None`.
+pub(super) fn clear_type_cache(_: Python<'_>) {
+    // SAFETY: The thread is attached. Only strings are freed, which runs no Python code.
+    unsafe { ffi::PyType_ClearCache() };
+}
+
 /// The address of a live object.
 ///
 /// Every `unsafe` block in this file rests on one rule: an `Object` is read only with the GIL held,

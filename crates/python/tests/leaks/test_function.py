@@ -1,5 +1,6 @@
 """`jitkit.leaks`, outside pytest."""
 
+import sys
 import textwrap
 
 
@@ -16,6 +17,12 @@ def test_findings_are_data(suite):
         print(leak.kind, leak.type, leak.changes, leak.made_at, leaks.find(lambda: planted.pair(1)))
     """
     assert output_of(suite, program) == "objects float (2, 2, 2) (('<string>', 4),) []\n"
+
+
+def test_references_to_none_are_counted_exactly_until_it_is_immortal(suite):
+    program = "print([it.changes for it in leaks.find(lambda: planted.keep(None), repeats=20)])"
+    expected = [(1,) * 20] if sys.version_info < (3, 12) else []
+    assert output_of(suite, program) == f"{expected}\n"
 
 
 def test_check_raises_and_the_released_object_lives_on(suite):

@@ -73,7 +73,7 @@ def test_more_repeats_outlast_a_cache_that_fills_slowly(suite):
     tests = "CACHE = []\ndef test_it():\n    if len(CACHE) < 20: CACHE.append(object())"
     assert suite.run(tests).status == 1
     assert suite.run(tests, "--leaks-repeats=20").status == 0
-    assert "takes 2 or more" in suite.run(tests, "--leaks-repeats=1").output
+    assert "takes 2 to 1000" in suite.run(tests, "--leaks-repeats=1").output
 
 
 def test_the_check_outlives_an_allocator_hook_that_was_there_first(suite):

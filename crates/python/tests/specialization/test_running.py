@@ -39,7 +39,7 @@ def test_output_and_status_are_pythons(python, source, start):
 
 
 def test_a_folder_runs_its_main(python):
-    assert_same(python, "src", **{"src_IN___main__": STATE})
+    assert_same(python, "src", src_IN___main__=STATE)
 
 
 def test_a_missing_module_fails_as_in_python(python):

@@ -28,8 +28,8 @@ samples  share  line
 
 Samples by family
 
-family     ratio              lost  hit  deferred
-binary_op  50.0%  █████░░░░░    50   50        50
+family     steady              lost  hit  deferred
+binary_op   50.0%  █████░░░░░    50   50        50
 ";
     assert_eq!(Sandbox::new().with("dump", sampled()).stdout("stats show dump --top 1"), expected);
 }

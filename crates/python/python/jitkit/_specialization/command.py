@@ -77,7 +77,7 @@ def _parse(arguments: list[str]) -> tuple[dict[str, str], Program]:
 
 
 def _writable(name: str, program: Program) -> str:
-    """Checked before the run, so that it is not wasted; and absolute, since it may change folder."""
+    """Check it before the run, and make it absolute: the program may change folder."""
     path = os.path.abspath(name)
     exists = os.path.exists(path)
     if exists and os.path.exists(program.path) and os.path.samefile(path, program.path):

@@ -12,11 +12,11 @@ from jitkit._text import readable
 Row = tuple[str, str, int, tuple[str, int, str, str] | None]
 
 _NAMES: list[str] = dis._all_opname  # type: ignore[attr-defined]
-# These three have other forms too, but no guard that the program's data can fail.
+# These have other forms too, but no guard that the program's data can fail.
 _FAMILIES: dict[str, list[str]] = {
     family: forms
     for family, forms in vars(opcode)["_specializations"].items()
-    if family not in ("RESUME", "JUMP_BACKWARD", "LOAD_CONST")
+    if family not in ("RESUME", "JUMP_BACKWARD", "LOAD_CONST", "LOAD_FAST", "STORE_FAST")
     and (sys.version_info >= (3, 12) or f"{family}_ADAPTIVE" in forms)
 }
 

@@ -10,7 +10,7 @@ _plugin     `pytest --leaks`
 from collections.abc import Callable
 
 from jitkit.leaks._findings import Leak, LeakError
-from jitkit.leaks._search import REPEATS, search
+from jitkit.leaks._search import MAX_REPEATS, REPEATS, search
 from jitkit.leaks._watch import Watch
 
 __all__ = ["Leak", "LeakError", "check", "find"]
@@ -20,8 +20,8 @@ def find(function: Callable[[], object], *, repeats: int = REPEATS) -> list[Leak
     """Call `function` again and again, and return what grew or fell at each of `repeats` calls."""
     if not callable(function):
         raise TypeError(f"expected a function of no arguments, not {type(function).__name__}")
-    if repeats < 2:
-        raise ValueError(f"repeats is {repeats}, but it takes 2 or more to see a trend")
+    if not 2 <= repeats <= MAX_REPEATS:
+        raise ValueError(f"repeats is {repeats}, but it takes 2 to {MAX_REPEATS}")
     with Watch.shared() as watch:
         watch.settle()
         function()

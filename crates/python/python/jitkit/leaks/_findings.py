@@ -33,7 +33,8 @@ class Leak:
         head = {
             "objects": f"{number} new object{plural} left behind by each run",
             "references": f"{number} more reference{plural} after each run, to {self.value}",
-            "released": f"{number} reference{plural} too many released by each run, of {self.value}",
+            "released": f"{number} reference{plural} too many released by each run, "
+            f"of {self.value}",
         }[self.kind]
         lines = [f"{self.type}: {head}"]
         lines += [f"    made at {file}:{line}" for file, line in self.made_at[:_MAX_LINES]]

@@ -20,14 +20,10 @@ from jitkit.leaks._findings import Leak, short_repr
 from jitkit.leaks._watch import Watch
 
 REPEATS = 5
+#: The runs of one search are numbered, in 14 bits.
+MAX_REPEATS = 1000
 
 Line = tuple[str, int]
-
-# The cache of attribute look-ups holds their names, and up to Python 3.11, counted references to
-# `None`. From 3.13, the function that empties it has another name.
-_clear_type_cache: Callable[[], None] = (
-    getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache
-)
 
 
 class NotCheckedError(RuntimeError):
@@ -164,12 +160,10 @@ def _nothing(_: _Search) -> None:
 
 
 def _collect() -> None:
-    _clear_type_cache()
     # A finalizer may let go of more garbage. The limit is for threads that keep making some.
     for _ in itertools.repeat(None, 10):
         if not gc.collect():
             break
-        _clear_type_cache()
 
 
 def _is_common(value: object) -> bool:
