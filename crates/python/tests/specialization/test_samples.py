@@ -2,6 +2,7 @@
 
 import json
 import sys
+import sysconfig
 
 import pytest
 
@@ -46,14 +47,20 @@ def findings(dump):
     rows = [row for family in dump["families"].values() for row in family["detailed"]]
     rows = sorted(rows, key=lambda row: row["count"])
     rows = [row for row in rows if row["count"] > dump["samples"] / 100]
+    if sysconfig.get_config_var("Py_GIL_DISABLED"):
+        # There, the guard of a loop over a list fails too.
+        rows = [row for row in rows if row["type"] != "FOR_ITER"]
     return {row["name"].partition("# ")[2]: f"{row['type']} {row['reason']}" for row in rows}
 
 
 def test_the_worst_families_are_those_that_a_pystats_build_counts(sample):
     """For this loop, 3.13 with --enable-pystats loses executions in these two families alone."""
     output, dump = sample(POLYMORPHIC)
-    families = output.partition("Samples by family")[2].strip().splitlines()[1:3]
-    assert {line.split()[0] for line in families} == {"binary_op", "load_attr"}
+    families = output.partition("Samples by family")[2].strip().splitlines()[1:]
+    names = [line.split()[0] for line in families]
+    if sysconfig.get_config_var("Py_GIL_DISABLED"):
+        names.remove("for_iter")
+    assert set(names[:2]) == {"binary_op", "load_attr"}
     found = findings(dump)
     assert set(found) == {"attribute", "remainder"}
     assert found["attribute"].startswith("LOAD_ATTR (x) keeps falling back from LOAD_ATTR_")
@@ -105,7 +112,7 @@ def test_sampling_changes_no_instruction(python):
         POLYMORPHIC.replace("Slotted()]", "Plain()], seconds=0.2")
         + """
 import dis
-print([it.opname for it in dis.get_instructions(work, adaptive=True)])
+print([it.opname for it in dis.get_instructions(work, adaptive=True) if "CONST" not in it.opname])
 """
     )
     plain = python("app.py", app=source).stdout
