@@ -100,7 +100,7 @@ impl LeakWatch {
         let heap = Heap::now(py, &self.census);
         let kept = match roots.is_empty() {
             true => Kept::default(),
-            false => heap.kept_by(&[Object::of(roots)], &barriers),
+            false => heap.kept_by(&with_items(roots), &barriers),
         };
         self.trend.add(Reading::of(&heap, kept), old)
     }
@@ -164,7 +164,7 @@ impl LeakWatch {
         object::clear_type_cache(py);
         let heap = Heap::now(py, &self.census);
         let barriers = keys(&barriers.into_iter().map(Bound::into_any).collect());
-        let kept = heap.kept_by(&[Object::of(roots)], &barriers).objects;
+        let kept = heap.kept_by(&with_items(roots), &barriers).objects;
         let made = heap.young.iter().filter(|(it, block)| block.run >= run && !kept.contains(it));
         made.map(|(it, block)| (it.class().name(), it.bind(py), block.address)).collect()
     }
@@ -179,6 +179,10 @@ impl LeakWatch {
         blocks::listen(py);
         Heap::now(py, &self.census).nearest_roots(&keys(&targets), &keys(&roots))
     }
+}
+
+fn with_items(list: &Bound<'_, PyList>) -> Vec<Object> {
+    list.iter().map(|item| Object::of(&item)).chain([Object::of(list)]).collect()
 }
 
 fn keys(objects: &Objects<'_>) -> Vec<Object> {

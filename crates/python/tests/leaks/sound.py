@@ -137,6 +137,11 @@ def test_parameters(value):
         1 / 0  # noqa: B018
 
 
+@pytest.mark.parametrize("parameter", [[]])
+def test_parameter_that_collects(parameter):
+    parameter.append(object())
+
+
 class TestClass:
     def test_has_a_new_instance(self):
         assert not hasattr(self, "seen")

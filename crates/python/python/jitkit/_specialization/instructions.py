@@ -26,7 +26,7 @@ _MIN_MISSES, _MIN_MISS_SHARE = 2, 0.25
 
 def states() -> bytes:
     """A letter for each opcode, as the sampler takes them."""
-    letters = {}
+    letters: dict[str, str] = {}
     for family, forms in _FAMILIES.items():
         letters |= {form: "G" if form.endswith("_ADAPTIVE") else "S" for form in forms}
         letters[family] = "G" if sys.version_info >= (3, 12) else "W"

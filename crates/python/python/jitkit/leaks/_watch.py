@@ -81,7 +81,8 @@ def _types() -> list[object]:
     found: dict[int, object] = {id(object): object}
     pending: list[type] = [object]
     while pending:
-        new = [it for it in type.__subclasses__(pending.pop()) if id(it) not in found]
+        subclasses: list[type] = type.__subclasses__(pending.pop())
+        new = [it for it in subclasses if id(it) not in found]
         found.update((id(it), it) for it in new)
         pending += new
     return list(found.values())
