@@ -7,6 +7,7 @@ use std::ffi::c_void;
 use std::ptr;
 
 use pyo3::Python;
+use pyo3::ffi::compat::PyThreadState_GetUnchecked;
 use pyo3::ffi::{self, PyMemAllocatorDomain::PYMEM_DOMAIN_OBJ, PyMemAllocatorEx};
 
 use super::block_table::{Block, BlockTable};
@@ -16,11 +17,6 @@ use crate::exclusive::Exclusive;
 const HEAD_LEN: usize = 6 * size_of::<usize>();
 
 static YOUNG: Exclusive<Option<Young>> = Exclusive::new(None);
-
-unsafe extern "C" {
-    #[cfg_attr(not(Py_3_13), link_name = "_PyThreadState_UncheckedGet")]
-    fn PyThreadState_GetUnchecked() -> *mut ffi::PyThreadState;
-}
 
 struct Young {
     table: BlockTable,

@@ -195,6 +195,7 @@ fn keys(objects: &Objects<'_>) -> Vec<Object> {
 #[pyfunction]
 #[expect(unsafe_code, reason = "PyO3 does not declare this function")]
 pub(crate) fn traceback_of_block(py: Python<'_>, address: usize) -> PyResult<Bound<'_, PyAny>> {
+    #[cfg_attr(windows, link(name = "python311", kind = "raw-dylib"))]
     unsafe extern "C" {
         fn _PyTraceMalloc_GetTraceback(domain: u32, address: usize) -> *mut pyo3::ffi::PyObject;
     }

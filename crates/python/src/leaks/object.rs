@@ -191,10 +191,15 @@ impl Object {
         const DATA: std::ffi::c_ulong = ffi::Py_TPFLAGS_LONG_SUBCLASS
             | ffi::Py_TPFLAGS_UNICODE_SUBCLASS
             | ffi::Py_TPFLAGS_BYTES_SUBCLASS;
-        let is_opaque = self.is_type() || !self.class().has_flag(ffi::Py_TPFLAGS_HAVE_GC | DATA);
+        let has = |flags| self.class().has_flag(flags);
+        // Python's own containers declare all. An extension's may not, even if it is tracked.
+        let is_builtin = has(ffi::Py_TPFLAGS_HAVE_GC) && !has(ffi::Py_TPFLAGS_HEAPTYPE);
+        let is_opaque = self.is_type() || !(has(DATA) || is_builtin);
         // SAFETY: Its type is alive.
         let size = unsafe { (*ffi::Py_TYPE(self.pointer())).tp_basicsize } as usize;
         let size = if is_opaque { size.min(block.address + block.size - self.0) } else { 0 };
-        (2..size / WORD).map(move |index| Self(self.word(index)))
+        // Python 3.13.0 declares the values of a managed dict, and not the dict.
+        let before = (self.0 - block.address == 4 * WORD).then(|| Self(block.address).word(1));
+        (2..size / WORD).map(move |index| self.word(index)).chain(before).map(Self)
     }
 }

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
 use jitkit_stats::{Counter, Detail, Snapshot};
@@ -45,7 +45,7 @@ pub(crate) fn write_samples(
 }
 
 /// Code may name anything as its file, such as `<string>` or `/dev/stdin`.
-fn source_of(path: &PathBuf) -> String {
+fn source_of(path: &Path) -> String {
     let bytes = path.is_file().then(|| fs::read(path).ok()).flatten().unwrap_or_default();
     String::from_utf8_lossy(&bytes).into()
 }

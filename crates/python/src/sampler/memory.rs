@@ -6,16 +6,12 @@
 
 #![expect(unsafe_code, reason = "it reads the interpreter's private state")]
 
+use pyo3::ffi::compat::PyThreadState_GetUnchecked;
 use pyo3::{Python, ffi};
 
 const WORD: usize = size_of::<usize>();
 /// From 3.14, a frame may mark its pointer to the code in the low bits.
 const TAG: usize = 0b11;
-
-unsafe extern "C" {
-    #[cfg_attr(not(Py_3_13), link_name = "_PyThreadState_UncheckedGet")]
-    fn PyThreadState_GetUnchecked() -> *mut ffi::PyThreadState;
-}
 
 /// Offsets in bytes.
 pub(super) struct Layout {

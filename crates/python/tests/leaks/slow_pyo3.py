@@ -62,5 +62,5 @@ def test_pyo3_code_is_checked_as_it_is(suite):
     failed = suite.run(TESTS).failed
     assert list(failed) == ["test_new", "test_old"]
     assert "Wrapper: 1 new object left behind by each run" in failed["test_new"]
-    assert failed["test_new"].endswith("test_it.py:4")
+    assert failed["test_new"].endswith("test_it.py:4"), failed["test_new"]
     assert failed["test_old"].startswith("list: 1 more reference after each run")
