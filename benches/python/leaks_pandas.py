@@ -9,19 +9,17 @@ from pathlib import Path
 
 from figures import report
 
-SUITES = {
-    "frames": """
-@pytest.mark.parametrize("rows", range(1, 201))
-def test_it(rows):
+FRAMES = """
     frame = pandas.DataFrame({"key": [it % 7 for it in range(rows)], "value": range(rows)})
     assert frame.groupby("key")["value"].sum().sum() == rows * (rows - 1) // 2
-""",
-    "empty": """
-@pytest.mark.parametrize("number", range(200))
-def test_it(number):
-    pass
-""",
-}
+"""
+#: The number of tests, and the body of each.
+SUITES = {"frames": (200, FRAMES), "empty": (200, " pass"), "many": (2000, " pass")}
+TESTS = """
+import pandas, pytest
+@pytest.mark.parametrize("rows", range(1, {count} + 1))
+def test_it(rows):{body}
+"""
 
 # Counts the runs; and with REPEATS, makes that many of each test and does nothing else.
 CONFTEST = """
@@ -52,18 +50,18 @@ def run(folder: Path, repeats: int, *options: str) -> tuple[float, int]:
 
 
 def main() -> None:
-    for name, tests in SUITES.items():
+    for name, (count, body) in SUITES.items():
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch)
-            (folder / "test_it.py").write_text("import pandas, pytest\n" + tests)
+            (folder / "test_it.py").write_text(TESTS.format(count=count, body=body))
             ours, plain = [], []
             for _ in range(3):
                 seconds, runs = run(folder, 1, "--leaks")
                 ours.append(seconds)
                 # Rounded down, which is against us.
-                plain.append(run(folder, runs // 200)[0])
+                plain.append(run(folder, runs // count)[0])
             report(f"leaks/{name}", min(ours) / min(plain))
-            report(f"leaks/{name}/runs", runs / 200)
+            report(f"leaks/{name}/runs", runs / count)
 
 
 if __name__ == "__main__":

@@ -116,3 +116,40 @@ pub(crate) fn distinct(mut lines: Vec<u32>) -> Vec<u32> {
     lines.dedup();
     lines
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+
+    use super::*;
+
+    type Outcome = (BTreeMap<FaultKind, u64>, Vec<(usize, u64, Vec<u32>)>);
+
+    /// Each event is whether it acquires, an address, and a line. An object's type is its address.
+    fn outcome(events: &[(bool, usize, u32)], tries_first: bool) -> Option<Outcome> {
+        let mut ledger = Ledger::new();
+        for &(acquires, address, line) in events {
+            if !acquires {
+                let _ = tries_first && ledger.try_release(address, line)
+                    || ledger.release(address, line);
+            } else if !(tries_first && ledger.try_acquire(address, line, || Some(address))) {
+                ledger.acquire(address, line, || address);
+            }
+        }
+        let Balance { faults, leaks } = ledger.close()?;
+        let mut leaks =
+            Vec::from_iter(leaks.into_iter().map(|it| (it.type_, it.count, distinct(it.lines))));
+        leaks.sort();
+        Some((faults, leaks))
+    }
+
+    proptest! {
+        #[test]
+        fn trying_the_usual_case_first_changes_no_outcome(
+            events in (1..40_usize).prop_flat_map(|objects| vec((any::<bool>(), 0..objects, 1..9_u32), 0..200))
+        ) {
+            prop_assert_eq!(outcome(&events, true), outcome(&events, false));
+        }
+    }
+}

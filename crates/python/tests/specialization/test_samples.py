@@ -47,6 +47,7 @@ def findings(dump):
     rows = [row for family in dump["families"].values() for row in family["detailed"]]
     rows = sorted(rows, key=lambda row: row["count"])
     rows = [row for row in rows if row["count"] > dump["samples"] / 100]
+    rows = [row for row in rows if "process_time" not in row["name"]]
     if sysconfig.get_config_var("Py_GIL_DISABLED"):
         # There, the guard of a loop over a list fails too.
         rows = [row for row in rows if row["type"] != "FOR_ITER"]
