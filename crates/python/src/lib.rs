@@ -4,8 +4,12 @@ mod cache;
 mod command;
 mod exclusive;
 mod fingerprint;
+#[cfg(not(Py_GIL_DISABLED))]
+mod leaks;
 mod memprof;
 mod refnanny;
+#[cfg(target_os = "linux")]
+mod sampler;
 mod stats;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -27,6 +31,12 @@ mod _native {
     use crate::fingerprint::calls::{start_watching_calls, stop_watching_calls};
     #[pymodule_export]
     use crate::fingerprint::identity_stamps;
+    #[cfg(not(Py_GIL_DISABLED))]
+    #[pymodule_export]
+    use crate::leaks::LeakWatch;
+    #[cfg(not(Py_3_12))]
+    #[pymodule_export]
+    use crate::leaks::traceback_of_block;
     #[cfg(not(Py_3_12))]
     #[pymodule_export]
     use crate::memprof::events::tracing::{
@@ -48,9 +58,12 @@ mod _native {
     };
     #[pymodule_export]
     use crate::refnanny::{
-        Context, Watcher, refnanny_after_fork, refnanny_connect, refnanny_findings,
-        refnanny_relocate, refnanny_set_loglevel, refnanny_text,
+        Context, Watcher, refnanny_after_fork, refnanny_checked, refnanny_connect,
+        refnanny_findings, refnanny_relocate, refnanny_set_loglevel, refnanny_text,
     };
+    #[cfg(target_os = "linux")]
+    #[pymodule_export]
+    use crate::sampler::{sampler_results, sampler_run, sampler_set_up, write_samples};
     #[pymodule_export]
     use crate::stats::{Family, Snapshot, counters, dump, set_detail_limit, set_details};
 
