@@ -27,7 +27,9 @@ const PROGRAMS: &[(&str, Program)] = &[
     ("closures", |it| python(it, "numba_closures")),
     ("stats", |it| Ok(rust(it, "stats"))),
     ("dumps", dumps),
+    ("sampling", |it| python(it, "stats_sampling")),
     ("refnanny", |it| python(it, "refnanny_cython")),
+    ("leaks", |it| python(it, "leaks_pandas")),
     ("memprof", |it| python(it, "memprof_lines")),
     ("spark", |it| python(it, "memprof_spark")),
 ];

@@ -62,6 +62,8 @@ pub(super) const PYTHON_STEPS: &[Step] = &[
     step("pytest/numba-0.67", Named, |cx| pytest(cx, Usual, "numba-0.67", BY_NUMBA)),
     step("pytest/cython-3", Usually, |cx| pytest(cx, Usual, "cython-3", "cython_host")),
     step("pytest/cython-0.29", Usually, |cx| pytest(cx, UpTo312, "cython-0.29", "cython_host")),
+    step("pytest/instruments", Usually, |cx| pytest(cx, Usual, "cython-3", "leaks specialization")),
+    step("pytest/leaks-slow", Named, |cx| pytest(cx, Usual, "leaks", SLOW_LEAKS)),
     step("pytest/memprof", Usually, |cx| pytest(cx, Usual, "memprof", "memory")),
     step("pytest/spark", Usually, |cx| pytest(cx, Usual, "spark", "spark_host")),
     step("pytest/spark-4.1", Named, |cx| pytest(cx, Usual, "spark-4.1", BY_SPARK)),
@@ -70,6 +72,7 @@ pub(super) const PYTHON_STEPS: &[Step] = &[
     step("pytest/triton", Full, |cx| pytest(cx, Usual, "triton", "triton_host")),
     step("pytest/numba-newest", Usually, |cx| pytest(cx, Newest, "numba-0.68", BY_PYTHON)),
     step("pytest/memprof-newest", Usually, |cx| pytest(cx, Newest, "memprof", "memory")),
+    step("pytest/instruments-newest", Usually, |cx| pytest(cx, Newest, "cython-3", BY_INTERNALS)),
     step("pytest/free-threaded", Usually, |cx| pytest(cx, FreeThreaded, "cython-3", WITHOUT_GIL)),
     step("numba-suite/0.68", Full, |cx| host_suite(cx, "numba-0.68", "numba_suite")),
     step("numba-suite/0.67", Full, |cx| host_suite(cx, "numba-0.67", "numba_suite")),
@@ -83,14 +86,16 @@ pub(super) const PYTHON_STEPS: &[Step] = &[
 ];
 
 /// Every test that has no step of its own.
-const ALL_OTHERS: &str =
-    ". -n2 --ignore=cython_host --ignore=memory --ignore=spark_host --ignore=triton_host";
+const ALL_OTHERS: &str = ". -n2 --ignore=cython_host --ignore=memory --ignore=spark_host --ignore=triton_host \
+    --ignore=leaks --ignore=specialization";
 /// The tests that the version of Numba, Python or Spark affects most. All would take too long.
 const BY_NUMBA: &str = "-n2 numba_plugin/test_addresses.py numba_plugin/test_extensions.py \
     numba_plugin/test_parts.py numba_plugin/test_sameness.py";
 const BY_PYTHON: &str = "-n2 numba_plugin/test_bytecode.py numba_plugin/test_extensions.py";
+const BY_INTERNALS: &str = "leaks/test_findings.py specialization/test_samples.py";
 const BY_SPARK: &str = "spark_host/test_every_version.py";
-const WITHOUT_GIL: &str = "cython_host memory/test_lines.py";
+const WITHOUT_GIL: &str = "cython_host memory/test_lines.py specialization/test_samples.py";
+const SLOW_LEAKS: &str = "leaks/slow_pyo3.py leaks/slow_packages.py";
 
 const fn step(name: &'static str, when: When, run: fn(&Context<'_>) -> Result<()>) -> Step {
     Step { name, when, run }
