@@ -1,7 +1,6 @@
 """`python -m jitkit.stats`: samples a program on a stock CPython. See `docs/specialization.md`.
 
 command        the arguments, and the report at exit
-program        runs a script or a module as Python would
 instructions   what this release's opcodes are, and what the samples say of each
 """
 

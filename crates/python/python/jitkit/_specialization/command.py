@@ -6,8 +6,8 @@ import sys
 from collections.abc import Callable
 
 from jitkit import _native
+from jitkit._program import Program
 from jitkit._specialization import instructions
-from jitkit._specialization.program import Program
 
 _USAGE = "usage: python -m jitkit.stats [OPTION...] (SCRIPT | -m MODULE) [ARGUMENT...]"
 _HELP = f"""{_USAGE}

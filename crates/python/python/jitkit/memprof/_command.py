@@ -1,22 +1,20 @@
-"""Running a script or a module as Python would, and reporting what its lines allocated."""
+"""The command: its arguments, what it measures of a program, and the report at exit."""
 
 import argparse
 import ast
 import atexit
-import builtins
 import contextlib
 import gc
 import importlib.util
 import os
-import runpy
 import sys
 from importlib.machinery import PathFinder, SourceFileLoader
 from pathlib import Path
-from types import ModuleType
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
 from jitkit import _native
-from jitkit.memprof import _program, _workers
+from jitkit._program import Program
+from jitkit.memprof import _process, _workers
 from jitkit.memprof._profile_decorator import profile
 from jitkit.memprof._profiler import BACKENDS, Profiler
 from jitkit.memprof._scope import Scope
@@ -39,51 +37,36 @@ def main() -> None:
         parser.error("give a script, or -m and a module")
     if options.module:  # argparse ends an option's values at `--`.
         arguments += options.script
-    name = arguments[0]
     output = options.output and Path(options.output).absolute()
-    folder = os.getcwd() if options.module else os.path.dirname(os.path.realpath(name))
-    if not sys.flags.safe_path:
-        _program.forget_modules_that_are_in(folder)
     try:
         profiler = Profiler(
             backend=options.backend,
             include_children=options.include_children,
             precision=options.precision,
         )
-        if not sys.flags.safe_path:
-            sys.path.insert(0, folder)
-        found = _find_module(name) if options.module else _find_script(name)
+        program = Program(arguments[0], arguments[1:], is_module=bool(options.module))
+        program.prepare()
+        if program.source is None:
+            found = _find_module(arguments[0] if options.module else "__main__")
+        else:
+            found = Main(program.path, program.source, [])
         if output:
             _check_output(output, found.file)
     except (OSError, ValueError) as error:
         parser.error(str(error))
 
     whole = not _marks_functions(found.source)
-    profiler._cover(Scope(whole, found.file, found.package, program_folder=folder))
-    _program.take_part(profiler, profile)
+    profiler._cover(Scope(whole, found.file, found.package, program_folder=sys.path[0]))
+    _process.take_part(profiler, profile)
     _workers.invite_all(profiler._session.workers)
-    module = sys.modules["__main__"] = ModuleType("__main__")
-    vars(module).update(__builtins__=builtins, __cached__=None)
-    sys.argv = ["-m" if options.module else name, *arguments[1:]]
     # At exit, the program's threads have ended and its traceback has been printed.
     atexit.register(_report, profiler, output, os.getpid())
-    _program.keep_saving(profiler._session.recorder, output, profiler._precision)
+    _process.keep_saving(profiler._session.recorder, output, profiler._precision)
     _native.memprof_fill_reserve()
     try:
-        try:
-            if options.module:
-                profiler.start()
-                runpy._run_module_as_main(name)  # type: ignore[attr-defined]
-            else:
-                file = os.path.abspath(name)
-                vars(module).update(__file__=file, __loader__=SourceFileLoader("__main__", file))
-                code = compile(found.source, file, "exec", dont_inherit=True)
-                profiler.start()
-                exec(code, vars(module))
-        finally:
-            _native.memprof_spend_reserve()
-    except (Exception, KeyboardInterrupt) as error:
-        _fail(error)
+        program.run(profiler.start)
+    finally:
+        _native.memprof_spend_reserve()
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -102,14 +85,12 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _find_script(name: str) -> Main:
-    return Main(os.path.abspath(name), Path(name).read_bytes(), [])
-
-
 def _find_module(name: str) -> Main:
     """Imports nothing, so that the packages above it are measured too. `runpy` reports a miss."""
     top, *parts = name.split(".")
-    spec = importlib.util.find_spec(top) if top else None
+    spec = PathFinder.find_spec(top)
+    if spec is None and top not in sys.modules:  # An editable install has a finder of its own.
+        spec = importlib.util.find_spec(top)
     package = list(spec.submodule_search_locations or []) if spec else []
     for part in [*parts, "__main__"]:
         if spec and spec.submodule_search_locations:
@@ -144,18 +125,6 @@ def _marks_functions(source: bytes) -> bool:
     return False
 
 
-def _fail(error: BaseException) -> NoReturn:
-    """As Python would, with none of our frames in the traceback."""
-    error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
-    last = type(error), error, error.__traceback__
-    sys.last_type, sys.last_value, sys.last_traceback = last
-    sys.excepthook(*last)
-    if isinstance(error, KeyboardInterrupt):
-        sys.excepthook = lambda *_: None
-        raise error  # Python then ends by the signal.
-    sys.exit(1)
-
-
 def _report(profiler: Profiler, output: Path | None, process: int) -> None:
     if os.getpid() != process:  # A forked child leaves its figures for its parent.
         return
@@ -165,5 +134,5 @@ def _report(profiler: Profiler, output: Path | None, process: int) -> None:
     with contextlib.suppress(Exception):  # The program may have closed or replaced it.
         sys.stdout.flush()
     # `@profile` may have raised the precision.
-    _program.keep_saving(profiler._session.recorder, output, profiler._precision)
+    _process.keep_saving(profiler._session.recorder, output, profiler._precision)
     _native.memprof_save_for_the_last_time()

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import Any, TextIO, overload
 
-from jitkit.memprof import _code, _program
+from jitkit.memprof import _code, _process
 from jitkit.memprof._profiler import Backend, Profiler
 from jitkit.memprof._wrapping import F, wrap
 
@@ -51,7 +51,7 @@ def profile(
     Profiler(**options)  # Wrong options are refused here, and not at the first call.
 
     def decorate(function: F) -> Any:
-        decorated, whole = _code.being_decorated(), _program.profiler
+        decorated, whole = _code.being_decorated(), _process.profiler
         if whole is None or stream is not None or backend is not None:
             targets: Sequence[object] = _code.codes_meant(function, decorated) or [function]
             report = _ReportEachCall(lambda: Profiler(*targets, **options), stream)

@@ -20,7 +20,8 @@ from pathlib import Path
 from typing import Any
 
 from jitkit import _native
-from jitkit.memprof import _program
+from jitkit._program import forget_shadowed
+from jitkit.memprof import _process
 from jitkit.memprof._scope import Scope
 
 _VARIABLE = "JITKIT_MEMPROF_WORKERS"
@@ -62,7 +63,7 @@ class Workers:
         if self._folder:
             path = os.path.join(self._folder, f"{os.urandom(8).hex()}.json")
             with contextlib.suppress(OSError):  # No thread can be started.
-                _program.keep_saving(self._recorder, path)
+                _process.keep_saving(self._recorder, path)
             atexit.register(_native.memprof_save_for_the_last_time)
 
     def _describe(self, folder: str) -> None:
@@ -112,8 +113,8 @@ def join(folder: str) -> None:
     profiler = _joined[folder] = Profiler()
     profiler._cover(scope)
     if scope.program_folder:
-        _program.take_part(profiler, profile)
-        _program.forget_modules_that_are_in(scope.program_folder)
+        _process.take_part(profiler, profile)
+        forget_shadowed(scope.program_folder)
     if workers := profiler._session.workers:
         workers.become_one(folder)
     profiler.start()

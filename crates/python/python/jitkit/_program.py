@@ -1,10 +1,11 @@
-"""Runs a script or a module as Python would."""
+"""Runs a script or a module as Python would, for the instruments that have a command."""
 
 import builtins
 import io
 import os
 import runpy
 import sys
+from collections.abc import Callable
 from importlib import machinery
 from types import ModuleType, TracebackType
 
@@ -14,15 +15,15 @@ class Program:
         """Raises `OSError` if the script cannot be read."""
         self._name, self._arguments, self._is_module = name, arguments, is_module
         self.path = os.path.join(os.getcwd(), name)
-        self._source = None
+        self.source = None
         if not is_module and not _is_importable(self.path):
             with io.open_code(self.path) as file:
-                self._source = file.read()
+                self.source = file.read()
 
     def prepare(self) -> None:
         """Put the interpreter in the state in which the program expects it."""
         sys.argv = ["-m" if self._is_module else self._name, *self._arguments]
-        if self._source is None and not self._is_module:
+        if self.source is None and not self._is_module:
             _put_first(self.path)
         elif not sys.flags.safe_path:
             folder = os.path.dirname(os.path.realpath(self.path))
@@ -34,10 +35,12 @@ class Program:
             vars(main)["__annotations__"] = {}
         sys.modules["__main__"] = main
 
-    def run(self) -> None:
+    def run(self, start: Callable[[], None] = lambda: None) -> None:
+        """Calls `start` at the last moment before the program's own code."""
         try:
-            if self._source is None:
+            if self.source is None:
                 name = self._name if self._is_module else "__main__"
+                start()
                 runpy._run_module_as_main(name, self._is_module)  # type: ignore[attr-defined]
                 return
             is_compiled = self.path.endswith(".pyc")
@@ -47,7 +50,9 @@ class Program:
             if sys.version_info < (3, 15):
                 main["__cached__"] = None
             code = loader.get_code("__main__") if is_compiled else None
-            exec(code or compile(self._source, self.path, "exec", dont_inherit=True), main)
+            code = code or compile(self.source, self.path, "exec", dont_inherit=True)
+            start()
+            exec(code, main)
         except SystemExit:
             raise
         except BaseException as error:
@@ -67,8 +72,12 @@ def _is_importable(path: str) -> bool:
 
 
 def _put_first(folder: str) -> None:
-    """Put it on `sys.path`, and forget the modules of ours that its files would have shadowed."""
     sys.path.insert(0, folder)
+    forget_shadowed(folder)
+
+
+def forget_shadowed(folder: str) -> None:
+    """Forget the modules that we have imported, and that files in `folder` would have shadowed."""
     loaded = list(sys.modules)
     # What came before these, Python itself loads before any script.
     start = max(loaded.index(name) for name in ("__main__", "site") if name in loaded) + 1

@@ -9,7 +9,6 @@ import os
 import sys
 import warnings
 from collections.abc import Callable
-from importlib.machinery import PathFinder
 from typing import TYPE_CHECKING
 
 from jitkit import _native
@@ -26,17 +25,6 @@ def take_part(whole: Profiler, profile: Callable[..., object]) -> None:
     global profiler
     profiler = whole
     vars(builtins)["profile"] = profile
-
-
-def forget_modules_that_are_in(folder: str) -> None:
-    """So that the program gets its own `random.py`, although we have imported Python's."""
-    names = {name.partition(".")[0] for name in sys.modules} & sys.stdlib_module_names
-    for name in names - {"encodings"}:
-        own = PathFinder.find_spec(name, [folder])
-        loaded = getattr(sys.modules.get(name), "__spec__", None)
-        if own and own.origin and loaded and loaded.has_location and own.origin != loaded.origin:
-            for module in [it for it in sys.modules if it.partition(".")[0] == name]:
-                del sys.modules[module]
 
 
 def keep_saving(
