@@ -9,6 +9,7 @@ import pytest
 _REFNANNY = "fail a test during which code built with -DCYTHON_REFNANNY=1 miscounts references"
 _LEAKS = "repeat each test, and fail it if objects or reference counts grow at every repeat"
 _WATCH = pytest.StashKey[Any]()
+_CHECKER = pytest.StashKey[Any]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -26,19 +27,21 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
-    """An object that only an extension holds is found only if the watch sees it being made."""
-    if getattr(early_config.known_args_namespace, "leaks", False):
+    """The checks must see the objects that a `conftest.py` makes, and the children it forks."""
+    options = early_config.known_args_namespace
+    if getattr(options, "leaks", False):
         _watch(early_config)
+    if getattr(options, "refnanny", False) or early_config.getini("refnanny") or _faults_fail():
+        _checker(early_config)
 
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "allow_leaks(reason=None): --leaks runs this test just once")
     is_asked_for = config.getoption("refnanny") or config.getini("refnanny")
     # The exit status of a worker of pytest-xdist reaches nobody.
-    if is_asked_for or "fail" in os.environ.get("JITKIT_REFNANNY", "").lower():
-        from refnanny._plugin import Checker
-
-        config.pluginmanager.register(Checker(is_asked_for), "refnanny-checker")
+    if is_asked_for or _faults_fail():
+        _checker(config).must_check = is_asked_for
+        config.pluginmanager.register(_checker(config), "refnanny-checker")
     if config.getoption("leaks") and not config.getoption("setuponly", False):
         from jitkit.leaks._plugin import LeakChecker
         from jitkit.leaks._search import MAX_REPEATS, REPEATS
@@ -49,6 +52,18 @@ def pytest_configure(config: pytest.Config) -> None:
                 f"--leaks-repeats is {repeats}, but it takes 2 to {MAX_REPEATS}"
             )
         config.pluginmanager.register(LeakChecker(_watch(config), repeats or REPEATS), "leaks")
+
+
+def _faults_fail() -> bool:
+    return "fail" in os.environ.get("JITKIT_REFNANNY", "").lower()
+
+
+def _checker(config: pytest.Config) -> Any:
+    if _CHECKER not in config.stash:
+        from refnanny._plugin import Checker
+
+        config.stash[_CHECKER] = Checker()
+    return config.stash[_CHECKER]
 
 
 def _watch(config: pytest.Config) -> Any:

@@ -16,11 +16,14 @@ _NOTHING_CHECKED = (
 
 
 class Checker:
-    def __init__(self, must_check: bool) -> None:
-        self._must_check = must_check
+    def __init__(self) -> None:
+        #: Whether a run fails that has checked nothing.
+        self.must_check = False
         self._watcher = _native.RefnannyWatcher()
-        # A `conftest.py` is imported before any plug-in is configured.
+        # Another plug-in may have imported checked code.
         self._outside = list(map(str, refnanny.findings()))
+        #: Faults in reports that pytest has not logged: a plug-in that repeats tests drops some.
+        self._unlogged: list[str] = []
         self._calls = 0
         self._modules: set[str] = set()
         self._is_idle = False
@@ -32,11 +35,20 @@ class Checker:
         """What happened since the last test, as while importing, is no test's fault."""
         self._outside += self._take()
 
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.failed:
+            self._unlogged.clear()
+
+    def pytest_runtest_logfinish(self, nodeid: str) -> None:
+        self._outside += [f"In a repeat of {nodeid}:\n{text}" for text in self._unlogged]
+        self._unlogged.clear()
+
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self) -> Generator[None, object, None]:
         outcome = yield
         report: pytest.TestReport = outcome.get_result()  # type: ignore[attr-defined]
         if text := "\n".join(self._take()):
+            self._unlogged.append(text)
             if report.failed:
                 report.sections.append(("refnanny", text))
             else:
@@ -63,7 +75,7 @@ class Checker:
             return
         options = ("collectonly", "setuponly", "showfixtures", "show_fixtures_per_test")
         runs_tests = not any(session.config.getoption(name, False) for name in options)
-        self._is_idle = self._must_check and runs_tests and self._calls == 0
+        self._is_idle = self.must_check and runs_tests and self._calls == 0
         if (self._outside or self._is_idle) and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 

@@ -139,3 +139,24 @@ def test_other(): pass
     child, outcomes = run_pytest(tests, "--refnanny")
     assert outcomes == ["other passed", "parent failed"]
     assert "REFNANNY: NULL" in child.stdout
+
+
+def test_a_fault_in_a_child_that_a_conftest_forks_fails_the_run(run_pytest, tmp_path):
+    conftest = "import faults, os\nif not os.fork(): faults.null(); os._exit(0)\nos.wait()"
+    (tmp_path / "conftest.py").write_text(conftest)
+    child, outcomes = run_pytest("def test_it(): pass", "--refnanny")
+    assert (child.returncode, outcomes) == (1, ["it passed"])
+    assert "REFNANNY: NULL" in child.stdout
+
+
+def test_a_fault_in_a_run_whose_report_is_dropped_fails_the_run(run_pytest, tmp_path):
+    """So do `--leaks`, and the plug-ins that give a test a second chance."""
+    conftest = """
+from _pytest.runner import runtestprotocol
+def pytest_runtest_protocol(item): runtestprotocol(item, log=False)
+"""
+    (tmp_path / "conftest.py").write_text(conftest)
+    tests = "import faults\nONCE = [faults.null]\ndef test_it():\n    if ONCE: ONCE.pop()()"
+    child, outcomes = run_pytest(tests, "--refnanny")
+    assert (child.returncode, outcomes) == (1, ["it passed"])
+    assert "In a repeat of test_it.py::test_it" in child.stdout
