@@ -17,6 +17,7 @@ pub(crate) use dump::write_samples;
 use memory::Layout;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
+use pyo3::types::{PyCFunction, PyDict, PyTuple};
 use table::Found;
 
 static SAMPLER: OnceLock<Sampler> = OnceLock::new();
@@ -45,7 +46,25 @@ pub(crate) fn sampler_set_up(
     SAMPLER.get_or_init(|| Sampler { layout, states, warming_counters });
     codes::spare_sampled(py);
     signals::install();
-    Ok(())
+    yield_signal_on_request(py)
+}
+
+/// Has `signal.signal` stop the ticks before it takes their signal. They would call the program's
+/// handler unasked, or kill a program that restores the default action.
+fn yield_signal_on_request(py: Python<'_>) -> PyResult<()> {
+    let module = py.import("_signal")?;
+    let real = module.getattr("signal")?.unbind();
+    let wrapper = move |arguments: &Bound<'_, PyTuple>, keywords: Option<&Bound<'_, PyDict>>| {
+        let number = arguments.get_item(0).and_then(|it| it.extract::<i32>()).ok();
+        let has_stopped =
+            number == Some(signals::SIGNAL) && signals::is_running() && signals::run(false);
+        let result = real.call(arguments.py(), arguments, keywords);
+        if has_stopped && result.is_err() {
+            signals::run(true);
+        }
+        result
+    };
+    module.setattr("signal", PyCFunction::new_closure(py, Some(c"signal"), None, wrapper)?)
 }
 
 /// Starts or stops sampling. Returns false if the program has taken the signal for itself.

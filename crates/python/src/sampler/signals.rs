@@ -8,8 +8,8 @@ use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::{mem, ptr};
 
-/// Fewer programs use it than `SIGPROF`, and it does not come during a system call.
-const SIGNAL: c_int = libc::SIGVTALRM;
+/// Fewer programs use it than `SIGPROF`. A tick seldom meets a system call, but a second look may.
+pub(super) const SIGNAL: c_int = libc::SIGVTALRM;
 /// The kernel rounds it up to its own tick.
 const TICK_MICROSECONDS: libc::suseconds_t = 1000;
 /// Long enough for the thread to leave the handler and go round a hot loop.
@@ -45,6 +45,17 @@ pub(super) fn run(on: bool) -> bool {
     }
     replace_timer(NO_TIMER);
     true
+}
+
+/// Whether the ticks are running. The program may have set that timer for itself.
+pub(super) fn is_running() -> bool {
+    // SAFETY: All zeros is a valid timer, which the call overwrites.
+    let timer = unsafe {
+        let mut timer: libc::itimerval = mem::zeroed();
+        libc::syscall(libc::SYS_getitimer, libc::ITIMER_VIRTUAL, &raw mut timer);
+        timer
+    };
+    (timer.it_interval.tv_sec, timer.it_interval.tv_usec) == (0, TICK_MICROSECONDS)
 }
 
 /// Has this thread call `look_again` with `note` in a moment.

@@ -57,9 +57,21 @@ def test_the_timer_does_not_kill_a_program_that_replaces_ours(python):
     assert python("-m", "jitkit.stats", "app.py", app=source).returncode == 0
 
 
-def test_a_program_that_takes_the_signal_is_told_of(python):
-    source = "import signal; signal.signal(signal.SIGVTALRM, signal.SIG_IGN)"
-    assert "took SIGVTALRM" in python("-m", "jitkit.stats", "app.py", app=source).stderr
+@pytest.mark.parametrize("action", ["SIG_IGN", "SIG_DFL", "lambda *_: exit(3)"])
+def test_a_program_that_takes_the_signal_gets_none_of_ours_and_is_told_of(python, action):
+    source = f"from signal import *\nsignal(SIGVTALRM, {action})\nsum(range(10**7))"
+    child = python("-m", "jitkit.stats", "app.py", app=source)
+    assert (child.returncode, "took SIGVTALRM" in child.stderr) == (0, True)
+
+
+def test_a_program_keeps_the_timer_that_it_has_set(python):
+    source = """
+from signal import *
+setitimer(ITIMER_VIRTUAL, 100)
+signal(SIGVTALRM, print)
+assert getitimer(ITIMER_VIRTUAL)[0] > 50
+"""
+    assert python("-m", "jitkit.stats", "app.py", app=source).returncode == 0
 
 
 @pytest.mark.parametrize(
