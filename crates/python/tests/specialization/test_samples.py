@@ -1,5 +1,6 @@
 """What `python -m jitkit.stats` finds. Programs run for a set CPU time, so for enough samples."""
 
+import dis
 import json
 import sys
 import sysconfig
@@ -106,6 +107,29 @@ def test_a_while_loop_is_cold_only_in_python_3_11(sample):
     source = "def f():\n    n = 0\n    while n < 8_000_000:\n        n = n + 1  # step\nf()"
     state = findings(sample(source)[1]).get("step", "")
     assert ("while loop does not warm" in state) == (sys.version_info < (3, 12))
+
+
+def test_a_warm_while_loop_is_not_blamed_for_a_comparison_before_a_long_jump(sample):
+    source = f"""
+def compare(n, left, right):
+    while n:
+        n -= 1
+        if left != right:  # far
+            {"n = -n; " * 200}
+spin(compare, 5, [0] * 9999, [0] * 9999, seconds=0.3)
+"""
+    state = findings(sample(PRELUDE + source)[1])["far"]
+    assert ("while loop" in state, "long jump" in state) == (False, sys.version_info < (3, 12))
+
+
+def test_a_tuple_or_a_list_is_never_said_to_be_neither():
+    """Python 3.11 runs the generic form for a while each time that it has fallen back."""
+    from jitkit._specialization import instructions
+
+    code = compile("first, second = pair", "app.py", "exec")
+    offset = next(it.offset for it in dis.get_instructions(code) if it.opname == "UNPACK_SEQUENCE")
+    ((*_, finding),) = instructions.rows([(code, offset, [0, 0, 1, 0], b"")])
+    assert ("not exactly" in finding[-1]) == ((3, 12) <= sys.version_info < (3, 15))
 
 
 def test_sampling_changes_no_instruction(python):

@@ -121,10 +121,13 @@ def _reason(instruction: dis.Instruction, listing: dict[int, dis.Instruction]) -
             return f": this Python has no specialized form of {operator}"
     if name == "COMPARE_OP" and version == (3, 11):
         following = next(it for it in listing.values() if it.offset > instruction.offset)
-        if not following.opname.startswith("POP_JUMP_") and following.opname != "EXTENDED_ARG":
+        if following.opname == "EXTENDED_ARG":
+            return ": Python 3.11 specializes no comparison before EXTENDED_ARG, as in a long jump"
+        if not following.opname.endswith(("WARD_IF_TRUE", "WARD_IF_FALSE")):
             return ": Python 3.11 specializes a comparison only before a conditional jump"
     if name == "CONTAINS_OP":
         return ": the container's type is not exactly dict, set or frozenset"
-    if name == "UNPACK_SEQUENCE":
+    # In 3.11 it is also generic for a while after it has fallen back, as from a tuple to a list.
+    if name == "UNPACK_SEQUENCE" and version > (3, 11):
         return ": the value is not exactly a tuple or a list of that length"
     return ""
