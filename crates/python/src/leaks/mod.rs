@@ -151,8 +151,8 @@ impl LeakWatch {
         all.into_iter().zip(new).collect()
     }
 
-    /// The objects made since `run` began that `roots` do not lead to, each with its type's name and
-    /// the address of its block.
+    /// The objects made since `run` began that `roots` do not lead to, the latest first, each with
+    /// its type's name and the address of its block.
     fn survivors<'py>(
         &self,
         run: u16,
@@ -166,7 +166,9 @@ impl LeakWatch {
         let barriers = keys(&barriers.into_iter().map(Bound::into_any).collect());
         let kept = heap.kept_by(&with_items(roots), &barriers).objects;
         let made = heap.young.iter().filter(|(it, block)| block.run >= run && !kept.contains(it));
-        made.map(|(it, block)| (it.class().name(), it.bind(py), block.address)).collect()
+        let mut made: Vec<_> = made.collect();
+        made.sort_by_key(|(_, block)| std::cmp::Reverse(block.run));
+        made.iter().map(|(it, block)| (it.class().name(), it.bind(py), block.address)).collect()
     }
 
     /// For each target, the index of the nearest of `roots` that leads to it.

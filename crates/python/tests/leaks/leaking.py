@@ -9,7 +9,7 @@ import planted
 import pytest
 
 SHARED, TEXT, DOOMED, LENDER, REGISTRY = ["lives on"], "x" * 50 + str(id(int)), [1], [[2]], []
-LAZY = {}
+LAZY, LATEST = {}, {}
 
 
 class Point:
@@ -60,6 +60,20 @@ def test_error_path():
     "bytes: 1 new object left behind by each run\n    made at HERE"
     with pytest.raises(ValueError, match="no good"):
         planted.forget_on_error("some text")  # here
+
+
+def test_exception_comes_before_the_frames_that_it_holds():
+    "ValueError: 1 new object left behind by each run\n    made at HERE(\n.*)+"
+    try:
+        raise ValueError(SHARED)  # here
+    except ValueError as error:
+        planted.keep(error)
+
+
+def test_variable_that_has_only_the_latest_is_not_blamed():
+    "bytearray: 1 new object left behind by each run\n    made at HERE"
+    LATEST["value"] = bytearray()  # here
+    planted.keep(LATEST["value"])
 
 
 def test_in_a_thread():
@@ -129,3 +143,10 @@ def test_value_of_a_fixture_released(doomed):
     "dict: 4 references too many released by each run, of {'doomed': True}(\n.*)?"
     for _ in range(4):
         planted.release(doomed)
+
+
+def test_object_that_the_first_run_made_released():
+    "list: 1 reference too many released by each run, of .*late.*\n    reached from .*LAZY"
+    if "late" not in LAZY:
+        LAZY["late"] = [["late"]] * 2
+    planted.borrow(LAZY["late"])

@@ -6,11 +6,13 @@ import collections
 import concurrent.futures
 import dataclasses
 import datetime
+import filecmp
 import functools
 import gc
 import itertools
 import logging
 import re
+import struct
 import subprocess
 import sys
 import tracemalloc
@@ -18,6 +20,8 @@ import typing
 import unittest
 import warnings
 import weakref
+import zipfile
+import zipimport
 from unittest import mock
 
 import planted
@@ -74,6 +78,20 @@ def test_caches_with_a_limit():
     re.compile(f"a{next(COUNTER)}")
 
 
+def test_caches_of_the_standard_library(tmp_path):
+    struct.calcsize(f"{next(COUNTER)}i")
+    with zipfile.ZipFile(path := tmp_path / "archive.zip", "w") as archive:
+        archive.writestr("module.py", "")
+    assert filecmp.cmp(path, path, shallow=False)
+    zipimport.zipimporter(str(path))
+
+
+def test_cache_that_the_first_run_made():
+    if "cache" not in LATEST:
+        LATEST["cache"] = functools.lru_cache(maxsize=500)(id)
+    LATEST["cache"](object())
+
+
 def test_latest_value():
     LATEST["value"] = [next(COUNTER) + 0.5, LATEST]
 
@@ -117,6 +135,18 @@ def test_objects_still_die_at_once():
     reference = weakref.ref(set())
     assert reference() is None
     gc.collect()
+
+
+@pytest.fixture(scope="module")
+def late():
+    return []
+
+
+def test_objects_still_die_after_a_lasting_fixture_is_asked_for(request):
+    reference = weakref.ref(value := set())
+    request.getfixturevalue("late")
+    del value
+    assert reference() is None
 
 
 def test_threads_tasks_and_processes():

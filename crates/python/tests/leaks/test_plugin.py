@@ -38,6 +38,13 @@ def test_counts(): assert [RUNS[f"test_{it}"] for it in ("excused", "fails", "sk
     assert "test_it.py::test_once: not checked: it passes only the first time" in run.output
 
 
+def test_a_failure_that_repeats_may_have_caused_comes_with_advice(suite):
+    tests = "ROWS = []\ndef test_add(): ROWS.append(0); ROWS[2:] = []\n"
+    advice = "the repeats of\nan earlier test"
+    assert advice in suite.run(tests + "def test_count(): assert len(ROWS) == 1").output
+    assert advice not in suite.run(tests + LEAK).output
+
+
 def test_lasting_fixtures_are_set_up_once_and_freed_in_time(suite):
     tests = """
 import pytest

@@ -2,14 +2,23 @@
 
 import collections
 import functools
-import linecache
-import re
+import struct
 import sys
 from typing import Any
 
 from jitkit import _native
 
 _LRU_CACHE = type(functools.lru_cache(len))
+#: The standard library's dicts that have a limit, or an entry for each file or folder it has seen.
+_DICTS = {
+    "re": ["_cache", "_cache2"],
+    "filecmp": ["_cache"],
+    "_strptime": ["_regex_cache"],
+    "linecache": ["cache"],
+    "inspect": ["modulesbyfile", "_filesbymodname"],
+    "sys": ["path_importer_cache"],
+    "zipimport": ["_zip_directory_cache"],
+}
 
 
 class Caches:
@@ -19,12 +28,10 @@ class Caches:
         self._sizes = [it.cache_info().currsize for it in self._lru]
         self._growths = [0] * len(self._lru)
         self._filling: list[Any] = []
-        #: What these hold is left out of a reading. The last two grow with each new file or folder.
+        #: What these hold is left out of a reading.
         self.roots: list[object] = [
             *(it for it in found if type(it) is collections.deque and it.maxlen is not None),
-            *(vars(re).get(name) for name in ("_cache", "_cache2")),
-            linecache.cache,
-            sys.path_importer_cache,
+            *(getattr(sys.modules.get(it), name, None) for it in _DICTS for name in _DICTS[it]),
         ]
 
     def empty(self) -> bool:
@@ -33,6 +40,7 @@ class Caches:
         The others are left alone: a program may count on getting the same object from them.
         """
         known = len(self._filling)
+        struct._clearcache()  # type: ignore[attr-defined]  # Only C code holds this one.
         for index, cache in enumerate(self._lru):
             if (size := cache.cache_info().currsize) > self._sizes[index]:
                 self._sizes[index] = size

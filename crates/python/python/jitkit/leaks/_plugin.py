@@ -20,15 +20,21 @@ from jitkit.leaks._search import NotCheckedError, Owners, search
 from jitkit.leaks._watch import Watch
 
 MARKER = "allow_leaks"
+_DISTURBED = (
+    "A test failed for another reason than a leak. If it passes without --leaks, the repeats of\n"
+    f"an earlier test may have changed what they share: mark that one with {MARKER}."
+)
 
 
 class LeakChecker:
     def __init__(self, watch: Watch, repeats: int) -> None:
         self._watch, self._repeats = watch, repeats
-        self._is_first_run = False
+        #: Whether a test's first run has begun, and has made no object of its own yet.
+        self._may_settle = False
         self._subtests = _Subtests()
         self._checked = self._excused = 0
         self._not_checked: list[str] = []
+        self._has_other_failures = False
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool:
@@ -39,10 +45,10 @@ class LeakChecker:
         else:
             self._watch.settle()
         test = _Test(item)
-        self._is_first_run, self._subtests.failed = not is_excused, False
+        self._may_settle, self._subtests.failed = not is_excused, False
         with test.running():
             reports = test.set_up_and_call()
-            self._is_first_run = False
+            self._may_settle = False
             is_checked = not is_excused and _passed(reports) and not self._subtests.failed
             reports.append(test.tear_down(item.parent if is_checked else nextitem))
         if is_excused:
@@ -60,10 +66,18 @@ class LeakChecker:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, object, None]:
-        """What a lasting fixture has made needs a cushion before the test can release it."""
+        """What a lasting fixture has made needs a cushion before the test can release it.
+
+        The test's own objects must get none, or they would not die when it expects them to.
+        """
+        self._may_settle &= fixturedef.scope != "function"
         yield
-        if self._is_first_run and fixturedef.scope != "function":
+        if self._may_settle:
             self._watch.settle()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_call(self) -> None:
+        self._may_settle = False
 
     def _check(self, test: "_Test", report: pytest.TestReport) -> None:
         owners = Owners(test.owners, barriers=(Node, BaseReport))
@@ -89,6 +103,7 @@ class LeakChecker:
         """Under pytest-xdist, this is where the controller hears of its workers' checks."""
         self._subtests.pytest_runtest_logreport(report)
         note = getattr(report, "leak_check", "")
+        self._has_other_failures |= report.failed and not note and self._checked > 0
         self._checked += note == "checked"
         self._excused += note == "excused"
         if note.startswith("not checked"):
@@ -101,6 +116,8 @@ class LeakChecker:
         terminalreporter.section(", ".join(parts), sep="-")
         for line in self._not_checked:
             terminalreporter.line(line)
+        if self._has_other_failures:
+            terminalreporter.line(_DISTURBED)
 
 
 class _Test:

@@ -24,6 +24,8 @@ REPEATS = 5
 MAX_REPEATS = 1000
 
 Line = tuple[str, int]
+#: The name of an object's type, and the line that made it.
+Origin = tuple[str, Line | None]
 
 
 class NotCheckedError(RuntimeError):
@@ -42,6 +44,8 @@ def search(
     watch: Watch, run: Callable[[], object], repeats: int, owners: Owners | None = None
 ) -> list[Leak]:
     """What `run` leaks. The watch has settled, and `run` has been called once since."""
+    # What that call made to last, as by an import, needs its cushion before the next one.
+    watch.settle()
     return _Search(watch, run, owners or Owners()).leaks(repeats)
 
 
@@ -101,11 +105,14 @@ class _Search:
                 _collect()
                 holdings.append(self._heap.holdings(targets, first))
                 origins.append(collections.Counter(it for it, _ in self._made(first, caches)))
-            examples = dict(self._made(first, caches))
+            made = list(self._made(first, caches))
         finally:
             if not was_tracing:
                 tracemalloc.stop()
 
+        outermost = self._outermost(made) if len(growing) > 1 else set(growing)
+        # The earliest of each origin: a variable may hold the latest, and no other.
+        examples = dict(made)
         found: list[tuple[Leak, object]] = []
         # A line whose latest object is kept gains none. It may seem to, once, as that object moves
         # from a block that tracemalloc does not know to one that it does.
@@ -123,10 +130,24 @@ class _Search:
             # The references that leaked objects hold would only repeat those findings.
             elif changes[-1] > (max(held_by_new, 0) if growing else 0):
                 found.append((Leak("references", name, tuple(changes), value=value), target))
-        return self._with_variables(found) if found else []
+        leaks = self._with_variables(found) if found else []
+        return sorted(leaks, key=lambda it: _rank(it, outermost))
 
-    def _made(self, first: int, caches: Caches) -> Iterator[tuple[tuple[str, Line | None], object]]:
-        """The objects that runs from `first` on have left, each with its type's name and line."""
+    def _outermost(self, made: list[tuple[Origin, object]]) -> set[str]:
+        """The types that were leaked themselves: they have references that no object holds."""
+        values = [value for _, value in made]
+        holdings = self._heap.holdings(values, 0)
+        counts = list(map(sys.getrefcount, values))  # Each includes the argument's.
+        loose = collections.Counter(
+            origin
+            for (origin, _), count, (held, _) in zip(made, counts, holdings, strict=True)
+            if count - 1 > held
+        )
+        # Running code holds a few: the latest of their origin, and our own, which have no line.
+        return {name for (name, line), number in loose.items() if line and number > 1}
+
+    def _made(self, first: int, caches: Caches) -> Iterator[tuple[Origin, object]]:
+        """The objects that runs from `first` on have left, the latest first."""
         roots = self._roots(caches)
         for name, value, block in self._heap.survivors(first, roots, self._owners.barriers):
             line = _line(value, block)
@@ -141,17 +162,22 @@ class _Search:
         }
         names, targets = list(variables), [target for _, target in found]
         nearest = self._heap.nearest_roots(targets, list(variables.values()))
-        leaks = [
+        return [
             leak
             if index is None or _is_common(target)
             else replace(leak, reached_from=names[index])
             for (leak, target), index in zip(found, nearest, strict=True)
         ]
-        order = ["released", "objects", "references"]
-        return sorted(leaks, key=lambda it: (order.index(it.kind), -abs(it.changes[-1]), it.type))
 
 
-def _lines_of(name: str, gains: "collections.Counter[tuple[str, Line | None]]") -> tuple[Line, ...]:
+def _rank(leak: Leak, outermost: set[str]) -> tuple[bool, int, int, str]:
+    """What leaked objects hold comes last: an exception brings every frame of the stack."""
+    is_inner = leak.kind == "objects" and leak.type not in outermost
+    kind = ["released", "objects", "references"].index(leak.kind)
+    return is_inner, kind, -abs(leak.changes[-1]), leak.type
+
+
+def _lines_of(name: str, gains: collections.Counter[Origin]) -> tuple[Line, ...]:
     return tuple(line for (of, line), _ in gains.most_common() if of == name and line)
 
 
@@ -168,6 +194,8 @@ def _collect() -> None:
 
 def _is_common(value: object) -> bool:
     """Whether so many variables lead to it that naming one would mislead."""
+    if type(value) in (tuple, str, bytes):
+        return not value
     return value is None or type(value) is bool or (type(value) is int and -5 <= value <= 256)
 
 
