@@ -4,11 +4,12 @@
 #![expect(unsafe_code, reason = "it wraps a C allocator")]
 
 use std::ffi::c_void;
-use std::ptr;
+use std::{mem, ptr};
 
 use pyo3::Python;
 use pyo3::ffi::compat::PyThreadState_GetUnchecked;
 use pyo3::ffi::{self, PyMemAllocatorDomain::PYMEM_DOMAIN_OBJ, PyMemAllocatorEx};
+use rustc_hash::FxHashSet;
 
 use super::block_table::{Block, BlockTable};
 use crate::exclusive::Exclusive;
@@ -18,8 +19,11 @@ const HEAD_LEN: usize = 6 * size_of::<usize>();
 
 static YOUNG: Exclusive<Option<Young>> = Exclusive::new(None);
 
+#[derive(Default)]
 struct Young {
     table: BlockTable,
+    /// The former addresses of old blocks that have been resized.
+    resized: FxHashSet<usize>,
     run: u16,
     /// The address of the state of the thread that checks.
     checker: usize,
@@ -40,8 +44,7 @@ pub(super) fn listen(py: Python<'_>) -> bool {
     }
     // SAFETY: The thread is attached.
     let thread = unsafe { PyThreadState_GetUnchecked() };
-    let fresh = || Young { table: BlockTable::default(), run: 0, checker: thread.addr() };
-    YOUNG.with(py, |young| *young = Some(fresh()));
+    YOUNG.with(py, |young| *young = Some(Young { checker: thread.addr(), ..Young::default() }));
     if !hears_allocations(py) {
         let hook = Box::into_raw(Box::new(Hook { below: installed(py), thread }));
         let mut allocator = PyMemAllocatorEx {
@@ -76,6 +79,11 @@ pub(super) fn list(py: Python<'_>) -> Vec<Block> {
     YOUNG.with(py, |young| young.as_mut().map(|young| young.table.list()).unwrap_or_default())
 }
 
+/// Where the old blocks lay that have been resized since the last call.
+pub(super) fn take_resized(py: Python<'_>) -> FxHashSet<usize> {
+    YOUNG.with(py, |young| young.as_mut().map(|it| mem::take(&mut it.resized)).unwrap_or_default())
+}
+
 /// Forgets all blocks but these.
 pub(super) fn keep_only(py: Python<'_>, blocks: &[Block]) {
     let mut table = BlockTable::default();
@@ -86,7 +94,7 @@ pub(super) fn keep_only(py: Python<'_>, blocks: &[Block]) {
 fn installed(_: Python<'_>) -> PyMemAllocatorEx {
     // SAFETY: All zeros is a valid value, which the call overwrites.
     unsafe {
-        let mut allocator = std::mem::zeroed();
+        let mut allocator = mem::zeroed();
         ffi::PyMem_GetAllocator(PYMEM_DOMAIN_OBJ, &mut allocator);
         allocator
     }
@@ -170,6 +178,8 @@ extern "C" fn realloc(context: *mut c_void, old: *mut c_void, size: usize) -> *m
                 // A buffer that grows gains bytes that were never cleared: they are not looked at.
                 let size = if block.size < HEAD_LEN { block.size.min(size) } else { size };
                 young.table.insert(Block { address: new.expose_provenance(), size, ..block });
+            } else {
+                young.resized.insert(old.addr());
             }
         });
     }

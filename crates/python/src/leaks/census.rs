@@ -129,15 +129,21 @@ impl Census {
         if self.pinned.contains(&object) || object.count().is_some_and(|count| count < CUSHION) {
             return None;
         }
-        let place = (*self.places.get(&object)?)?;
-        self.places.remove(&object);
+        (*self.places.get(&object)?)?;
+        self.forget(object);
+        let owned = object.bind(py).unbind();
+        object.add_references(-CUSHION);
+        Some(owned)
+    }
+
+    /// Drops a member without looking at it.
+    pub(super) fn forget(&mut self, object: Object) {
         self.types.remove(&object);
+        self.pinned.remove(&object);
+        let Some(place) = self.places.remove(&object).flatten() else { return };
         self.counts.swap_remove(place as usize);
         if let Some(&(moved, _)) = self.counts.get(place as usize) {
             self.places.insert(moved, Some(place));
         }
-        let owned = object.bind(py).unbind();
-        object.add_references(-CUSHION);
-        Some(owned)
     }
 }

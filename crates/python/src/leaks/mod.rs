@@ -37,6 +37,7 @@ impl LeakWatch {
     /// Makes old all young objects, and all that `roots` lead to. `roots` is emptied.
     fn adopt(&mut self, roots: &Bound<'_, PyList>, reorder: bool) -> PyResult<()> {
         let py = roots.py();
+        self.forget_resized(py);
         blocks::listen(py);
         let mut new = self.census.adopt(py, roots.iter().map(|it| Object::of(&it)).collect());
         roots.del_slice(0, roots.len())?;
@@ -58,6 +59,7 @@ impl LeakWatch {
     /// Hands over old objects that have died, for the caller to drop. With `look`, it first reads
     /// every count; otherwise it goes by the last reading.
     fn take_dead(&mut self, py: Python<'_>, look: bool) -> Vec<Py<PyAny>> {
+        self.forget_resized(py);
         if look {
             self.census.changes();
         }
@@ -66,17 +68,20 @@ impl LeakWatch {
 
     /// Hands over the old objects that the collector tracks, so that it can free their cycles.
     fn take_tracked(&mut self, py: Python<'_>) -> Vec<Py<PyAny>> {
+        self.forget_resized(py);
         self.census.release(py, Object::is_tracked)
     }
 
     /// Stops, and hands over all old objects.
     fn close(&mut self, py: Python<'_>) -> Vec<Py<PyAny>> {
+        self.forget_resized(py);
         blocks::stop(py);
         self.census.release(py, |_| true)
     }
 
     /// The old objects whose type is exactly one of these.
-    fn instances<'py>(&self, py: Python<'py>, classes: Objects<'py>) -> Objects<'py> {
+    fn instances<'py>(&mut self, py: Python<'py>, classes: Objects<'py>) -> Objects<'py> {
+        self.forget_resized(py);
         let classes = keys(&classes);
         let found = self.census.members().filter(|object| classes.contains(&object.class()));
         found.map(|object| object.bind(py)).collect()
@@ -91,6 +96,7 @@ impl LeakWatch {
     /// lead to is left out, short of the instances of `barriers`.
     fn read(&mut self, roots: &Bound<'_, PyList>, barriers: Vec<Bound<'_, PyType>>) -> bool {
         let py = roots.py();
+        self.forget_resized(py);
         if !blocks::listen(py) {
             self.restart();
         }
@@ -124,6 +130,7 @@ impl LeakWatch {
     /// The objects whose counts moved one way at every repeat, with each change. They become old,
     /// and those that fell are never freed.
     fn moving_counts<'py>(&mut self, py: Python<'py>) -> Vec<(Bound<'py, PyAny>, Vec<i64>)> {
+        self.forget_resized(py);
         blocks::listen(py);
         let young = Heap::now(py, &self.census).young;
         let mut moving = Vec::new();
@@ -143,7 +150,8 @@ impl LeakWatch {
 
     /// For each target, the references that all objects hold, and those that the objects made
     /// since `run` began hold.
-    fn holdings(&self, py: Python<'_>, targets: Objects<'_>, run: u16) -> Vec<(i64, i64)> {
+    fn holdings(&mut self, py: Python<'_>, targets: Objects<'_>, run: u16) -> Vec<(i64, i64)> {
+        self.forget_resized(py);
         blocks::listen(py);
         let (heap, targets) = (Heap::now(py, &self.census), keys(&targets));
         let all = heap.references_to(&targets, |_| true);
@@ -154,12 +162,13 @@ impl LeakWatch {
     /// The objects made since `run` began that `roots` do not lead to, the latest first, each with
     /// its type's name and the address of its block.
     fn survivors<'py>(
-        &self,
+        &mut self,
         run: u16,
         roots: &Bound<'py, PyList>,
         barriers: Vec<Bound<'_, PyType>>,
     ) -> Vec<(String, Bound<'py, PyAny>, usize)> {
         let py = roots.py();
+        self.forget_resized(py);
         blocks::listen(py);
         object::clear_type_cache(py);
         let heap = Heap::now(py, &self.census);
@@ -173,13 +182,24 @@ impl LeakWatch {
 
     /// For each target, the index of the nearest of `roots` that leads to it.
     fn nearest_roots(
-        &self,
+        &mut self,
         py: Python<'_>,
         targets: Objects<'_>,
         roots: Objects<'_>,
     ) -> Vec<Option<usize>> {
+        self.forget_resized(py);
         blocks::listen(py);
         Heap::now(py, &self.census).nearest_roots(&keys(&targets), &keys(&roots))
+    }
+}
+
+impl LeakWatch {
+    /// It must come before any use of the census. The owner of an unfinished string, such as a
+    /// `StringIO`, may move it and reset its count, whatever cushion it has.
+    fn forget_resized(&mut self, py: Python<'_>) {
+        for address in blocks::take_resized(py) {
+            self.census.forget(Object::starting(address));
+        }
     }
 }
 

@@ -37,6 +37,11 @@ impl Object {
         Self(pointer.expose_provenance())
     }
 
+    /// The key of an object that starts its block, as a `str` does.
+    pub(super) fn starting(address: usize) -> Self {
+        Self(address)
+    }
+
     fn pointer(self) -> *mut ffi::PyObject {
         ptr::with_exposed_provenance_mut(self.0)
     }

@@ -48,6 +48,19 @@ def test_the_heap_is_left_as_it_was_even_after_an_exception(suite):
     assert output_of(suite, program) == "0 0\n"
 
 
+def test_an_old_string_that_its_owner_resizes_is_not_read_again(suite):
+    """In Python 3.12 and 3.13, a `StringIO` does so. One of this size is unmapped once freed."""
+    tests = """
+import io
+STREAM = io.StringIO()
+STREAM.write("x" * 35_000_000), STREAM.write("y")
+def test_grows(): STREAM.tell() > 40_000_000 or STREAM.write("x" * 10_000_000)
+def test_frees(): STREAM.close()
+"""
+    run = suite.run(tests)
+    assert (run.status, "2 tests checked" in run.output) == (0, True), run.output
+
+
 def test_it_works_in_a_test_that_is_itself_being_checked(suite):
     tests = """
 import planted
