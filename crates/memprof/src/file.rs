@@ -147,7 +147,8 @@ impl<'a> StoredTable<'a> {
     fn new(Table { function, measured }: &'a Table, has_owners: bool) -> Self {
         let line = |(&line, counts): (&u32, &Counts)| {
             let Counts { hits, allocated, freed, peak, retained, at_peak, uncounted } = *counts;
-            let [retained, at_peak] = [retained, at_peak].map(|it| has_owners.then_some(it));
+            let [retained, at_peak] =
+                [retained, at_peak].map(|it| (has_owners || it != 0).then_some(it));
             let (net, uncounted) = (counts.net(), Some(uncounted).filter(|&it| it != 0));
             StoredLine { line, hits, allocated, freed, net, peak, retained, at_peak, uncounted }
         };
