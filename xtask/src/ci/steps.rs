@@ -65,14 +65,14 @@ pub(super) const PYTHON_STEPS: &[Step] = &[
     step("pytest/instruments", Usually, |cx| pytest(cx, Usual, "cython-3", "leaks specialization")),
     step("pytest/leaks-slow", Named, |cx| pytest(cx, Usual, "leaks", SLOW_LEAKS)),
     step("pytest/memprof", Usually, |cx| pytest(cx, Usual, "memprof", "memory")),
-    step("pytest/spark", Usually, |cx| pytest(cx, Usual, "spark", "spark_host")),
+    step("pytest/spark", Usually, |cx| pytest(cx, Usual, "spark", NEWEST_SPARK)),
     step("pytest/spark-4.1", Named, |cx| pytest(cx, Usual, "spark-4.1", BY_SPARK)),
     step("pytest/spark-4.0", Named, |cx| pytest(cx, Usual, "spark-4.0", BY_SPARK)),
     step("pytest/spark-3.5", Named, |cx| pytest(cx, UpTo312, "spark-3.5", BY_SPARK)),
     step("pytest/triton", Full, |cx| pytest(cx, Usual, "triton", "triton_host")),
     step("pytest/numba-newest", Usually, |cx| pytest(cx, Newest, "numba-0.68", BY_PYTHON)),
     step("pytest/memprof-newest", Usually, |cx| pytest(cx, Newest, "memprof", "memory")),
-    step("pytest/instruments-newest", Usually, |cx| pytest(cx, Newest, "cython-3", BY_INTERNALS)),
+    step("pytest/instruments-newest", Full, |cx| pytest(cx, Newest, "cython-3", BY_INTERNALS)),
     step("pytest/free-threaded", Usually, |cx| pytest(cx, FreeThreaded, "cython-3", WITHOUT_GIL)),
     step("numba-suite/0.68", Full, |cx| host_suite(cx, "numba-0.68", "numba_suite")),
     step("numba-suite/0.67", Full, |cx| host_suite(cx, "numba-0.67", "numba_suite")),
@@ -93,6 +93,8 @@ const BY_NUMBA: &str = "-n2 numba_plugin/test_addresses.py numba_plugin/test_ext
     numba_plugin/test_parts.py numba_plugin/test_sameness.py";
 const BY_PYTHON: &str = "-n2 numba_plugin/test_bytecode.py numba_plugin/test_extensions.py";
 const BY_INTERNALS: &str = "leaks/test_findings.py specialization/test_samples.py";
+/// The others cover all that this one does.
+const NEWEST_SPARK: &str = "spark_host --ignore=spark_host/test_every_version.py";
 const BY_SPARK: &str = "spark_host/test_every_version.py";
 const WITHOUT_GIL: &str = "cython_host memory/test_lines.py specialization/test_samples.py";
 const SLOW_LEAKS: &str = "leaks/slow_pyo3.py leaks/slow_packages.py";

@@ -133,8 +133,9 @@ with Profiler():
 def test_a_python_that_is_not_position_independent_can_start_threads(built):
     """Debian's is such a one. Where Python has no shared library, this is the usual program."""
     host, setting = sys.executable, sysconfig.get_config_var
-    if setting("Py_ENABLE_SHARED"):
-        host, library = built / "python", Path(setting("LIBDIR"), setting("LDLIBRARY"))
+    library = Path(setting("LIBDIR"), setting("LDLIBRARY"))
+    if library.suffix == ".so" and library.exists():
+        host = built / "python"
         source = """#include <stdlib.h>
             int Py_BytesMain(int, char **);
             int main(int count, char **words) {

@@ -115,8 +115,10 @@ def test_an_object_mode_block_that_numba_holds_by_its_address_is_refused(project
                 with numba.objmode(): log.append(x)
                 return x + unpicklable.K
             return f
+        class Handle:  # Numba 0.61 takes no other error to mean that.
+            def __reduce__(self): raise __import__("pickle").PicklingError
         unpicklable = type(numba)("made up")
-        unpicklable.K, unpicklable.lock = 1, __import__("threading").Lock()
+        unpicklable.K, unpicklable.handle = 1, Handle()
         f = make([])
     """
     project.write("m", source)
