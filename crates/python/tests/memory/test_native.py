@@ -153,7 +153,7 @@ from jitkit.memprof import Profiler
 work = lambda: bytes(8 << 20)
 with Profiler(work) as profiler:
     (thread := threading.Thread(target=work)).start(), thread.join()
-print(profiler.lines()[0].peak >> 20)
+print(round(profiler.lines()[0].peak / 2**20))
 """
     assert subprocess.check_output([host, "-c", program]) == b"8\n"
 

@@ -17,7 +17,7 @@ from jitkit.memprof import Profiler
 profiler = Profiler(work)
 
 def megabytes():
-    return sum(line.net for line in profiler.lines()) >> 20
+    return round(sum(line.net for line in profiler.lines()) / 2**20)
 
 def in_a_thread(function):
     thread = threading.Thread(target=function)
