@@ -82,7 +82,6 @@ pub(super) const PYTHON_STEPS: &[Step] = &[
     step("release/wheel-git", Full, wheel::from_git),
     step("release/linux-x64", Full, |cx| build_and_use(cx, "linux-x64")),
     step("release/linux-arm64", Full, |cx| build_and_use(cx, "linux-arm64")),
-    step("release/windows", Full, |cx| build_and_use(cx, "windows-gnu")),
 ];
 
 /// Every test that has no step of its own.

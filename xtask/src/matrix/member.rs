@@ -17,7 +17,7 @@ pub(super) const WASM_PROGRAM: &str = "jitkit-test-wasm";
 
 /// Products that take too long to build for each target.
 const HEAVY: [&str; 2] = ["jitkit-cache-cranelift", "jitkit-cache-wasmtime"];
-/// It has no tests of its own. Where programs can be run, `cargo xtask release` tries the wheel.
+/// It is tested from Python. `cargo xtask release` does so under qemu.
 const WHEEL: &str = "jitkit-python";
 /// The packages outside `crates/` that go wherever the products go.
 const PORTABLE_TESTS: [&str; 2] = [TESTS, "jitkit-test-servers"];
@@ -63,7 +63,7 @@ impl Member {
         if platform.is_wasm() {
             (name != CORE && name != WASM_PROGRAM).then_some("only cache-core is meant for wasm32")
         } else if name == WHEEL && matches!(platform.way, Way::Qemu | Way::Wine) {
-            Some("left to `cargo xtask release`")
+            Some("it has no Rust tests")
         } else {
             (platform.way != Way::Native && !is_portable).then_some("left to native runs")
         }

@@ -74,9 +74,14 @@ fn run() {
     #[cfg(unix)]
     super::signals::block_all();
     loop {
-        let mut saver = lock(&SAVER);
         #[cfg(unix)]
-        super::signals::end_if_terminated(|| saver.finish());
+        super::signals::end_if_terminated(|| {
+            let mut saver = lock(&SAVER);
+            saver.finish();
+            // The program must not get past its own last save, and end with a status of 0.
+            std::mem::forget(saver);
+        });
+        let saver = lock(&SAVER);
         for Job { recording, path, .. } in saver.jobs.iter().filter(|_| reserve::has_room()) {
             if let Some(path) = path.as_deref().filter(|it| profile::can_be_replaced(it))
                 && let Some(profile) = running::profile(None, *recording)

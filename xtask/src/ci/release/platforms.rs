@@ -1,4 +1,4 @@
-//! The wheels for other machines: built into `target/dist`, and used where there is no Rust.
+//! The manylinux wheels: built into `target/dist`, and used where there is no Rust.
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -31,11 +31,9 @@ pub(in crate::ci) fn build_and_use(cx: &Context<'_>, column: &str) -> Result<()>
     let mut build = tools.program("maturin").args(["build", "--locked", "--release", "--strip"]);
     build =
         build.args(["--target", &platform.triple, "--interpreter", &format!("python{version}")]);
-    if !platform.is_windows() {
-        // zig links against an old glibc, whatever this machine has.
-        build = build.args(["--zig", "--compatibility=manylinux_2_28"]);
-        build = build.env("CARGO_ZIGBUILD_PYTHON_PATH", tools.path("python"));
-    }
+    // zig links against an old glibc, whatever this machine has.
+    build = build.args(["--zig", "--compatibility=manylinux_2_28"]);
+    build = build.env("CARGO_ZIGBUILD_PYTHON_PATH", tools.path("python"));
     if let Some(sysroot) = sysroot::provision(workspace, &toolchain, &platform)? {
         build = build.env("CARGO_ENCODED_RUSTFLAGS", format!("--sysroot={}", sysroot.display()));
     }
@@ -48,7 +46,7 @@ pub(in crate::ci) fn build_and_use(cx: &Context<'_>, column: &str) -> Result<()>
     for start in ["cold", "warm"] {
         let mut check = runner.command(&program);
         check.args([CHECK, start]).env("JITKIT_CACHE_DIR", scratch.path().join("cache"));
-        // The server's folders are of no use here, and Rust must be out of reach.
+        // Rust must be out of reach.
         let folders = env::var_os("PATH").unwrap_or_default();
         let folders = env::split_paths(&folders).filter(|it| !it.join("rustc").exists());
         check.env("PATH", env::join_paths(folders)?).env("JITKIT_NUMBA", "all");
@@ -64,25 +62,20 @@ fn python_of(
     version: &str,
     scratch: &Path,
 ) -> Result<(PathBuf, PathBuf)> {
-    let (name, program, packages) = match platform.arch() {
-        _ if platform.is_windows() => ("win-64", "python.exe", "Lib/site-packages".into()),
-        "aarch64" => ("linux-aarch64", "bin/python", format!("lib/python{version}/site-packages")),
-        _ => ("linux-64", "bin/python", format!("lib/python{version}/site-packages")),
-    };
+    let name = if platform.arch() == "aarch64" { "linux-aarch64" } else { "linux-64" };
     let prefix = scratch.join("python");
     let _glibc = cx.workspace.sh.push_env("CONDA_OVERRIDE_GLIBC", "2.28");
     // Numba's wheels take the C++ library from the system.
-    let extra = if platform.is_windows() { "" } else { " libstdcxx" };
-    let arguments = format!("--platform={name} --no-pyc python={version}{extra}");
+
+    let arguments = format!("--platform={name} --no-pyc python={version} libstdcxx");
     conda_forge::install(&cx.workspace.sh, &arguments, &prefix)?;
-    Ok((prefix.join(program), prefix.join(packages)))
+    Ok((prefix.join("bin/python"), prefix.join(format!("lib/python{version}/site-packages"))))
 }
 
 /// Installs Numba, and what the caller adds, from wheels alone.
 fn install<'a>(uv: Cmd<'a>, platform: &Platform, version: &str, packages: &Path) -> Cmd<'a> {
-    let tag = if platform.is_windows() { "pc-windows-msvc" } else { "manylinux_2_28" };
     uv.args(["pip", "install", "--only-binary=:all:", "--python-version", version])
-        .arg(format!("--python-platform={}-{tag}", platform.arch()))
+        .arg(format!("--python-platform={}-manylinux_2_28", platform.arch()))
         .args(["--requirement", &lock_file("numba"), "--target"])
         .arg(packages)
 }
