@@ -3,8 +3,7 @@
 //! The file `jitkit.limit` holds a size such as `20G`, `none`, or `unset` until someone has chosen.
 //! People may edit it.
 
-use std::fs;
-use std::io::{self, Read, Write};
+use std::io::Read;
 
 use bytesize::ByteSize;
 use jitkit_cache_core::{Error, ErrorKind};
@@ -52,12 +51,23 @@ pub(super) fn propose(folder: &Folder, wanted: Option<u64>) -> Result<(), Error>
     };
     // If two writers create the file at once, `unset` may overwrite a limit. The writer that has
     // the limit stores it again at its next start.
-    let store = || -> io::Result<()> {
-        let mut temporary = write::locked_temporary(folder)?;
-        writeln!(temporary, "{text}")?;
-        fs::rename(temporary.path(), folder.limit())?;
-        temporary.disable_cleanup(true);
-        Ok(())
-    };
-    store().map_err(|cause| Error::io("write", &folder.limit(), &cause))
+    write::replace(folder, &folder.limit(), format!("{text}\n").as_bytes())
+}
+
+#[cfg(test)]
+mod tests {
+    use jitkit_cache_core::Root;
+
+    use super::*;
+    use crate::dir::trust::Policy;
+
+    #[test]
+    fn the_limit_is_stored_even_if_its_temporary_file_is_taken_away() {
+        let root = tempfile::tempdir().unwrap();
+        let folder = Folder::with_policy(&Root::new(root.path()), Policy::anyone()).unwrap();
+        folder.create().unwrap();
+        std::fs::remove_dir(folder.temporaries()).unwrap();
+        propose(&folder, Some(8192)).unwrap();
+        assert_eq!(read(&folder).unwrap(), Some(8192));
+    }
 }

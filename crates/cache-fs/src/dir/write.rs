@@ -20,7 +20,7 @@ pub(super) const TEMPORARY_PREFIX: &str = "writing-";
 
 /// How often a write starts again because a folder, or its temporary file, was removed under it, or
 /// the disk was full.
-pub(super) const RESTARTS: usize = 3;
+const RESTARTS: usize = 3;
 
 /// Proves that files can be made. Modes do not tell: there are access lists, and read-only mounts.
 pub(super) fn probe(folder: &Folder) -> Result<(), Error> {
@@ -38,30 +38,44 @@ pub(super) fn write(
     use io::ErrorKind::{QuotaExceeded, StorageFull};
     let is_full = |cause: &io::Error| matches!(cause.kind(), StorageFull | QuotaExceeded);
     let path = folder.record(address);
+    let attempt = || {
+        let mut temporary = temporary_with(folder, record)?;
+        place(folder, &mut temporary, address, &path)
+    };
+    restarting(folder, &path, attempt, |cause| is_full(cause) && make_room())
+}
+
+/// Replaces one of the cache's own small files, in one step.
+pub(super) fn replace(folder: &Folder, path: &Path, bytes: &[u8]) -> Result<(), Error> {
+    restarting(folder, path, || rename(&mut temporary_with(folder, bytes)?, path), |_| false)
+}
+
+/// Makes an attempt to write `path`. Every write goes through here, since at any moment a sweep may
+/// remove a temporary file that is not locked yet, an evictor an empty folder, and a user the cache.
+/// It starts again after those, and after any other error that `mend` says it has mended.
+pub(super) fn restarting<T>(
+    folder: &Folder,
+    path: &Path,
+    mut attempt: impl FnMut() -> io::Result<T>,
+    mend: impl Fn(&io::Error) -> bool,
+) -> Result<T, Error> {
     let mut restarts = 0;
     loop {
-        match write_once(folder, address, &path, record) {
-            Err(cause)
-                if restarts < RESTARTS && (is_absent(&cause) || is_full(&cause) && make_room()) =>
-            {
+        match attempt() {
+            Err(cause) if restarts < RESTARTS && (is_absent(&cause) || mend(&cause)) => {
                 restarts += 1
             }
-            result => return result.map_err(|cause| Error::io("write", &path, &cause)),
+            result => return result.map_err(|cause| Error::io("write", path, &cause)),
         }
         folder.create()?;
     }
 }
 
-fn write_once(
-    folder: &Folder,
-    address: Address<'_>,
-    path: &Path,
-    record: &[u8],
-) -> io::Result<u64> {
-    check_file_size_limit(record.len() as u64)?;
+fn temporary_with(folder: &Folder, bytes: &[u8]) -> io::Result<NamedTempFile> {
+    check_file_size_limit(bytes.len() as u64)?;
     let mut temporary = locked_temporary(folder)?;
-    temporary.as_file_mut().write_all(record)?;
-    place(folder, &mut temporary, address, path)
+    temporary.as_file_mut().write_all(bytes)?;
+    Ok(temporary)
 }
 
 pub(super) fn locked_temporary(folder: &Folder) -> io::Result<NamedTempFile> {
@@ -81,23 +95,26 @@ pub(super) fn place(
     address: Address<'_>,
     path: &Path,
 ) -> io::Result<u64> {
+    // First, since a rename would follow a link that stands in the place of the unit's folder.
+    let unit = folder.unit(address.unit);
+    let new_folders = u64::from(!is_real_dir(&unit) && folder.claim_dir(&unit)?);
+    if rename(temporary, path).is_err() {
+        if is_real_dir(path) {
+            set_aside(path)?;
+        }
+        rename(temporary, path)?;
+    }
+    Ok(new_folders)
+}
+
+fn rename(temporary: &mut NamedTempFile, path: &Path) -> io::Result<()> {
     if cfg!(windows) {
         // There, a lock would shut out the first readers.
         let _ = FileExt::unlock(temporary.as_file());
     }
-
-    let rename = || with_retries(|| fs::rename(temporary.path(), path));
-    // First, since a rename would follow a link that stands in the place of the unit's folder.
-    let unit = folder.unit(address.unit);
-    let new_folders = u64::from(!is_real_dir(&unit) && folder.claim_dir(&unit)?);
-    if rename().is_err() {
-        if is_real_dir(path) {
-            set_aside(path)?;
-        }
-        rename()?;
-    }
+    with_retries(|| fs::rename(temporary.path(), path))?;
     temporary.disable_cleanup(true);
-    Ok(new_folders)
+    Ok(())
 }
 
 /// A new file that is removed when it is dropped.

@@ -9,8 +9,7 @@ use tempfile::NamedTempFile;
 use super::records::{Maintenance, is_ours};
 use crate::dir::file_size::check_file_size_limit;
 use crate::dir::folder::{is_absent, set_aside};
-use crate::dir::write::{self, RESTARTS};
-use crate::dir::{evict, tally};
+use crate::dir::{evict, tally, write};
 
 /// A temporary file in the cache. No reader sees it until it is published, and dropping removes it.
 ///
@@ -25,16 +24,14 @@ pub struct Draft<'a> {
 impl Maintenance {
     /// Starts an empty file.
     pub fn draft(&self) -> Result<Draft<'_>, Error> {
-        let failed = |cause| Error::io("write to", self.folder.path(), &cause);
+        let folder = &self.folder;
         // A sweep may remove the file before it is locked. Check now: a stream cannot be restarted.
-        for _ in 0..RESTARTS {
-            match write::locked_temporary(&self.folder) {
-                Ok(file) if file.path().exists() => return Ok(Draft { cache: self, file, len: 0 }),
-                Err(cause) if !is_absent(&cause) => return Err(failed(cause)),
-                _ => self.folder.create()?,
-            }
-        }
-        Err(failed(io::ErrorKind::NotFound.into()))
+        let start = || {
+            let file = write::locked_temporary(folder)?;
+            file.path().metadata().map(|_| file)
+        };
+        let file = write::restarting(folder, &folder.temporaries(), start, |_| false)?;
+        Ok(Draft { cache: self, file, len: 0 })
     }
 }
 
@@ -47,14 +44,8 @@ impl Draft<'_> {
         let (folder, max_size) = (&self.cache.folder, self.cache.size_limit()?);
         write::check_fits(folder, self.len, max_size)?;
         let path = folder.record(address);
-        let mut restarts = 0;
-        let new_folders = loop {
-            match self.place(address, &path) {
-                // An evictor has removed the unit's folder, since it was empty.
-                Err(cause) if is_absent(&cause) && restarts < RESTARTS => restarts += 1,
-                placed => break placed.map_err(|cause| Error::io("write", &path, &cause))?,
-            }
-        };
+        let place = || self.place(address, &path);
+        let new_folders = write::restarting(folder, &path, place, |_| false)?;
         let blocks = tally::blocks(self.len) + new_folders;
         evict::keep_within(folder, max_size, blocks, address.key);
         Ok(blocks * tally::BLOCK_LEN)
