@@ -55,7 +55,9 @@ impl Options {
     fn read(&self, path: &Path) -> Result<Snapshot, input::Error> {
         let mut snapshot = input::read(path, self.python)?;
         if !self.families.is_empty() {
-            snapshot.families.retain(|name, _| self.families.iter().any(|it| matches(it, name)));
+            snapshot
+                .families
+                .retain(|name, _| self.families.iter().any(|pattern| matches(pattern, name)));
         }
         Ok(snapshot)
     }

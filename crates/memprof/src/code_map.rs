@@ -33,7 +33,8 @@ pub struct CodeMap {
 struct Lines {
     all: FxHashMap<u32, RowId>,
     first: u32,
-    /// Those within [`NEAR`] lines of the first again, by their distance: no hashing on every line.
+    /// The rows of the first [`NEAR`] lines again, indexed by their distance from `first`, so that
+    /// the usual line needs no hashing.
     near: Vec<Option<RowId>>,
 }
 

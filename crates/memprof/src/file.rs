@@ -99,7 +99,7 @@ impl Profile {
         let outside = |(&outside, &Counts { allocated, freed, retained, at_peak, .. })| {
             (outside, StoredOutside { allocated, freed, retained, at_peak })
         };
-        let functions = self.tables().iter().map(|it| StoredTable::new(it, has_owners));
+        let functions = self.tables().iter().map(|table| StoredTable::new(table, has_owners));
         File {
             head: Head { format: Some(FORMAT.into()), version: Some(VERSION) },
             body: Body {
@@ -148,8 +148,8 @@ impl<'a> StoredTable<'a> {
         let line = |(&line, counts): (&u32, &Counts)| {
             let Counts { hits, allocated, freed, peak, retained, at_peak, uncounted } = *counts;
             let [retained, at_peak] =
-                [retained, at_peak].map(|it| (has_owners || it != 0).then_some(it));
-            let (net, uncounted) = (counts.net(), Some(uncounted).filter(|&it| it != 0));
+                [retained, at_peak].map(|bytes| (has_owners || bytes != 0).then_some(bytes));
+            let (net, uncounted) = (counts.net(), Some(uncounted).filter(|&bytes| bytes != 0));
             StoredLine { line, hits, allocated, freed, net, peak, retained, at_peak, uncounted }
         };
         Self {
@@ -172,9 +172,9 @@ impl<'a> StoredTable<'a> {
         let function = self.last_line.into_iter().fold(function, Function::through);
         let mut table =
             Table { function: function.with_source(&*self.source), measured: [].into() };
-        for it @ StoredLine { line, hits, allocated, freed, peak, .. } in self.lines {
+        for stored @ StoredLine { line, hits, allocated, freed, peak, .. } in self.lines {
             let [retained, at_peak, uncounted] =
-                [it.retained, it.at_peak, it.uncounted].map(Option::unwrap_or_default);
+                [stored.retained, stored.at_peak, stored.uncounted].map(Option::unwrap_or_default);
             let counts = Counts { hits, allocated, freed, peak, retained, at_peak, uncounted };
             table.measured.entry(line).or_default().merge(counts);
         }

@@ -150,7 +150,7 @@ impl Profile {
     /// What was allocated on no measured line, where that is 64 KiB or more.
     pub fn outside(&self) -> impl Iterator<Item = (Outside, Counts)> {
         let all = self.outside.iter().map(|(&outside, &counts)| (outside, counts));
-        all.filter(|(_, it)| it.allocated.max(it.freed) >= LEAST_OUTSIDE)
+        all.filter(|(_, counts)| counts.allocated.max(counts.freed) >= LEAST_OUTSIDE)
     }
 
     /// The highest peak first. There are none if live blocks were not followed, and then `retained`
@@ -167,7 +167,7 @@ impl Profile {
     /// Adds a process that was measured.
     pub fn add_process(&mut self, process: Process) {
         self.processes.push(process);
-        self.processes.sort_by_key(|it| Reverse(it.peak));
+        self.processes.sort_by_key(|process| Reverse(process.peak));
         self.processes.truncate(MAX_PROCESSES);
     }
 
@@ -186,17 +186,17 @@ impl Profile {
     /// The functions come in order of file, so `find` need keep only one file at a time. It returns
     /// no lines for a function whose text it does not have.
     pub fn add_missing_source(&mut self, mut find: impl FnMut(&Table) -> Vec<String>) {
-        for table in self.tables.iter_mut().filter(|it| it.function.source.is_empty()) {
+        for table in self.tables.iter_mut().filter(|table| table.function.source.is_empty()) {
             table.function = table.function.clone().with_source(find(table));
         }
     }
 
     pub(crate) fn insert(&mut self, table: Table) {
         let place = table.function.place();
-        let start = self.tables.partition_point(|it| it.function.place() < place);
-        let end = self.tables.partition_point(|it| it.function.place() <= place);
+        let start = self.tables.partition_point(|known| known.function.place() < place);
+        let end = self.tables.partition_point(|known| known.function.place() <= place);
         let mut namesakes = self.tables[start..end].iter_mut();
-        match namesakes.find(|it| it.function.has_the_text_of(&table.function)) {
+        match namesakes.find(|known| known.function.has_the_text_of(&table.function)) {
             Some(known) => {
                 known.function.learn_from(table.function);
                 for (line, counts) in table.measured {

@@ -72,8 +72,9 @@ impl Report<'_> {
     }
 
     fn outside(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let row = |(outside, it): (crate::Outside, Counts)| {
-            let cells = [it.allocated, it.freed, it.retained, it.at_peak].map(|it| self.size(it));
+        let row = |(outside, counts): (crate::Outside, Counts)| {
+            let cells = [counts.allocated, counts.freed, counts.retained, counts.at_peak]
+                .map(|bytes| self.size(bytes));
             Row { cells: cells.into(), share: 0.0, text: outside.to_string() }
         };
         let head = ["allocated", "freed", "retained", "at peak"];
@@ -85,24 +86,28 @@ impl Report<'_> {
         if !self.profile.processes().is_empty() {
             head.extend(["retained", "at peak"]);
         }
-        if table.measured.values().any(|it| it.uncounted != 0) {
+        if table.measured.values().any(|counts| counts.uncounted != 0) {
             head.push("uncounted");
         }
-        let highest = table.measured.values().map(|it| it.peak).max().unwrap_or(0).max(1);
-        let row = |(line, it, text): (u32, Counts, Option<&str>)| {
+        let highest = table.measured.values().map(|counts| counts.peak).max().unwrap_or(0).max(1);
+        let row = |(line, counts, text): (u32, Counts, Option<&str>)| {
             let mut cells = vec![line.to_string()];
-            if it != Counts::default() {
-                cells.extend([it.hits.to_string(), self.size(it.allocated), self.size(it.freed)]);
-                cells.push(format!("{:+.*}", self.precision, Size(it.net().into())));
-                cells.extend(
-                    [it.peak, it.retained, it.at_peak, it.uncounted].map(|it| self.size(it)),
-                );
+            if counts != Counts::default() {
+                cells.extend([
+                    counts.hits.to_string(),
+                    self.size(counts.allocated),
+                    self.size(counts.freed),
+                ]);
+                cells.push(format!("{:+.*}", self.precision, Size(counts.net().into())));
+                let sizes = [counts.peak, counts.retained, counts.at_peak, counts.uncounted];
+                cells.extend(sizes.map(|bytes| self.size(bytes)));
             }
             cells.resize(head.len(), String::new());
             let text = text.unwrap_or_default().into();
-            Row { cells, share: it.peak as f64 / highest as f64, text }
+            Row { cells, share: counts.peak as f64 / highest as f64, text }
         };
-        let is_shown = |(line, ..): &(u32, _, _)| shown.as_ref().is_none_or(|it| it.contains(line));
+        let is_shown =
+            |(line, ..): &(u32, _, _)| shown.as_ref().is_none_or(|lines| lines.contains(line));
         let function = table.function();
         let title = format!("{} ({}:{})", function.name(), function.file(), function.first_line());
         self.form.write(f, &title, &head, || table.listing().filter(is_shown).map(row))
@@ -110,19 +115,22 @@ impl Report<'_> {
 
     /// What is shown of each table.
     fn shown(&self) -> impl Iterator<Item = (&Table, Shown)> {
-        let weights = |it: &Counts| [it.allocated, it.peak, it.retained, it.at_peak, it.uncounted];
+        let weights = |counts: &Counts| {
+            [counts.allocated, counts.peak, counts.retained, counts.at_peak, counts.uncounted]
+        };
         let all = self.profile.tables().iter().flat_map(|table| table.measured.values());
-        let highest = all.fold([1; 5], |highest, it| {
-            std::array::from_fn(|column| weights(it)[column].max(highest[column]))
+        let highest = all.fold([1; 5], |highest, counts| {
+            std::array::from_fn(|column| weights(counts)[column].max(highest[column]))
         });
-        let matters = move |it: &Counts| {
-            weights(it)
+        let matters = move |counts: &Counts| {
+            weights(counts)
                 .iter()
                 .zip(highest)
                 .any(|(bytes, most)| *bytes >= most.div_ceil(LEAST_SHARE))
         };
         self.profile.tables().iter().map(move |table| {
-            let lines = table.measured.iter().filter(|(_, it)| matters(it)).map(|(&line, _)| line);
+            let lines =
+                table.measured.iter().filter(|(_, counts)| matters(counts)).map(|(&line, _)| line);
             (table, table.function().is_abridged().then(|| lines.collect()))
         })
     }

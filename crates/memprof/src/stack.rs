@@ -17,8 +17,9 @@ use crate::{Change, CodeId, CodeMap, RowId, TableId};
 #[derive(Clone, Debug, Default)]
 pub struct Stack {
     frames: Vec<Frame>,
-    /// The lines that are waiting for a callee, each with the outermost code that is on it. Its
-    /// hit will include the bytes of any further hit of that line, which must not count again.
+    /// The lines that are waiting for a callee, each with the outermost code that is on it. If
+    /// recursion runs such a line again, the outer hit will include those bytes, so the inner hit
+    /// must not add them.
     waiting: FxHashMap<RowId, CodeId>,
 }
 
@@ -31,7 +32,7 @@ struct Frame {
     earlier: Change,
     /// Since the hit began or was resumed.
     change: Change,
-    /// Whether this frame's line is in [`Stack::waiting`] under its name.
+    /// Whether this frame has added its line to [`Stack::waiting`], and so must remove it.
     is_waiting: bool,
 }
 

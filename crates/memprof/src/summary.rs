@@ -67,12 +67,12 @@ impl Profile {
     }
 
     fn origins(&self, column: Alive) -> impl Iterator<Item = (u64, Origin)> {
-        let lines = self.tables().iter().enumerate().flat_map(move |(table, it)| {
-            let lines = it.measured.iter();
+        let lines = self.tables().iter().enumerate().flat_map(move |(table, contents)| {
+            let lines = contents.measured.iter();
             lines.map(move |(&line, counts)| (column.of(counts), Origin::Line { table, line }))
         });
         let outside =
-            self.outside().map(move |(it, counts)| (column.of(&counts), Origin::Outside(it)));
+            self.outside().map(move |(who, counts)| (column.of(&counts), Origin::Outside(who)));
         lines.chain(outside)
     }
 }

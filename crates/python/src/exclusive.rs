@@ -17,8 +17,9 @@ mod under_the_gil {
 
     use pyo3::Python;
 
-    /// The GIL's holder and one visitor each raise a flag, and then look at the other's. The visitor
-    /// pays for the fence on both sides.
+    /// A *visitor* is a thread without the GIL. It and the GIL's holder each set their own flag and
+    /// then read the other's, as in Dekker's algorithm. That needs a memory fence on both sides.
+    /// The visitor forces both with `membarrier`, so the holder's path has none.
     pub(crate) struct Exclusive<T> {
         is_in_use: AtomicBool,
         is_visited: AtomicBool,
@@ -54,7 +55,8 @@ mod under_the_gil {
             action(unsafe { &mut *self.state.get() })
         }
 
-        /// For a thread that cannot wait for the GIL, which native code may hold for minutes.
+        /// Gives the state to a thread that does not hold the GIL and cannot wait for it, since
+        /// native code may hold it for minutes.
         pub(crate) fn visit<R>(&self, action: impl FnOnce(&mut T) -> R) -> R {
             while self.is_visited.swap(true, SeqCst) {
                 thread::yield_now();
@@ -100,7 +102,7 @@ mod under_the_gil {
                 return;
             }
         }
-        // No processor keeps a store to itself for so long.
+        // Without `membarrier`, wait until every processor has surely drained its store buffer.
         thread::sleep(std::time::Duration::from_millis(1));
     }
 }
@@ -131,7 +133,7 @@ mod under_a_lock {
 }
 
 impl<T> Exclusive<T> {
-    /// As the GIL's holder if `py` shows that this thread is, and else as a visitor.
+    /// Calls `with` if the caller holds the GIL, as `py` shows, and `visit` otherwise.
     pub(crate) fn reach<R>(
         &self,
         py: Option<pyo3::Python<'_>>,

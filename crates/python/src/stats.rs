@@ -82,7 +82,7 @@ impl Snapshot {
     /// Keeps the families that have not moved, so that a test can look up a zero.
     fn since(&self, earlier: &Self) -> Self {
         let mut delta = self.0.clone();
-        delta.families.iter_mut().for_each(|(name, it)| *it -= earlier.0.family(name));
+        delta.families.iter_mut().for_each(|(name, family)| *family -= earlier.0.family(name));
         Self(delta)
     }
 

@@ -32,7 +32,7 @@ impl<T> Holding<T> {
         if line == *first {
             return true;
         }
-        let place = others.iter_mut().find(|it| **it == line || **it == *first);
+        let place = others.iter_mut().find(|known| **known == line || **known == *first);
         place.map(|place| *place = line).is_some()
     }
 }
@@ -77,7 +77,7 @@ impl<T: Copy> Held<T> {
         line: u32,
         type_of: impl FnOnce() -> Option<T>,
     ) -> bool {
-        if let Some(holding) = self.recent.iter_mut().rev().find(|it| it.address == address) {
+        if let Some(holding) = self.recent.iter_mut().rev().find(|held| held.address == address) {
             if !holding.try_note(line) {
                 return false;
             }
@@ -93,7 +93,7 @@ impl<T: Copy> Held<T> {
     }
 
     pub(crate) fn acquire(&mut self, address: usize, line: u32, type_of: impl FnOnce() -> T) {
-        let recent = self.recent.iter_mut().rev().find(|it| it.address == address);
+        let recent = self.recent.iter_mut().rev().find(|held| held.address == address);
         let Some(holding) = recent.or_else(|| self.older.get_mut(&address)) else {
             if self.recent.len() >= LINEAR_LEN {
                 self.has_overflowed = true;
@@ -130,7 +130,7 @@ impl<T: Copy> Held<T> {
         let (newest, earlier) = self.recent.split_last_mut()?;
         let holding = match newest.address == address {
             true => None,
-            false => Some(earlier.iter_mut().rev().find(|it| it.address == address)?),
+            false => Some(earlier.iter_mut().rev().find(|held| held.address == address)?),
         };
         let gone = match holding {
             Some(Holding { count: count @ 2.., .. }) => {
@@ -154,7 +154,7 @@ impl<T: Copy> Held<T> {
         if holding.count > 0 {
             return Some(Released::StillHeld);
         }
-        self.older.remove(&address).map(|it| Released::LetGo(it.lines[0], it.last_line))
+        self.older.remove(&address).map(|gone| Released::LetGo(gone.lines[0], gone.last_line))
     }
 
     /// Whether nothing is held, and no large table is kept for what once was.

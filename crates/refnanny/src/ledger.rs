@@ -64,7 +64,10 @@ impl<T: Copy> Ledger<T> {
     /// The same in the usual cases, and otherwise nothing. Returns whether it was such a case.
     #[inline(always)]
     pub(crate) fn try_release(&mut self, address: usize, line: u32) -> bool {
-        self.held.try_release(address).map(|it| self.remember(it, address, line)).is_some()
+        self.held
+            .try_release(address)
+            .map(|released| self.remember(released, address, line))
+            .is_some()
     }
 
     #[inline(always)]
@@ -81,10 +84,11 @@ impl<T: Copy> Ledger<T> {
     fn over_release(&mut self, address: usize, line: u32) {
         let newest_first = (self.let_go.saturating_sub(RING_LEN)..self.let_go).rev();
         let earlier =
-            newest_first.map(|n| &self.ring[n % RING_LEN]).find(|it| it.address == address);
-        let acquired =
-            earlier.map(|it| distinct(vec![it.acquired.0, it.acquired.1])).unwrap_or_default();
-        let released = earlier.map(|it| it.released);
+            newest_first.map(|n| &self.ring[n % RING_LEN]).find(|gone| gone.address == address);
+        let acquired = earlier
+            .map(|gone| distinct(vec![gone.acquired.0, gone.acquired.1]))
+            .unwrap_or_default();
+        let released = earlier.map(|gone| gone.released);
         *self.faults.entry(FaultKind::OverRelease { line, acquired, released }).or_default() += 1;
     }
 
@@ -138,8 +142,9 @@ mod tests {
             }
         }
         let Balance { faults, leaks } = ledger.close()?;
-        let mut leaks =
-            Vec::from_iter(leaks.into_iter().map(|it| (it.type_, it.count, distinct(it.lines))));
+        let mut leaks = Vec::from_iter(
+            leaks.into_iter().map(|leak| (leak.type_, leak.count, distinct(leak.lines))),
+        );
         leaks.sort();
         Some((faults, leaks))
     }

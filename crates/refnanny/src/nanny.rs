@@ -77,7 +77,9 @@ impl<H: Host> Nanny<H> {
     {
         self.log(Action::Regref, object, line);
         match object {
-            Some(it) => ledger().acquire(self.host.address(it), line, || self.host.type_of(it)),
+            Some(object) => {
+                ledger().acquire(self.host.address(object), line, || self.host.type_of(object))
+            }
             None => ledger().null(line),
         }
     }

@@ -165,8 +165,10 @@ impl Diff {
     fn totals(&self, before: &Profile, after: &Profile) -> Vec<Total> {
         let total = |figure: Figure| {
             let bytes = Pair { before: figure.of(before)?, after: figure.of(after)? };
-            let is_gated = !self.threshold.is_empty() && self.only.is_none_or(|it| it == figure);
-            let past_threshold = is_gated && self.threshold.iter().all(|it| it.is_passed(bytes));
+            let is_gated =
+                !self.threshold.is_empty() && self.only.is_none_or(|only| only == figure);
+            let past_threshold =
+                is_gated && self.threshold.iter().all(|limit| limit.is_passed(bytes));
             Some(Total { figure, bytes, past_threshold })
         };
         [Figure::Peak, Figure::Retained].into_iter().filter_map(total).collect()
@@ -180,7 +182,7 @@ impl Diff {
         let columns = [Left(""), Right("before"), Right("after"), Right("change")];
         report.table(&columns, totals.iter().map(total));
         let line = |moved: &Moved<'_>| {
-            let number = moved.line.map(|it| format!(":{it}")).unwrap_or_default();
+            let number = moved.line.map(|line| format!(":{line}")).unwrap_or_default();
             let mut cells = Vec::from(moved.pairs().map(Pair::cell));
             cells.extend([Cell::new(format!("{}{number}", moved.place)), Cell::new(moved.source)]);
             cells
@@ -201,13 +203,13 @@ fn moved_lines<'a>(before: &'a Profile, after: &'a Profile, have_owners: bool) -
     let moved = |place, line, source, before: Counts, after: Counts| {
         let pair = |of: fn(Counts) -> u64| Pair { before: of(before), after: of(after) };
         let alive = |of| if have_owners { pair(of) } else { Pair { before: 0, after: 0 } };
-        let (retained, at_peak) = (alive(|it| it.retained), alive(|it| it.at_peak));
-        let (peak, allocated) = (pair(|it| it.peak), pair(|it| it.allocated));
+        let (retained, at_peak) = (alive(|counts| counts.retained), alive(|counts| counts.at_peak));
+        let (peak, allocated) = (pair(|counts| counts.peak), pair(|counts| counts.allocated));
         Moved { place, line, source, retained, at_peak, peak, allocated }
     };
     let compared = before.compare(after).into_iter();
     let mut lines: Vec<_> = compared
-        .map(|it| moved(it.file.into(), Some(it.line), it.text, it.before, it.after))
+        .map(|line| moved(line.file.into(), Some(line.line), line.text, line.before, line.after))
         .collect();
     let outside: BTreeSet<_> = before
         .outside()
@@ -221,9 +223,9 @@ fn moved_lines<'a>(before: &'a Profile, after: &'a Profile, have_owners: bool) -
         };
         lines.push(moved(who.to_string(), None, "", of(before), of(after)));
     }
-    lines.retain(|it| it.pairs().iter().any(|pair| pair.change() != 0));
-    lines.sort_by_key(|it| {
-        let [retained, at_peak, peak, allocated] = it.pairs().map(|pair| pair.change().abs());
+    lines.retain(|line| line.pairs().iter().any(|pair| pair.change() != 0));
+    lines.sort_by_key(|line| {
+        let [retained, at_peak, peak, allocated] = line.pairs().map(|pair| pair.change().abs());
         Reverse((retained.max(at_peak).max(peak), retained, allocated))
     });
     lines

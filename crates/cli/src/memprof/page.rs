@@ -90,7 +90,7 @@ impl Page<'_> {
             bar(f, if column == Alive::AtPeak { "peak" } else { "kept" }, bytes, most, 100.0)?;
             match origin {
                 Origin::Line { table, line } => self.link(f, table, line)?,
-                Origin::Outside(it) => writeln!(f, r#"<td class="text">{it}<td class="text">"#)?,
+                Origin::Outside(who) => writeln!(f, r#"<td class="text">{who}<td class="text">"#)?,
             }
         }
         writeln!(f, "</table></div></section>")

@@ -21,7 +21,7 @@ pub(in crate::stats) enum Fault {
     #[error("the CPython pystats dump is cut off here")]
     CutOff,
     #[error("the CPython pystats dump has lost its beginning")]
-    Beheaded,
+    StartMissing,
     #[error("CPython {0} did not write this dump; leave out --python")]
     NotFrom(Release),
 }
@@ -129,7 +129,7 @@ impl<'a> Dump<'a> {
                 None if self.opcodes.is_empty() && !self.has_executions => {
                     self.first_mark = Some(id)
                 }
-                None => return Err(Fault::Beheaded),
+                None => return Err(Fault::StartMissing),
             }
             self.narrow(Releases::with_family(id));
         }
@@ -158,8 +158,10 @@ impl<'a> Dump<'a> {
 
     fn add_to(&self, sum: &mut Snapshot, python: Option<Release>) -> Result<(), Fault> {
         let releases = match python {
-            Some(it) if self.possible.iter().any(|possible| possible == it) => Releases::of(&[it]),
-            Some(it) => return Err(Fault::NotFrom(it)),
+            Some(stated) if self.possible.iter().any(|possible| possible == stated) => {
+                Releases::of(&[stated])
+            }
+            Some(stated) => return Err(Fault::NotFrom(stated)),
             None if self.unfamiliar => Releases::NONE,
             None => self.possible,
         };
@@ -204,7 +206,9 @@ impl Opcode<'_> {
 
     /// Members count only misses. `RESUME` counts misses and deopts, but no hits to set them against.
     fn is_family(&self) -> bool {
-        let counts = |&it| !matches!(it, Counter::Miss | Counter::Deopt) && self.counts[it] > 0;
+        let counts = |&counter| {
+            !matches!(counter, Counter::Miss | Counter::Deopt) && self.counts[counter] > 0
+        };
         self.marked || !self.failure_kinds.is_empty() || Counter::ALL.iter().any(counts)
     }
 }

@@ -112,7 +112,8 @@ impl Diff {
     ) -> Move<'a> {
         let (old, new) = (before.hit_ratio(), after.hit_ratio());
         let points = old.zip(new).map(|(old, new)| (new - old) * 100.0);
-        let fell_too_far = points.zip(self.threshold).is_some_and(|(it, max)| -it > max + ROUNDING);
+        let fell_too_far =
+            points.zip(self.threshold).is_some_and(|(change, max)| -change > max + ROUNDING);
         Move {
             family,
             hit_ratio_before: old,
@@ -141,9 +142,14 @@ impl Diff {
 
         for &Move { family, before, after, .. } in moves {
             report.heading(family);
-            let counters = Counter::ALL.iter().filter(|&&it| before.counts[it] != after.counts[it]);
-            let rows = counters.map(|&it| {
-                change_row([before.counts[it], after.counts[it]], [Cell::new(it.name())])
+            let counters = Counter::ALL
+                .iter()
+                .filter(|&&counter| before.counts[counter] != after.counts[counter]);
+            let rows = counters.map(|&counter| {
+                change_row(
+                    [before.counts[counter], after.counts[counter]],
+                    [Cell::new(counter.name())],
+                )
             });
             report.table(&change_columns(&[Left("counter")]), rows);
 

@@ -30,7 +30,9 @@ pub(super) struct Finding<'a> {
 
 pub(super) fn hottest_first(snapshot: &Snapshot) -> Vec<Line<'_>> {
     let mut lines = BTreeMap::new();
-    for ((detail, state), &samples) in snapshot.families.values().flat_map(|it| &it.detailed) {
+    for ((detail, state), &samples) in
+        snapshot.families.values().flat_map(|family| &family.detailed)
+    {
         if let Some(site) = &detail.site {
             let new = || Line { site, source: &detail.name, samples: 0, findings: Vec::new() };
             let line = lines.entry(site).or_insert_with(new);
@@ -39,7 +41,7 @@ pub(super) fn hottest_first(snapshot: &Snapshot) -> Vec<Line<'_>> {
         }
     }
     let mut lines: Vec<_> = lines.into_values().collect();
-    lines.iter_mut().for_each(|line| line.findings.sort_by_key(|it| Reverse(it.samples)));
+    lines.iter_mut().for_each(|line| line.findings.sort_by_key(|finding| Reverse(finding.samples)));
     lines.sort_by_key(|line| Reverse(line.samples));
     lines
 }

@@ -61,8 +61,8 @@ impl Block {
 
 #[derive(Debug)]
 pub(super) struct Blocks {
-    /// Small blocks, each in the one slot that its address gives it, with the address's bits 16 to
-    /// 47 in the upper half. Most objects die young and lie side by side, so most never leave here.
+    /// A direct-mapped cache of small blocks, with the address's bits 16 to 47 in each slot's upper
+    /// half. Most objects are short-lived and lie side by side, so most never reach a hash table.
     recent: Vec<u64>,
     /// A power of two, from 2¹².
     slots: usize,
@@ -113,8 +113,9 @@ impl Blocks {
         let before = self.large.range(..=address).next_back();
         recent.is_some_and(|slot| slot >> 32 == address as u64 >> 16 && fits_a_slot(address))
             || self.small[table_of(address)].contains_key(&Address::of(address))
-            || before
-                .is_some_and(|(start, it)| ((address - start) as u64) < Block::unpack(*it).size)
+            || before.is_some_and(|(start, packed)| {
+                ((address - start) as u64) < Block::unpack(*packed).size
+            })
     }
 
     #[inline(always)]

@@ -49,7 +49,7 @@ pub struct Ledger {
     /// By owner.
     tallies: Vec<Tally>,
     /// How far it has moved since it last told the level.
-    untold: i64,
+    unreported: i64,
     /// For the blocks that were [adopted](Self::adopt), the bytes that are not their owner's.
     inherited: FxHashMap<usize, u64>,
 }
@@ -67,13 +67,13 @@ impl Ledger {
 
     const fn with_slots(level: &'static Level, slots: usize) -> Self {
         let inherited = FxHashMap::with_hasher(FxBuildHasher);
-        Self { level, blocks: Blocks::new(slots), tallies: Vec::new(), untold: 0, inherited }
+        Self { level, blocks: Blocks::new(slots), tallies: Vec::new(), unreported: 0, inherited }
     }
 
     /// Forgets everything, and gives its memory back.
     pub fn clear(&mut self) {
         self.blocks.clear();
-        (self.tallies, self.untold, self.inherited) = Default::default();
+        (self.tallies, self.unreported, self.inherited) = Default::default();
     }
 
     /// A block was allocated.
@@ -120,8 +120,8 @@ impl Ledger {
     #[inline(always)]
     pub fn hold(&mut self, owner: Owner, bytes: i64) {
         self.tally(owner).held.now += bytes;
-        self.untold += bytes;
-        if self.untold.abs() >= GRAIN {
+        self.unreported += bytes;
+        if self.unreported.abs() >= GRAIN {
             self.flush();
         }
     }
@@ -129,7 +129,7 @@ impl Ledger {
     /// Brings the level up to date. Do so for every ledger before reading any.
     #[inline(never)]
     pub fn flush(&mut self) {
-        self.level.shift(std::mem::take(&mut self.untold));
+        self.level.shift(std::mem::take(&mut self.unreported));
     }
 
     /// Adds each owner's bytes to the item of `totals` that has its number.

@@ -27,9 +27,9 @@ impl Form {
         rows: impl Fn() -> Rows,
     ) -> fmt::Result {
         let with_head = || {
-            let cells: Vec<_> = head.iter().map(|it| it.to_string()).collect();
+            let cells: Vec<_> = head.iter().map(|title| title.to_string()).collect();
             let head = Row { cells, share: 0.0, text: String::new() };
-            Some(head).filter(|it| !it.cells.is_empty()).into_iter().chain(rows())
+            Some(head).filter(|head| !head.cells.is_empty()).into_iter().chain(rows())
         };
         match self {
             Self::Text { bar } => text(f, title, bar, with_head),
@@ -48,7 +48,7 @@ fn text<Rows: Iterator<Item = Row>>(
     let mut widths = Vec::new();
     for Row { cells, .. } in rows() {
         widths.resize(cells.len(), 0);
-        widths.iter_mut().zip(cells).for_each(|(width, it)| *width = it.len().max(*width));
+        widths.iter_mut().zip(cells).for_each(|(width, cell)| *width = cell.len().max(*width));
     }
     rows().try_for_each(|Row { cells, share, text }| {
         let mut line = String::new();
@@ -70,11 +70,11 @@ fn html(
 ) -> fmt::Result {
     let escaped = |text: &str| Text(text).to_string().replace('&', "&amp;").replace('<', "&lt;");
     write!(f, r#"<p><b>{}</b></p><table style="white-space:nowrap"><tr>"#, escaped(title))?;
-    head.iter().try_for_each(|it| write!(f, "<th>{it}</th>"))?;
+    head.iter().try_for_each(|title| write!(f, "<th>{title}</th>"))?;
     writeln!(f, "</tr>")?;
     for Row { cells, share, text } in rows {
         write!(f, "<tr>")?;
-        cells.iter().try_for_each(|it| write!(f, "<td>{it}</td>"))?;
+        cells.iter().try_for_each(|cell| write!(f, "<td>{cell}</td>"))?;
         write!(f, r#"<td><div style="width:{:.1}em;height:1em;background:#3b7dd8">"#, 5.0 * share)?;
         write!(f, r#"</div></td><td style="text-align:left"><pre style="margin:0">"#)?;
         writeln!(f, "{}</pre></td></tr>", escaped(&text))?;

@@ -7,7 +7,7 @@ from jitkit import _native
 
 
 def main() -> int:
-    # The command does not return to the interpreter until it ends, so Python could not act on it.
+    # The command stays in native code until it ends, so Python's handler could not act on Ctrl-C.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     return _native.run_command(["jitkit", *sys.argv[1:]])
 

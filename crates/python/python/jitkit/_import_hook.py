@@ -41,7 +41,9 @@ class _Finder:
         self.searching = True
         try:
             finders = [finder for finder in sys.meta_path if hasattr(finder, "find_spec")]
-            spec = next(filter(None, (it.find_spec(name, path, target) for it in finders)), None)
+            spec = next(
+                filter(None, (finder.find_spec(name, path, target) for finder in finders)), None
+            )
         finally:
             self.searching = False
         if spec is not None and spec.loader is not None:
@@ -57,7 +59,7 @@ class _Loader:
     def __getattr__(self, name: str) -> Any:
         return getattr(self._loader, name)
 
-    def exec_module(self, module: Any | ModuleType) -> None:
+    def exec_module(self, module: ModuleType) -> None:
         module.__loader__ = module.__spec__.loader = self._loader  # type: ignore[union-attr]
         self._loader.exec_module(module)
         # Not sooner: a spec can be found and never imported, and an import can fail.

@@ -25,9 +25,13 @@ def code_map(
     tables: dict[str, dict[int, Figures | None]] = {}
     for file, name in names.items():
         tables.setdefault(name, {}).update(dict.fromkeys(shown[file]))
-    for it in lines:
-        if it.hits and it.file in names:
-            table = tables[names[it.file]]
-            net, allocated, hits = table.get(it.line) or (0.0, 0.0, 0)
-            table[it.line] = (net + it.net / _MIB, allocated + it.allocated / _MIB, hits + it.hits)
+    for line in lines:
+        if line.hits and line.file in names:
+            table = tables[names[line.file]]
+            net, allocated, hits = table.get(line.line) or (0.0, 0.0, 0)
+            table[line.line] = (
+                net + line.net / _MIB,
+                allocated + line.allocated / _MIB,
+                hits + line.hits,
+            )
     return {name: sorted(table.items()) for name, table in tables.items()}

@@ -13,25 +13,25 @@ def functions_of(udf: object) -> list[FunctionType]:
     seen: dict[int, object] = {}
     pending = [udf]
     while pending:
-        it = pending.pop()
-        if it is None or id(it) in seen:
+        target = pending.pop()
+        if target is None or id(target) in seen:
             continue
-        seen[id(it)] = it
-        if isinstance(it, MethodType):
-            pending.append(it.__func__)
-        elif isinstance(it, functools.partial):
-            pending.append(it.func)
-        elif isinstance(it, FunctionType) and it.__globals__ is vars(worker):
+        seen[id(target)] = target
+        if isinstance(target, MethodType):
+            pending.append(target.__func__)
+        elif isinstance(target, functools.partial):
+            pending.append(target.func)
+        elif isinstance(target, FunctionType) and target.__globals__ is vars(worker):
             # The worker joins `g(f(x))` into one closure over the two.
-            pending += [cell.cell_contents for cell in reversed(it.__closure__ or ())]
-        elif isinstance(it, FunctionType):
-            if not _is_the_older_routes_wrapper(it):
-                found.append(it)
-            pending.append(vars(it).get("__wrapped__"))
-        elif callable(it):
+            pending += [cell.cell_contents for cell in reversed(target.__closure__ or ())]
+        elif isinstance(target, FunctionType):
+            if not _is_the_older_routes_wrapper(target):
+                found.append(target)
+            pending.append(vars(target).get("__wrapped__"))
+        elif callable(target):
             # Not `getattr`: a proxy would make up a new object each time, without end.
-            pending.append(getattr(it, "__dict__", {}).get("__wrapped__"))
-            if isinstance(call := type(it).__call__, FunctionType):
+            pending.append(getattr(target, "__dict__", {}).get("__wrapped__"))
+            if isinstance(call := type(target).__call__, FunctionType):
                 pending.append(call)
     return found
 

@@ -76,11 +76,11 @@ def _send_to_the_session(result_id: int, udf: Udf) -> None:
     # Clients before 4.2 read the first. The two share no map, since adding changes one in place.
     ids, find = accumulators.SpecialAccumulatorIds, accumulators._deserialize_accumulator
     find(ids.SQL_UDF_PROFIER, None, results_of.ProfileResultsParam).add(
-        {key: (None, it) for key, it in results().items()}
+        {key: (None, maps) for key, maps in results().items()}
     )
     if hasattr(ids, "SQL_UDF_PROFIER_V2"):
         find(ids.SQL_UDF_PROFIER_V2, {}, results_of.ProfileResultsParamV2).add(
-            {key: {"memory": it} for key, it in results().items()}
+            {key: {"memory": maps} for key, maps in results().items()}
         )
 
 
@@ -108,7 +108,7 @@ def _serve_the_older_route(task: Task) -> None:
         with tolerating("cannot profile a UDF"):
             udf, total = Udf(func, source), owner._accumulator
             label = f"accumulator_{total.aid}"
-            task.add(Entry(udf, "older", label, lambda it: total.add(it.own_code_map())))
+            task.add(Entry(udf, "older", label, lambda udf: total.add(udf.own_code_map())))
             return udf.call
         return func
 

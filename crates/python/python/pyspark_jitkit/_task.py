@@ -27,7 +27,7 @@ class Task:
 
     def add(self, new: Entry) -> None:
         # Across routes the two are one UDF, and both should count its calls.
-        for other in (it.udf for it in self._entries if it.route == new.route):
+        for other in (entry.udf for entry in self._entries if entry.route == new.route):
             new.udf.keep_apart_from(other)
             other.keep_apart_from(new.udf)
         self._entries.append(new)
@@ -54,5 +54,5 @@ class Task:
 
 def _write(entries: list[Entry], subfolder: str = "") -> None:
     # With both routes on, files from both would double each figure in the merged profile.
-    for entry in [it for it in entries if it.route == "session"] or entries:
+    for entry in [entry for entry in entries if entry.route == "session"] or entries:
         _files.write(entry.udf, entry.label, subfolder)

@@ -39,8 +39,8 @@ class Udf:
         self._begun = self._is_imported = self._shares_code = False
         self._kept_on: Profiler | None = None
 
-        for it in functions_of(function):
-            self._add(it.__code__, it.__globals__, source if it is function else None)
+        for inner in functions_of(function):
+            self._add(inner.__code__, inner.__globals__, source if inner is function else None)
         if not self._codes:
             warn(f"a UDF of type {type(function).__name__} has no Python code to profile")
         # Every task finds these, whatever its rows.
@@ -84,7 +84,7 @@ class Udf:
     def other_code_maps(self) -> list[CodeMap]:
         """A map for each further file that this task came upon, and another may not."""
         maps = [self._code_map({file}) for file in self._names.keys() - self._own_files]
-        return [it for it in maps if it]
+        return [found for found in maps if found]
 
     def _code_map(self, files: set[str]) -> CodeMap:
         names = {file: name for file, name in self._names.items() if name and file in files}

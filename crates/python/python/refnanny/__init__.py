@@ -41,7 +41,7 @@ class Context:
         self, name: str | bytes, line: int = 0, filename: str | bytes | None = None
     ) -> None:
         self.name, self.start, self.filename = name, line, filename
-        names = (readable(os.fsdecode(it)) for it in (name, filename or "<unknown>"))
+        names = (readable(os.fsdecode(text)) for text in (name, filename or "<unknown>"))
         self._context = _native.RefnannyContext(next(names), next(names), line)
         # Objects are told apart by address, so none may give its address up to another.
         self._seen: dict[int, object] = {}
@@ -66,7 +66,7 @@ class Context:
 
 def findings() -> list[Report]:
     """A report for each function that has had faults, with the repeats of all its calls folded."""
-    return [located(it) for it in _native.refnanny_findings()]
+    return [located(report) for report in _native.refnanny_findings()]
 
 
 @contextlib.contextmanager

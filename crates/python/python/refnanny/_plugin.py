@@ -29,7 +29,7 @@ class Checker:
         self._is_idle = False
 
     def _take(self) -> list[str]:
-        return list(dict.fromkeys(str(located(it)) for it in self._watcher.take()))
+        return list(dict.fromkeys(str(located(report)) for report in self._watcher.take()))
 
     def pytest_runtest_logstart(self) -> None:
         """What happened since the last test, as while importing, is no test's fault."""

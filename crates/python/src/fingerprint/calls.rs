@@ -116,7 +116,7 @@ unsafe extern "C-unwind" fn evaluate(
                 && is_throw == 0;
             (watch.next, watch.report.as_ref().filter(|_| is_wanted).map(Py::as_ptr))
         });
-        if report.is_some_and(|report| !tell(py, report, &*frame)) {
+        if report.is_some_and(|report| !call_report(py, report, &*frame)) {
             return null_mut();
         }
         next.unwrap_or_else(|| hook(py))(thread, frame, is_throw)
@@ -125,7 +125,7 @@ unsafe extern "C-unwind" fn evaluate(
 
 /// Calls `report` about `frame`. Returns `false` if it raised.
 #[cold]
-unsafe fn tell(py: Python<'_>, report: *mut PyObject, frame: &Frame) -> bool {
+unsafe fn call_report(py: Python<'_>, report: *mut PyObject, frame: &Frame) -> bool {
     let thread = WATCH.with(py, |watch| std::mem::take(&mut watch.thread));
     // SAFETY: The frame keeps its code and globals alive, and `WATCH` keeps `report`.
     unsafe {

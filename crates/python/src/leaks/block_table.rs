@@ -1,5 +1,5 @@
-//! A set of memory blocks. Neighbours share a page of the table, as they share one of the heap, so
-//! a program that allocates much pays for few cache misses.
+//! A set of memory blocks, laid out like a page table. Blocks that are neighbours in the heap are
+//! neighbours here too, which keeps cache misses few.
 
 use rustc_hash::FxHashMap;
 
@@ -15,7 +15,7 @@ const FOREIGN: u32 = 1 << 30;
 #[derive(Clone, Copy)]
 pub(super) struct Block {
     pub(super) address: usize,
-    /// The table keeps at most 65,535 of it.
+    /// In bytes. The table caps it at 65,535.
     pub(super) size: usize,
     /// The run of the checked code that allocated it.
     pub(super) run: u16,

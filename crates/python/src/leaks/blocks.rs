@@ -146,7 +146,8 @@ impl Hook {
 extern "C" fn malloc(context: *mut c_void, size: usize) -> *mut c_void {
     let hook = hook(context);
     let block = hook.below.malloc.map_or(ptr::null_mut(), |malloc| malloc(hook.below.ctx, size));
-    // Or else a buffer could pass for the object that the block held before.
+    // Clear a stale header, or a plain buffer could be taken for the object that the block held
+    // before.
     // SAFETY: The block has `size` bytes.
     unsafe {
         match size {

@@ -1,7 +1,7 @@
 //! The old objects: all that existed before the code under check ran, with their last counts.
 //!
-//! Each is given a cushion of references. So its count can be read at any time, and code that
-//! releases it too often cannot free it.
+//! Each gets a *cushion*: a large number is added to its reference count. So it stays alive and its
+//! count can be read at any time, even if the code releases it too often.
 
 use std::collections::hash_map::Entry;
 
@@ -14,8 +14,8 @@ const CUSHION: i64 = 1 << 26;
 
 #[derive(Default)]
 pub(super) struct Census {
-    /// Each mortal member and its last count, less the cushion. Mostly in the order of addresses,
-    /// since the speed of `changes` is that of the memory.
+    /// Each mortal member and its last count, less the cushion. They are mostly sorted by address,
+    /// since `changes` is bound by memory access.
     counts: Vec<(Object, i64)>,
     /// The place of each member in `counts`. An immortal one has none.
     places: FxHashMap<Object, Option<u32>>,

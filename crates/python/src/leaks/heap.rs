@@ -69,7 +69,8 @@ impl<'a, 'py> Heap<'a, 'py> {
         !object.is_module() && holder.namespaces().is_none_or(|both| !both.contains(&object))
     }
 
-    /// All that `roots` lead to, short of modules, old types and old instances of `barriers`.
+    /// All that `roots` lead to. The search stops at modules, old types and old instances of
+    /// `barriers`.
     pub(super) fn kept_by(&self, roots: &[Object], barriers: &[Object]) -> Kept {
         let mut kept = Kept { objects: roots.iter().copied().collect(), ..Kept::default() };
         let (mut pending, mut referents) = (Vec::from_iter(kept.objects.clone()), Vec::new());
@@ -91,9 +92,11 @@ impl<'a, 'py> Heap<'a, 'py> {
                 }
             }
         }
-        // A class's bases list it by a weak reference, under its `id`. Both go when the class does.
+        // Each base of a class lists it in `tp_subclasses`, as a weak reference under the class's
+        // `id`. Those two objects go when the class does, so they count as kept too.
         let is_kept_class = |class| kept.objects.contains(&class) && Object::is_type(class);
-        let entries = self.young.keys().filter(|it| it.stands_for().is_some_and(is_kept_class));
+        let entries =
+            self.young.keys().filter(|entry| entry.stands_for().is_some_and(is_kept_class));
         let entries: Vec<_> = entries.copied().collect();
         kept.objects.extend(entries);
         kept
@@ -111,7 +114,11 @@ impl<'a, 'py> Heap<'a, 'py> {
         let young = self.young.iter().filter(|(_, block)| counts(Some(block)));
         for holder in old.chain(young.map(|(&object, _)| object)) {
             self.referents(holder, &mut referents);
-            referents.iter().for_each(|it| found.get_mut(it).into_iter().for_each(|n| *n += 1));
+            for referent in &referents {
+                if let Some(references) = found.get_mut(referent) {
+                    *references += 1;
+                }
+            }
         }
         targets.iter().map(|target| found[target]).collect()
     }

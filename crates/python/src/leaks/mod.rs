@@ -39,7 +39,7 @@ impl LeakWatch {
         let py = roots.py();
         self.forget_resized(py);
         blocks::listen(py);
-        let mut new = self.census.adopt(py, roots.iter().map(|it| Object::of(&it)).collect());
+        let mut new = self.census.adopt(py, roots.iter().map(|root| Object::of(&root)).collect());
         roots.del_slice(0, roots.len())?;
         // Another thread may be filling a new `bytes`, which it can only resize as its sole owner.
         let (foreign, own): (Vec<_>, Vec<_>) =
@@ -155,7 +155,7 @@ impl LeakWatch {
         blocks::listen(py);
         let (heap, targets) = (Heap::now(py, &self.census), keys(&targets));
         let all = heap.references_to(&targets, |_| true);
-        let new = heap.references_to(&targets, |block| block.is_some_and(|it| it.run >= run));
+        let new = heap.references_to(&targets, |block| block.is_some_and(|block| block.run >= run));
         all.into_iter().zip(new).collect()
     }
 
@@ -174,10 +174,13 @@ impl LeakWatch {
         let heap = Heap::now(py, &self.census);
         let barriers = keys(&barriers.into_iter().map(Bound::into_any).collect());
         let kept = heap.kept_by(&with_items(roots), &barriers).objects;
-        let made = heap.young.iter().filter(|(it, block)| block.run >= run && !kept.contains(it));
+        let made =
+            heap.young.iter().filter(|(object, block)| block.run >= run && !kept.contains(object));
         let mut made: Vec<_> = made.collect();
         made.sort_by_key(|(_, block)| std::cmp::Reverse(block.run));
-        made.iter().map(|(it, block)| (it.class().name(), it.bind(py), block.address)).collect()
+        made.iter()
+            .map(|(object, block)| (object.class().name(), object.bind(py), block.address))
+            .collect()
     }
 
     /// For each target, the index of the nearest of `roots` that leads to it.

@@ -14,7 +14,8 @@ const WORD: usize = size_of::<usize>();
 /// From here up, a count marks an immortal object, or is the link of a free list.
 const UNCOUNTED: usize = if WORD == 8 { 1 << 31 } else { 1 << 29 };
 
-/// Empties the cache of attribute look-ups. It holds their names, and in its free places, `None`.
+/// Empties the type attribute cache, which holds references to the names that were looked up, and
+/// to `None` in its unused entries.
 pub(super) fn clear_type_cache(_: Python<'_>) {
     // SAFETY: The thread is attached. Only strings are freed, which runs no Python code.
     unsafe { ffi::PyType_ClearCache() };

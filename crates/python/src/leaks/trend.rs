@@ -45,7 +45,8 @@ impl Reading {
         });
         let references = old.into_iter().chain(young).map(|(object, change)| {
             let kept = |reading: &Self| reading.kept_references.get(&object).copied().unwrap_or(0);
-            // What is kept can explain a change, but never makes one: a field may be borrowed.
+            // References from kept objects may cancel a change, but never create one, since a field
+            // may be a borrowed reference.
             let unexplained = change - (kept(self) - kept(earlier));
             (Measure::References(object), unexplained.clamp(change.min(0), change.max(0)))
         });

@@ -6,12 +6,12 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// A stretch is long if it took this many times as long as a measurement.
+/// A line is measured if it took this many times as long as a measurement does.
 const LONG: u64 = 8;
-/// Short stretches are measured after this many.
+/// Quicker lines are measured once this many times the cost of a measurement has passed.
 const OVERDUE: u64 = 64;
 
-/// In no particular unit.
+/// The time, in no particular unit.
 #[inline(always)]
 pub(super) fn ticks() -> u64 {
     #[cfg(target_arch = "x86_64")]
@@ -56,7 +56,7 @@ impl Pace {
         let start = ticks();
         let result = measurement();
         let end = ticks();
-        // One that was interrupted must not put off the next for long.
+        // A measurement that was preempted must not delay the next for long.
         let most = 2 * self.cost.load(Relaxed) + 10_000;
         self.cost.store(end.saturating_sub(start).min(most), Relaxed);
         self.latest.store(end, Relaxed);

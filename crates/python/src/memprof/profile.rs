@@ -26,7 +26,8 @@ impl MemoryProfile {
     }
 
     fn merge_json(&mut self, text: &str) -> PyResult<()> {
-        let other = Profile::from_json(text).map_err(|it| PyValueError::new_err(it.to_string()))?;
+        let other =
+            Profile::from_json(text).map_err(|error| PyValueError::new_err(error.to_string()))?;
         self.0.merge(other);
         Ok(())
     }
@@ -40,11 +41,12 @@ impl MemoryProfile {
 
     fn lines(&self) -> Vec<Line<'_>> {
         let tables = self.0.tables().iter();
-        let lines = tables.flat_map(|table| table.lines().map(|it| (table.function().file(), it)));
+        let lines =
+            tables.flat_map(|table| table.lines().map(|line| (table.function().file(), line)));
         lines
-            .map(|(file, (line, it))| {
-                let counts = (file, line, it.hits, it.allocated, it.freed, it.net(), it.peak);
-                (counts, (it.retained, it.at_peak, it.uncounted))
+            .map(|(file, (line, row))| {
+                let counts = (file, line, row.hits, row.allocated, row.freed, row.net(), row.peak);
+                (counts, (row.retained, row.at_peak, row.uncounted))
             })
             .collect()
     }
@@ -76,7 +78,7 @@ pub(super) fn write(profile: &Profile, path: &Path) -> io::Result<()> {
     written.inspect_err(|_| drop(fs::remove_file(draft)))
 }
 
-/// A device or a pipe cannot.
+/// Whether a rename may replace `path`. A device or a pipe must be written to instead.
 pub(super) fn can_be_replaced(path: &Path) -> bool {
     fs::metadata(path).ok().is_none_or(|it| it.is_file())
 }

@@ -14,7 +14,7 @@ use super::recording::{Event, Gauge, Recording};
 use super::running::{self, id};
 use super::saver::{self, Job};
 
-/// Its recording's number.
+/// A handle: it holds only the id of its [`Recording`].
 #[pyclass(frozen, module = "jitkit._native")]
 pub(crate) struct MemoryRecorder(u64);
 
@@ -40,12 +40,12 @@ impl MemoryRecorder {
         let (name, file, first_line) = place;
         let function = Function::new(name, file, first_line).with_source(source).abridged(abridged);
         let function = last_line.into_iter().fold(function, Function::through);
-        self.with(py, |it| it.map.add_table(function).0)
+        self.with(py, |recording| recording.map.add_table(function).0)
     }
 
     fn assign(&self, py: Python<'_>, codes: Vec<Bound<'_, PyCode>>, table: usize) {
-        self.with(py, |it| {
-            codes.iter().for_each(|code| it.map.assign(id(code.as_ptr()), TableId(table)))
+        self.with(py, |recording| {
+            codes.iter().for_each(|code| recording.map.assign(id(code.as_ptr()), TableId(table)))
         });
     }
 
@@ -62,7 +62,7 @@ impl MemoryRecorder {
     }
 
     fn discard(&self, py: Python<'_>, table: usize) {
-        self.with(py, |it| it.map.discard(TableId(table)));
+        self.with(py, |recording| recording.map.discard(TableId(table)));
     }
 
     fn start(&self, py: Python<'_>) {
@@ -75,7 +75,7 @@ impl MemoryRecorder {
 
     /// From now on, the profiles in `folder` are part of this one.
     fn merge_workers(&self, py: Python<'_>, folder: PathBuf) {
-        self.with(py, |it| it.workers = Some(folder));
+        self.with(py, |recording| recording.workers = Some(folder));
     }
 
     /// Keeps `path` up to date. `report` is the precision of one to print if the process is ended,

@@ -46,7 +46,7 @@ pub(super) struct Recording {
     /// A generator that dies unseen leaves its entry until the address is used again.
     suspended: FxHashMap<usize, Suspended>,
     outside: Vec<OutsideRow>,
-    /// The run with the highest peak.
+    /// The peak and the timeline of whichever start-to-stop run had the highest peak.
     highest: Option<Process>,
 }
 
@@ -113,7 +113,7 @@ impl Recording {
             Event::Line(line) => stack.line(map, code, line),
             Event::Leave => stack.leave(map, code),
             Event::Suspend(frame) => {
-                self.suspended.extend(stack.suspend(map, code).map(|it| (frame, it)));
+                self.suspended.extend(stack.suspend(map, code).map(|call| (frame, call)));
             }
             Event::Resume(frame) => match self.suspended.remove(&frame) {
                 Some(suspended) if suspended.code() == code => stack.resume(map, suspended),
@@ -135,13 +135,13 @@ impl Recording {
     /// A thread that is in no measured call has no state, so its place can go to another.
     #[inline(always)]
     fn find(&mut self, meter: &'static Meter) -> usize {
-        let found = self.threads.iter().position(|it| std::ptr::eq(it.meter, meter));
+        let found = self.threads.iter().position(|thread| std::ptr::eq(thread.meter, meter));
         found.unwrap_or_else(|| self.admit(meter))
     }
 
     #[cold]
     fn admit(&mut self, meter: &'static Meter) -> usize {
-        self.threads.retain(|it| !it.stack.is_empty());
+        self.threads.retain(|thread| !thread.stack.is_empty());
         self.threads.push(Thread { meter, stack: Stack::new(), level: 0 });
         self.threads.len() - 1
     }
@@ -158,7 +158,7 @@ impl Recording {
             let row = |(outside, seen)| OutsideRow { outside, counts: Counts::default(), seen };
             self.outside.extend(balance.outside().map(row));
         }
-        self.outside.iter_mut().zip(balance.outside()).for_each(|(row, it)| row.seen = it.1);
+        self.outside.iter_mut().zip(balance.outside()).for_each(|(row, (_, now))| row.seen = now);
     }
 
     /// Copies from the books what is alive now; and what was alive at the peak, if it is the highest.
@@ -167,7 +167,7 @@ impl Recording {
             return;
         }
         let process = LEVEL.process();
-        let is_highest = self.highest.as_ref().is_none_or(|it| process.peak >= it.peak);
+        let is_highest = self.highest.as_ref().is_none_or(|earlier| process.peak >= earlier.peak);
         if is_highest {
             self.highest = Some(process);
         }
@@ -193,7 +193,7 @@ impl Recording {
 
     /// Ends the hits that are still running, on every thread.
     pub(super) fn stop(&mut self) {
-        for mut thread in self.threads.drain(..).filter(|it| !it.stack.is_empty()) {
+        for mut thread in self.threads.drain(..).filter(|thread| !thread.stack.is_empty()) {
             match self.gauge {
                 None => thread.stack.account(thread.meter.peek()),
                 Some(gauge) => thread.read(gauge),
@@ -216,7 +216,7 @@ impl Recording {
         (self.outside, self.highest, self.workers) = Default::default();
     }
 
-    /// A copy that has stopped, and can be turned into a profile at leisure.
+    /// A stopped copy, which can be turned into a profile after the shared state is unlocked.
     pub(super) fn stopped_copy(&self) -> Self {
         let mut copy = Self {
             map: self.map.clone(),
@@ -232,18 +232,22 @@ impl Recording {
         copy
     }
 
-    /// With the profiles of its workers.
+    /// The profile, merged with those that worker processes have left.
     pub(super) fn into_profile(self) -> Profile {
         let mut profile = self.map.profile();
         if let Some(process) = self.highest {
             profile.add_process(process);
-            self.outside.iter().for_each(|it| profile.add_outside(it.outside, it.counts));
+            self.outside.iter().for_each(|row| profile.add_outside(row.outside, row.counts));
         }
         let files = self.workers.iter().flat_map(std::fs::read_dir).flatten().flatten();
-        let files =
-            files.map(|it| it.path()).filter(|it| it.extension().is_some_and(|it| it == "json"));
-        let texts = files.filter_map(|it| std::fs::read_to_string(it).ok());
-        texts.filter_map(|it| Profile::from_json(&it).ok()).for_each(|it| profile.merge(it));
+        for path in files.map(|entry| entry.path()) {
+            if path.extension().is_some_and(|extension| extension == "json")
+                && let Ok(text) = std::fs::read_to_string(path)
+                && let Ok(of_worker) = Profile::from_json(&text)
+            {
+                profile.merge(of_worker);
+            }
+        }
         profile
     }
 }

@@ -16,7 +16,8 @@ use super::bytes::thread::Thread;
 
 /// The pieces are never touched, so they cost address space alone.
 const PIECE: Layout = Layout::new::<[u8; 2 << 20]>();
-/// In an allocator's hook, a larger request is a table's. That can do without, and would leave nothing.
+/// The largest request that the reserve is spent on. Inside an allocator's hook, a larger one is a
+/// hash table's growth, which may fail without harm and would use up the reserve.
 const MAX_RESCUED: usize = 64 << 10;
 
 static PIECES: [AtomicPtr<u8>; 8] = [const { AtomicPtr::new(null_mut()) }; 8];
@@ -43,7 +44,7 @@ pub(crate) fn memprof_spend_reserve() {
     while spend_a_piece() {}
 }
 
-/// For a thread that cannot do without anything that it asks for.
+/// Lifts [`MAX_RESCUED`] for this thread, which would abort on any failed allocation.
 pub(super) fn rescue_any_size_on_this_thread() {
     RESCUES_ANY_SIZE.set(true);
 }

@@ -16,7 +16,7 @@ use crate::exclusive::Exclusive;
 
 static ALL: Exclusive<Recordings> = Exclusive::new(Recordings {
     running: Vec::new(),
-    resting: FxHashMap::with_hasher(FxBuildHasher),
+    stopped: FxHashMap::with_hasher(FxBuildHasher),
     owners: 0,
     joint_owners: FxHashMap::with_hasher(FxBuildHasher),
     uncounted: None,
@@ -24,13 +24,13 @@ static ALL: Exclusive<Recordings> = Exclusive::new(Recordings {
 
 pub(super) struct Recordings {
     running: Vec<Recording>,
-    resting: FxHashMap<u64, Recording>,
-    /// How many have been given out since the books were cleared. After a million, the lines that
-    /// are new have no `retained`.
+    stopped: FxHashMap<u64, Recording>,
+    /// How many owners have been given out since the books were cleared. Past about a million,
+    /// further lines get none, and so have no `retained`.
     owners: u32,
     /// For a thread that several profilers measure: an owner for each combination of their lines.
     joint_owners: FxHashMap<Vec<(u64, RowId)>, Owner>,
-    /// Where libraries cannot be hooked.
+    /// Set only where libraries cannot be hooked.
     uncounted: Option<Uncounted>,
 }
 
@@ -38,7 +38,7 @@ pub(super) fn id(code: *mut ffi::PyObject) -> CodeId {
     CodeId(code.addr() as u64)
 }
 
-/// Runs `action` with nothing counted. Without `py`, it is a visit.
+/// Runs `action` on the recordings, with nothing counted. A thread without the GIL passes `None`.
 pub(super) fn with<R>(py: Option<Python<'_>>, action: impl FnOnce(&mut Recordings) -> R) -> R {
     Thread::with(|thread| thread.hidden(|| ALL.reach(py, action)))
 }
@@ -87,8 +87,9 @@ impl Recordings {
         code: CodeId,
         event: Event,
     ) -> Option<Owner> {
-        if let Some(bytes) = self.uncounted.as_mut().and_then(|it| it.growth(thread)) {
-            self.running.iter_mut().for_each(|it| it.add_uncounted(meter, bytes));
+        if let Some(bytes) = self.uncounted.as_mut().and_then(|uncounted| uncounted.growth(thread))
+        {
+            self.running.iter_mut().for_each(|recording| recording.add_uncounted(meter, bytes));
         }
         let change = meter.take();
         let (mut first, mut others) = (None, Vec::new());
@@ -118,22 +119,26 @@ impl Recordings {
     }
 
     pub(super) fn add(&mut self, recording: Recording) {
-        self.resting.insert(recording.id, recording);
+        self.stopped.insert(recording.id, recording);
     }
 
     pub(super) fn remove(&mut self, id: u64) {
-        self.resting.remove(&id);
-        self.running.retain(|it| it.id != id);
+        self.stopped.remove(&id);
+        self.running.retain(|recording| recording.id != id);
         self.joint_owners.retain(|lines, _| lines.iter().all(|it| it.0 != id));
     }
 
     pub(super) fn get(&mut self, id: u64) -> Option<&mut Recording> {
-        self.running.iter_mut().find(|it| it.id == id).or_else(|| self.resting.get_mut(&id))
+        self.running
+            .iter_mut()
+            .find(|recording| recording.id == id)
+            .or_else(|| self.stopped.get_mut(&id))
     }
 
     pub(super) fn start(&mut self, py: Python<'_>, id: u64) {
-        let Some(mut recording) = self.resting.remove(&id) else { return };
-        // Its peak must be one of its own time, so the others take note of theirs first.
+        let Some(mut recording) = self.stopped.remove(&id) else { return };
+        // The new recording must not see an earlier peak, so the level's peak is reset. The running
+        // recordings copy it first.
         let balance = self.settle(Some(py));
         LEVEL.forget_peak();
         if recording.gauge.is_none() && !bytes::has_native_hooks() {
@@ -144,7 +149,7 @@ impl Recordings {
     }
 
     pub(super) fn stop(&mut self, py: Python<'_>, id: u64) {
-        if let Some(index) = self.running.iter().position(|it| it.id == id) {
+        if let Some(index) = self.running.iter().position(|recording| recording.id == id) {
             self.settle(Some(py));
             let mut recording = self.running.remove(index);
             recording.stop();
@@ -155,7 +160,7 @@ impl Recordings {
     fn settle(&mut self, py: Option<Python<'_>>) -> Balance {
         native::count_touched_pages();
         let balance = Balance::read(py);
-        self.running.iter_mut().for_each(|it| it.settle(&balance));
+        self.running.iter_mut().for_each(|recording| recording.settle(&balance));
         balance
     }
 
@@ -163,14 +168,14 @@ impl Recordings {
     pub(super) fn forget_code(&mut self, code: CodeId) {
         self.running
             .iter_mut()
-            .chain(self.resting.values_mut())
-            .for_each(|it| it.map.unassign(code));
+            .chain(self.stopped.values_mut())
+            .for_each(|recording| recording.map.unassign(code));
     }
 
     /// The books have been cleared.
     pub(super) fn forget_owners(&mut self) {
         (self.owners, self.joint_owners, self.uncounted) = Default::default();
-        self.running.iter_mut().chain(self.resting.values_mut()).for_each(Recording::forget_owners);
+        self.running.iter_mut().chain(self.stopped.values_mut()).for_each(Recording::forget_owners);
     }
 }
 

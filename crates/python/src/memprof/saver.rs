@@ -43,7 +43,7 @@ pub(super) fn add(job: Job) -> io::Result<()> {
                 super::signals::wake_on_termination(_thread.thread());
                 *saver = Saver { process: process::id(), jobs: Vec::new() };
             }
-            saver.jobs.retain(|it| it.recording != job.recording);
+            saver.jobs.retain(|earlier| earlier.recording != job.recording);
             saver.jobs.push(job);
             Ok(())
         })
@@ -61,7 +61,7 @@ pub(crate) fn memprof_save_for_the_last_time(py: Python<'_>) {
     py.detach(|| Thread::with(|thread| thread.hidden(|| lock(&SAVER).finish())));
 }
 
-/// The program has set a handler, which may be the default one.
+/// Installs our handlers again, in case the program has just restored a default one.
 #[pyfunction]
 pub(crate) fn memprof_catch_termination() {
     #[cfg(unix)]
@@ -83,10 +83,10 @@ fn run() {
         });
         let saver = lock(&SAVER);
         for Job { recording, path, .. } in saver.jobs.iter().filter(|_| reserve::has_room()) {
-            if let Some(path) = path.as_deref().filter(|it| profile::can_be_replaced(it))
+            if let Some(path) = path.as_deref().filter(|path| profile::can_be_replaced(path))
                 && let Some(profile) = running::profile(None, *recording)
             {
-                // The last write says what is wrong.
+                // The final write, in `finish`, reports any error.
                 let _ = profile::write(&profile, path);
             }
         }

@@ -14,7 +14,7 @@ use std::{mem, process, thread};
 use super::bytes::thread::Thread;
 
 /// The longest that the handler waits for the saver.
-const PATIENCE: Duration = Duration::from_secs(5);
+const MAX_WAIT: Duration = Duration::from_secs(5);
 
 /// The saver's process and thread. They are leaked.
 static SAVER: AtomicPtr<(u32, thread::Thread)> = AtomicPtr::new(null_mut());
@@ -52,20 +52,21 @@ extern "C" fn handle(signal: c_int) {
     if *process == process::id() {
         RECEIVED.store(signal, SeqCst);
         saver.unpark();
-        // The program must not go on, unless this thread may hold a lock that the saver needs.
+        // Keep the program from running on while the saver works, unless this thread may hold a
+        // lock that the saver needs.
         if Thread::with(Thread::is_hidden) {
             return;
         }
-        thread::sleep(PATIENCE);
+        thread::sleep(MAX_WAIT);
     }
     end(signal);
 }
 
-/// If a signal has come, runs `last_words` and ends the process.
-pub(super) fn end_if_terminated(last_words: impl FnOnce()) {
+/// If a signal has come, runs `save` and ends the process.
+pub(super) fn end_if_terminated(save: impl FnOnce()) {
     let signal = RECEIVED.load(SeqCst);
     if signal != 0 {
-        last_words();
+        save();
         end(signal);
     }
 }

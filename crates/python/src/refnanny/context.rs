@@ -11,7 +11,7 @@ use pyo3::prelude::*;
 use super::host::CPython;
 use crate::lock;
 
-/// Its reports go to a context's caller alone.
+/// Prints nothing: a context's report goes only to the caller of `end`.
 static QUIET_NANNY: Nanny<CPython> = Nanny::new(CPython::new(false));
 
 /// A context that Python code drives. It keeps the account, and changes no real count.

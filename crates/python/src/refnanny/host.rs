@@ -106,7 +106,8 @@ impl Host for CPython {
         watcher::tell_all(report);
         family::tell_fault(report, is_new);
         // Late in shutdown there is no `sys.stdout`, and no Python to print with.
-        if is_new && !tell(|py, (on_report, _)| on_report.call1(py, (report.to_json(),))) {
+        if is_new && !call_listeners(|py, (on_report, _)| on_report.call1(py, (report.to_json(),)))
+        {
             let text =
                 if PRINTS_JSON.load(Relaxed) { report.to_json() } else { report.to_string() };
             let _ = writeln!(io::stdout(), "{text}");
@@ -115,7 +116,7 @@ impl Host for CPython {
 
     fn log(&self, event: Event) -> Option<Event> {
         let action = if event.action == Action::Regref { "regref" } else { "delref" };
-        tell(|py, (_, on_event)| {
+        call_listeners(|py, (_, on_event)| {
             on_event.call1(py, ((event.line, action, event.address.unwrap_or(0)),))
         });
         None
@@ -145,8 +146,8 @@ unsafe impl TableHost for CPython {
 }
 
 /// Calls into Python, leaving a pending exception just as it was. Says whether that worked.
-fn tell(call: impl FnOnce(Python<'_>, &Listeners) -> PyResult<Py<PyAny>>) -> bool {
-    let told = Python::try_attach(|py| {
+fn call_listeners(call: impl FnOnce(Python<'_>, &Listeners) -> PyResult<Py<PyAny>>) -> bool {
+    let worked = Python::try_attach(|py| {
         let listeners = lock(&LISTENERS).clone();
         let Some(listeners) = listeners else { return false };
         let [mut class, mut value, mut traceback] = [std::ptr::null_mut(); 3];
@@ -169,5 +170,5 @@ fn tell(call: impl FnOnce(Python<'_>, &Listeners) -> PyResult<Py<PyAny>>) -> boo
             worked
         }
     });
-    told == Some(true)
+    worked == Some(true)
 }

@@ -29,7 +29,7 @@ impl SourceMap {
         static MAPS: Mutex<BTreeMap<PathBuf, Arc<SourceMap>>> = Mutex::new(BTreeMap::new());
         let mut maps = lock(&MAPS);
         if !maps.contains_key(c_file) {
-            c_file.metadata().ok().filter(|it| it.is_file() && it.len() <= MAX_FILE_LEN)?;
+            c_file.metadata().ok().filter(|file| file.is_file() && file.len() <= MAX_FILE_LEN)?;
             maps.insert(c_file.into(), Self::read(BufReader::new(File::open(c_file).ok()?)).into());
         }
         maps.get(c_file).cloned()
@@ -40,7 +40,7 @@ impl SourceMap {
         for (number, line) in (1..).zip(text.split(b'\n').map_while(Result::ok)) {
             let line = String::from_utf8_lossy(&line);
             if let Some((file, line)) =
-                line.trim().strip_prefix("/* \"").and_then(|it| it.rsplit_once("\":"))
+                line.trim().strip_prefix("/* \"").and_then(|rest| rest.rsplit_once("\":"))
             {
                 map.positions.extend(line.parse().ok().map(|line| (number, (file.into(), line))));
             } else if let Some((_, call)) = line.split_once("__Pyx_RefNannySetupContext(\"") {
@@ -58,8 +58,9 @@ impl SourceMap {
         let before = |line| self.positions.range(..=line).rev().map(|(_, position)| position);
         let (file, start) = before(report.line).next()?;
         // Code from an included file is charged to the last line of this one.
-        let in_file =
-            |line| before(line).find(|(it, _)| it == file).map_or(*start, |(_, line)| *line);
+        let in_file = |line| {
+            before(line).find(|(source, _)| source == file).map_or(*start, |(_, line)| *line)
+        };
         Some(report.relocated(file, in_file))
     }
 }

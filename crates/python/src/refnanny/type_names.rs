@@ -16,7 +16,8 @@ use crate::lock;
 /// The most names that are kept. A program can make classes without end.
 const MAX_NAMES: usize = 100_000;
 
-/// A guess at each type's name, by its address. It is checked, since addresses are reused.
+/// A direct-mapped cache of names, by the type's address. A hit is compared with the type's present
+/// name, since addresses are reused.
 static GUESSES: [AtomicPtr<c_char>; 256] = [const { AtomicPtr::new(ptr::null_mut()) }; 256];
 static NAMES: Mutex<BTreeSet<&'static CStr>> = Mutex::new(BTreeSet::new());
 

@@ -46,16 +46,16 @@ impl Layout {
             (0..words * WORD).step_by(WORD).find(|at| word(start + at).is_some_and(wanted))
         };
         let to_frame = match cfg!(Py_3_13) {
-            true => (search(thread, 24, &|it| it == frame)?, None),
+            true => (search(thread, 24, &|value| value == frame)?, None),
             false => {
-                let inner = |outer| search(outer, 2, &|it| it == frame);
-                let outer = search(thread, 24, &|it| inner(it).is_some())?;
+                let inner = |outer| search(outer, 2, &|value| value == frame);
+                let outer = search(thread, 24, &|value| inner(value).is_some())?;
                 (outer, inner(word(thread + outer)?))
             }
         };
         let instruction = code + code_to_bytecode + last as usize;
-        let frame_to_code = search(frame, 12, &|it| it & !TAG == code)?;
-        let frame_to_instruction = search(frame, 12, &|it| it == instruction)?;
+        let frame_to_code = search(frame, 12, &|value| value & !TAG == code)?;
+        let frame_to_instruction = search(frame, 12, &|value| value == instruction)?;
         Some(Self { to_frame, frame_to_code, frame_to_instruction, code_to_bytecode })
     }
 

@@ -109,7 +109,7 @@ def _report(options: dict[str, str], process: int) -> None:
         _warn("the program took SIGVTALRM for itself, and was not sampled after that")
     total, sites = _native.sampler_results()
     rows = list(instructions.rows(sites))
-    shown = [f"{it}={options[it]}" for it in ("--top", "--html") if it in options]
+    shown = [f"{name}={options[name]}" for name in ("--top", "--html") if name in options]
     shown += ["--all"] * ("--all" in options)
     for stream in (sys.stdout, sys.__stdout__):
         try:  # noqa: SIM105, since contextlib is slow to import

@@ -90,7 +90,7 @@ def _label(instruction: dis.Instruction) -> str:
 
 
 def _falling_back(forms: bytes) -> str:
-    return "keeps falling back from " + " and ".join(sorted(_NAMES[it] for it in forms))
+    return "keeps falling back from " + " and ".join(sorted(_NAMES[form] for form in forms))
 
 
 _IN_WHILE = "not specialized: in Python 3.11, a while loop does not warm its function up"
@@ -98,7 +98,7 @@ _IN_WHILE = "not specialized: in Python 3.11, a while loop does not warm its fun
 
 def _is_in_while(offset: int, listing: dict[int, dis.Instruction]) -> bool:
     """Only Python 3.11 has these jumps."""
-    ends = (it for it in listing.values() if it.opname.startswith("POP_JUMP_BACKWARD_IF"))
+    ends = (jump for jump in listing.values() if jump.opname.startswith("POP_JUMP_BACKWARD_IF"))
     return any(end.argval <= offset < end.offset for end in ends)
 
 
@@ -120,7 +120,7 @@ def _reason(instruction: dis.Instruction, listing: dict[int, dis.Instruction]) -
         if operator in never:
             return f": this Python has no specialized form of {operator}"
     if name == "COMPARE_OP" and version == (3, 11):
-        following = next(it for it in listing.values() if it.offset > instruction.offset)
+        following = next(later for later in listing.values() if later.offset > instruction.offset)
         if following.opname == "EXTENDED_ARG":
             return ": Python 3.11 specializes no comparison before EXTENDED_ARG, as in a long jump"
         if not following.opname.endswith(("WARD_IF_TRUE", "WARD_IF_FALSE")):

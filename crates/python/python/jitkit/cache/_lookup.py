@@ -79,7 +79,7 @@ class Lookup:
         if dependencies and self._resolve is None:
             raise ValueError("an entry with dependencies hits only if lookup() is given `resolve`")
         named = (dependencies or {}).items()
-        self._dependencies = [(name, digest("dependency", name, it)) for name, it in named]
+        self._dependencies = [(name, digest("dependency", name, value)) for name, value in named]
         self._is_open = False
         if (refusal := self._search.save(data, self._dependencies, _in_worker())) is not None:
             self.origin, self.refusal = "uncachable", refusal

@@ -17,7 +17,7 @@ _SHAPING_FLAGS = (
 _CONSTANT_OPS = frozenset(dis.hasconst)
 _NAME_OPS = frozenset(dis.hasname)
 _CELL_OPS = frozenset(opcode for name, opcode in dis.opmap.items() if name.endswith("DEREF"))
-# These keep flags in the low bits of their argument.
+# These opcodes keep flags in the low bits of their argument.
 _SHIFTS = {
     "IMPORT_NAME": 2 if sys.version_info >= (3, 15) else 0,
     "LOAD_ATTR": 1 if sys.version_info >= (3, 12) else 0,
@@ -163,7 +163,7 @@ def _lookups(instructions: list[_Instruction], cells: tuple[str, ...]) -> Iterat
             (_, level), (_, from_list) = instructions[index - 2 : index]
             module = "." * level + name
             if type(from_list) is tuple:
-                yield from (Lookup("import", module, (it,)) for it in from_list)
+                yield from (Lookup("import", module, (member,)) for member in from_list)
             else:
                 yield from (Lookup("import", name) for name in (module, module.partition(".")[0]))
     # `super()` and `nonlocal` use a cell without loading it.

@@ -204,7 +204,7 @@ class Graph:
 
     def cover(self, code: CodeType) -> None:
         """Note that `code`, with the code nested in it, follows from what has been walked."""
-        self._covered.update((id(it), it) for it in nested(code))
+        self._covered.update((id(inner), inner) for inner in nested(code))
 
     def covers(self, code: CodeType) -> bool:
         return id(code) in self._covered
@@ -221,7 +221,7 @@ class Graph:
                 return self.nodes[count] if len(self.nodes) > count else node
         self._show_named_attributes()
         # An import binds a submodule in its package.
-        return next((it for it in self.nodes[count:] if not _gives_a_module(it)), None)
+        return next((node for node in self.nodes[count:] if not _gives_a_module(node)), None)
 
     # What rules use.
 
@@ -409,7 +409,10 @@ class Graph:
             for is_running, names in enumerate(self.names):
                 wanted: Iterable[str] = members.keys() & names
                 if is_running and self.shows_everything and holder.is_foreign:
-                    wanted = {*wanted, *(it for it in members if not str(it).startswith("__"))}
+                    wanted = {
+                        *wanted,
+                        *(name for name in members if not str(name).startswith("__")),
+                    }
                 for name in sorted(wanted, key=str):
                     if (name, bool(is_running)) not in holder.shown:
                         self._show(holder, name, bool(is_running))

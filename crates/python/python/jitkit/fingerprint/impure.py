@@ -53,7 +53,7 @@ def why(module: str, name: str, named: Collection[str]) -> str | None:
     qualified = f"{package}.{name}"
     if qualified in _HARMLESS:
         return None
-    if qualified == "logging.getLogger" and any(it in named for it in _LEVEL_QUERIES):
+    if qualified == "logging.getLogger" and any(query in named for query in _LEVEL_QUERIES):
         return _SETTING
     methods = (reason for method, reason in _METHODS.get(package, {}).items() if method in named)
     family = ".".join(module.split(".")[:2])

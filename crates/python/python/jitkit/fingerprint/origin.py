@@ -94,8 +94,8 @@ def is_module_namespace(namespace: Mapping[str, object]) -> bool:
     """Whether these globals belong to a module, rather than to a call of `exec`."""
     # `_collections_abc` calls itself by another name than it is imported by.
     names = (namespace.get("__name__"), getattr(namespace.get("__spec__"), "name", None))
-    modules = (sys.modules.get(it) for it in names if type(it) is str)
-    return any(getattr(it, "__dict__", None) is namespace for it in modules)
+    modules = (sys.modules.get(name) for name in names if type(name) is str)
+    return any(getattr(module, "__dict__", None) is namespace for module in modules)
 
 
 def importable_name(obj: Any) -> str | None:

@@ -140,7 +140,7 @@ def _instance(graph: Graph, obj: Any) -> object:
         return _cached_function(graph, obj)
     if obj is os.environ:
         return "the environment, which the watcher sees to"
-    native = next(it for it in cls.__mro__ if _is_native(it))
+    native = next(base for base in cls.__mro__ if _is_native(base))
     if native is cls and callable(obj) and (name := _global_name(graph, obj)):
         return _native(graph, obj, name)
     attached, is_whole = graph.attachments(obj), _is_read_by_pinned_code(graph, cls)
@@ -182,7 +182,7 @@ def _native_content(graph: Graph, obj: Any, native: type[Any]) -> object:
             recipe = reducer(obj) if reducer else obj.__reduce_ex__(4)
             if type(recipe) is str:
                 return recipe
-            return (recipe[:3], *(tuple(it or ()) for it in recipe[3:5]))
+            return (recipe[:3], *(tuple(items or ()) for items in recipe[3:5]))
     elif "__get__" in vars(native):
         # A descriptor of a compiled module is code, as a method is.
         return None
@@ -248,7 +248,7 @@ def _cached_function(graph: Graph, function: Any) -> object:
                 for referent in gc.get_referents(function)
                 if all(referent is not x for x in is_ours)
             ]
-            memo = [it for it in others if type(it) is dict]
+            memo = [referent for referent in others if type(referent) is dict]
             # An unbounded cache is a dict of results. A bounded one lists its keys and results.
             is_bounded = function.cache_parameters()["maxsize"] is not None
             listed = [
@@ -305,7 +305,7 @@ def array(graph: Graph, obj: np.ndarray, is_copied: bool = True) -> object:
 
 
 def _dtype(graph: Graph, dtype: np.dtype) -> object:
-    fields = tuple(it[0] for it in (dtype.fields or {}).values())
+    fields = tuple(field[0] for field in (dtype.fields or {}).values())
     return (repr(dtype), dtype.str, dtype.metadata, fields, dtype.subdtype)
 
 
@@ -351,18 +351,20 @@ RULES: dict[type, Rule] = {
     MappingProxyType: lambda graph, proxy: tuple(proxy.items()),
     MethodType: _method,
     ModuleType: _module,
-    classmethod: lambda graph, it: ("class method", it.__func__),
-    staticmethod: lambda graph, it: ("static method", it.__func__),
-    property: lambda graph, it: (type(it), it.fget, it.fset, it.fdel),
+    classmethod: lambda graph, method: ("class method", method.__func__),
+    staticmethod: lambda graph, method: ("static method", method.__func__),
+    property: lambda graph, prop: (type(prop), prop.fget, prop.fset, prop.fdel),
     ctypes.CDLL: _native_library,
     enum.Enum: _member,
-    functools.cached_property: lambda graph, it: (type(it), it.func),
+    functools.cached_property: lambda graph, prop: (type(prop), prop.func),
     logging.Logger: _logger,
     np.dtype: _dtype,
-    np.generic: lambda graph, it: (it.dtype, it.tobytes()),
+    np.generic: lambda graph, scalar: (scalar.dtype, scalar.tobytes()),
     np.ndarray: array,
-    weakref.ref: lambda graph, it: ("weak", weakref.ref.__call__(it)),
-    **dict.fromkeys((GetSetDescriptorType, MemberDescriptorType), lambda graph, it: it.__name__),
+    weakref.ref: lambda graph, ref: ("weak", weakref.ref.__call__(ref)),
+    **dict.fromkeys(
+        (GetSetDescriptorType, MemberDescriptorType), lambda graph, slot: slot.__name__
+    ),
     **dict.fromkeys((bytearray, dict, list, set), _container),
     **dict.fromkeys((frozenset, tuple), _immutable),
     **dict.fromkeys((type(threading.Lock()), type(threading.RLock())), _service),

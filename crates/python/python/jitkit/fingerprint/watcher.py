@@ -179,9 +179,9 @@ if sys.version_info >= (3, 12):
 
         # These two ids have no customary use. Ours is kept, with the code that it has disabled.
         names = {tool: monitoring.get_tool(tool) for tool in (4, 3)}
-        tool = next((it for it in names if names[it] == __name__), None)
+        tool = next((number for number in names if names[number] == __name__), None)
         if tool is None:
-            tool = next((it for it in names if names[it] is None), None)
+            tool = next((number for number in names if names[number] is None), None)
             if tool is None:
                 raise RuntimeError(f"sys.monitoring is taken by {' and '.join(names.values())}")
             monitoring.use_tool_id(tool, __name__)

@@ -24,18 +24,28 @@ _DICTS = {
 class Caches:
     def __init__(self, heap: "_native.LeakWatch") -> None:
         found: list[Any] = heap.instances([_LRU_CACHE, collections.deque])
-        self._lru = [it for it in found if type(it) is _LRU_CACHE and it.cache_info().maxsize]
-        self._sizes = [it.cache_info().currsize for it in self._lru]
+        self._lru = [
+            cache for cache in found if type(cache) is _LRU_CACHE and cache.cache_info().maxsize
+        ]
+        self._sizes = [cache.cache_info().currsize for cache in self._lru]
         self._growths = [0] * len(self._lru)
         self._filling: list[Any] = []
         #: What these hold is left out of a reading.
         self.roots: list[object] = [
-            *(it for it in found if type(it) is collections.deque and it.maxlen is not None),
-            *(getattr(sys.modules.get(it), name, None) for it in _DICTS for name in _DICTS[it]),
+            *(
+                queue
+                for queue in found
+                if type(queue) is collections.deque and queue.maxlen is not None
+            ),
+            *(
+                getattr(sys.modules.get(module), name, None)
+                for module in _DICTS
+                for name in _DICTS[module]
+            ),
         ]
 
     def empty(self) -> bool:
-        """Empty the caches that gain entries at each run, and say whether one has joined those.
+        """Empty the caches that grow at each run, and say whether another such has been found.
 
         The others are left alone: a program may count on getting the same object from them.
         """

@@ -59,7 +59,7 @@ class LeakError(AssertionError):
 
 def printable(text: str) -> str:
     """Spell out what could steer a terminal."""
-    return "".join(it if it.isprintable() else ascii(it)[1:-1] for it in text)
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def short_repr(value: object) -> str:

@@ -34,7 +34,7 @@ class NotCheckedError(RuntimeError):
 
 @dataclass
 class Owners:
-    """Whose keeping is no leak: all that `roots` lead to, short of the instances of `barriers`."""
+    """What `roots` lead to is no leak. The search stops at instances of `barriers`."""
 
     roots: Callable[[], Sequence[object]] = tuple
     barriers: Sequence[type] = ()
@@ -104,7 +104,9 @@ class _Search:
                 caches.empty()
                 _collect()
                 holdings.append(self._heap.holdings(targets, first))
-                origins.append(collections.Counter(it for it, _ in self._made(first, caches)))
+                origins.append(
+                    collections.Counter(origin for origin, _ in self._made(first, caches))
+                )
             made = list(self._made(first, caches))
         finally:
             if not was_tracing:
@@ -114,8 +116,9 @@ class _Search:
         # The earliest of each origin: a variable may hold the latest, and no other.
         examples = dict(made)
         found: list[tuple[Leak, object]] = []
-        # A line whose latest object is kept gains none. It may seem to, once, as that object moves
-        # from a block that tracemalloc does not know to one that it does.
+        # A line that replaces its own last object gains nothing. It can seem to gain once, when the
+        # object that it replaces was made before tracemalloc started. So prefer lines that gained
+        # in both runs.
         earlier, latest = (after - before for before, after in itertools.pairwise(origins))
         for name, changes in growing.items():
             lines = _lines_of(name, earlier & latest) or _lines_of(name, latest)
@@ -131,7 +134,7 @@ class _Search:
             elif changes[-1] > (max(held_by_new, 0) if growing else 0):
                 found.append((Leak("references", name, tuple(changes), value=value), target))
         leaks = self._with_variables(found) if found else []
-        return sorted(leaks, key=lambda it: _rank(it, outermost))
+        return sorted(leaks, key=lambda leak: _rank(leak, outermost))
 
     def _outermost(self, made: list[tuple[Origin, object]]) -> set[str]:
         """The types that were leaked themselves: they have references that no object holds."""
@@ -143,7 +146,8 @@ class _Search:
             for (origin, _), count, (held, _) in zip(made, counts, holdings, strict=True)
             if count - 1 > held
         )
-        # Running code holds a few: the latest of their origin, and our own, which have no line.
+        # Running frames also hold references that no object does: to the latest object of each
+        # origin, and to our own objects, which have no line.
         return {name for (name, line), number in loose.items() if line and number > 1}
 
     def _made(self, first: int, caches: Caches) -> Iterator[tuple[Origin, object]]:

@@ -12,7 +12,7 @@ from typing import ClassVar
 
 from jitkit import _native
 
-#: A full collection may take one part in this many of the time.
+#: Full collections take at most 1/20 of the time.
 _COLLECTION_SHARE = 20
 
 
@@ -82,7 +82,7 @@ def _types() -> list[object]:
     pending: list[type] = [object]
     while pending:
         subclasses: list[type] = type.__subclasses__(pending.pop())
-        new = [it for it in subclasses if id(it) not in found]
-        found.update((id(it), it) for it in new)
+        new = [cls for cls in subclasses if id(cls) not in found]
+        found.update((id(cls), cls) for cls in new)
         pending += new
     return list(found.values())

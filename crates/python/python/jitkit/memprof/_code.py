@@ -53,7 +53,7 @@ def nested_in(code: CodeType) -> list[CodeType]:
     """Closures, lambdas, comprehensions and class bodies, at any depth."""
     found = [code]
     for outer in found:
-        found.extend(it for it in outer.co_consts if isinstance(it, CodeType))
+        found.extend(const for const in outer.co_consts if isinstance(const, CodeType))
     return found[1:]
 
 
@@ -68,7 +68,7 @@ def caller() -> FrameType:
 def being_decorated() -> list[CodeType]:
     """The function whose decorators the user's code is at, whatever those below have made of it."""
     frame = caller()
-    constants = (it for it in frame.f_code.co_consts if isinstance(it, CodeType))
+    constants = (const for const in frame.f_code.co_consts if isinstance(const, CodeType))
     return [
         code
         for outer in constants
@@ -84,7 +84,7 @@ def being_decorated() -> list[CodeType]:
 def codes_meant(target: object, decorated: Sequence[CodeType]) -> list[CodeType]:
     """As `codes_of`, for what a decorator has been given."""
     codes = codes_of(target)
-    return [it for it in codes if it in decorated] or [*codes, *decorated]
+    return [code for code in codes if code in decorated] or [*codes, *decorated]
 
 
 def block_at(code: CodeType, line: int) -> tuple[int, int]:
@@ -92,14 +92,14 @@ def block_at(code: CodeType, line: int) -> tuple[int, int]:
     with contextlib.suppress(SyntaxError, ValueError):
         for node in ast.walk(ast.parse("".join(linecache.getlines(code.co_filename)))):
             if isinstance(node, ast.With):
-                items_end = max(it.context_expr.end_lineno or 0 for it in node.items)
+                items_end = max(item.context_expr.end_lineno or 0 for item in node.items)
                 if node.lineno <= line <= items_end:
                     return node.lineno, node.end_lineno or line
     return line, last_line(code)
 
 
 def last_line(code: CodeType) -> int:
-    ends = (end or 0 for it in [code, *nested_in(code)] for _, end, _, _ in it.co_positions())
+    ends = (end or 0 for body in [code, *nested_in(code)] for _, end, _, _ in body.co_positions())
     return max(code.co_firstlineno, *ends)
 
 

@@ -113,13 +113,16 @@ def _marks_functions(source: bytes) -> bool:
     with contextlib.suppress(SyntaxError, ValueError):
         nodes = list(ast.walk(ast.parse(source)))
         is_anothers = any(
-            (it.asname or it.name) == "profile" and not (node.module or "").startswith("jitkit")
+            (alias.asname or alias.name) == "profile"
+            and not (node.module or "").startswith("jitkit")
             for node in nodes
             if isinstance(node, ast.ImportFrom)
-            for it in node.names
+            for alias in node.names
         )
         decorators = (it for node in nodes for it in getattr(node, "decorator_list", ()))
-        names = {ast.unparse(it.func if isinstance(it, ast.Call) else it) for it in decorators}
+        names = {
+            ast.unparse(expr.func if isinstance(expr, ast.Call) else expr) for expr in decorators
+        }
         is_bare = "profile" in names and not is_anothers
         return is_bare or any(name.endswith("memprof.profile") for name in names)
     return False

@@ -37,7 +37,7 @@ class Scope(NamedTuple):
     def covers(self, file: str) -> bool:
         return self.project and (
             file == self.main
-            or file.startswith(tuple(os.path.join(it, "") for it in self.folders))
+            or file.startswith(tuple(os.path.join(folder, "") for folder in self.folders))
             or _is_own(file)
         )
 
@@ -54,7 +54,7 @@ class Scope(NamedTuple):
 @functools.cache
 def _functions_in(file: str) -> list[tuple[str, int, str]]:
     module = compile("".join(linecache.getlines(file)), file, "exec", dont_inherit=True)
-    return [(file, it.co_firstlineno, it.co_qualname) for it in nested_in(module)]
+    return [(file, code.co_firstlineno, code.co_qualname) for code in nested_in(module)]
 
 
 def _is_own(file: str) -> bool:

@@ -137,7 +137,9 @@ def _apply(wanted: list[Session]) -> list[str]:
 
 def _discover_for(sessions: list[Session]) -> None:
     def ask(code: CodeType) -> bool:
-        interested = [it for it in sessions if it.discover and it.discover(code)]
+        interested = [
+            session for session in sessions if session.discover and session.discover(code)
+        ]
         if interested:
             _address(code)
         return bool(interested)
@@ -149,7 +151,7 @@ def _discover_for(sessions: list[Session]) -> None:
 
 
 def running_workers() -> list[Workers]:
-    return [it.workers for it in list(_sessions) if it.depth and it.workers]
+    return [session.workers for session in list(_sessions) if session.depth and session.workers]
 
 
 def _before_fork() -> None:

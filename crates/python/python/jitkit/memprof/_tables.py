@@ -70,7 +70,9 @@ class Tables:
         if (id(code), line) not in self._blocks:
             first, last = _code.block_at(code, line)
             source = _code.source(code, first)[: last - first + 1]
-            nested = [it for it in _code.nested_in(code) if first <= it.co_firstlineno <= last]
+            nested = [
+                inner for inner in _code.nested_in(code) if first <= inner.co_firstlineno <= last
+            ]
             table = self._table(code.co_qualname, code, first, source)
             self._blocks[id(code), line] = table, [code, *nested]
 

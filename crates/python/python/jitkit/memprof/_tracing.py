@@ -36,7 +36,7 @@ class Events:
         """A trace function hears of all code."""
 
     def hear_of_all_calls(self, wanted: bool) -> None:
-        """It always does."""
+        """A trace function always hears of all calls."""
 
     def stop(self) -> list[str]:
         self._is_on = False

@@ -31,7 +31,7 @@ _joined: dict[str, object] = {}
 
 
 class Workers:
-    """One profiler's. They cost nothing until there is one."""
+    """One profiler's workers. Their folder is made only when the first one starts."""
 
     def __init__(self, recorder: _native.MemoryRecorder) -> None:
         self._recorder = recorder

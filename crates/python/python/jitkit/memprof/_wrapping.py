@@ -60,10 +60,12 @@ def wrap(
 def _wrap_accessors(
     attribute: property, wrap: Callable[..., Any], decorated: Sequence[types.CodeType]
 ) -> property:
-    """The one that is being defined, or else all."""
+    """Wrap the accessor that is being defined, or else all of them."""
     kinds = {"getter": attribute.fget, "setter": attribute.fset, "deleter": attribute.fdel}
-    accessors = {kind: it for kind, it in kinds.items() if it is not None}
-    new = {kind: it for kind, it in accessors.items() if set(codes_of(it)) & set(decorated)}
+    accessors = {kind: method for kind, method in kinds.items() if method is not None}
+    new = {
+        kind: method for kind, method in accessors.items() if set(codes_of(method)) & set(decorated)
+    }
     for kind, accessor in (new or accessors).items():
         attribute = getattr(attribute, kind)(wrap(accessor))
     return attribute
@@ -130,7 +132,7 @@ def _wrapper_of_its_kind(
 
 
 def _first_step(inner: AsyncGenerator[Any, Any]) -> Awaitable[Any]:
-    """Unseen by the event loop, which would close it at the same time as its wrapper does."""
+    """Start `inner` unseen by the event loop, which would close it while its wrapper does."""
     hooks = sys.get_asyncgen_hooks()
     sys.set_asyncgen_hooks(None, None)
     try:

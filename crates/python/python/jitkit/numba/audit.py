@@ -32,7 +32,7 @@ def check(result: Any, trace: Trace) -> None:
         way = " > ".join(dict.fromkeys(chain))
         raise Uncachable(f"{reason} (through {way}); to cache it, {advice}")
     check_library(result.library)
-    has_run_code = any(it.has_run_code for _, it in trace.with_callees())
+    has_run_code = any(part.has_run_code for _, part in trace.with_callees())
     if has_run_code and _holds_an_address(result.library.get_llvm_str()):
         advice = "to cache it, bind a symbol at import and call that"
         raise Uncachable(f"an extension has put an address of this process into its code; {advice}")
@@ -48,7 +48,7 @@ def _holds_an_address(code: str) -> bool:
     for as_pointer, digits in set(_INTEGER.findall(code)):
         number = int(digits)
         is_suspect = as_pointer or (mapped and number >= _LOWEST_PLAIN_ADDRESS)
-        if is_suspect and (not mapped or any(number in it for it in mapped)):
+        if is_suspect and (not mapped or any(number in span for span in mapped)):
             return True
     return False
 
@@ -56,5 +56,5 @@ def _holds_an_address(code: str) -> bool:
 def _mapped_ranges() -> list[range]:
     """This process's memory, where the system tells."""
     with contextlib.suppress(OSError), open("/proc/self/maps", "rb") as file:
-        return [range(*(int(it, 16) for it in line.split()[0].split(b"-"))) for line in file]
+        return [range(*(int(bound, 16) for bound in line.split()[0].split(b"-"))) for line in file]
     return []

@@ -86,7 +86,7 @@ class Constants:
     def in_code(self, object_code: bytes) -> dict[str, Any]:
         """The tokens that `object_code` holds, with their objects."""
         tokens = map(bytes.decode, _TOKEN.findall(object_code))
-        return {it: self.get(it) for it in tokens if it in vars(serialize)}
+        return {token: self.get(token) for token in tokens if token in vars(serialize)}
 
     def get(self, token: str) -> Any:
         return vars(serialize).get(token)

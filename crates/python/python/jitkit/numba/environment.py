@@ -23,7 +23,7 @@ from jitkit.numba.refresh import Refresh
 from jitkit.numba.registries import Registration
 from jitkit.numba.rules import NumbaRules
 
-#: Raised when a fix to the plug-in makes its earlier entries suspect.
+#: Increase it when a fix to the plug-in makes earlier entries suspect.
 REVISION = 3
 
 # With one of these, a compile prints or reports something. A hit would not, so there is none.
@@ -63,7 +63,8 @@ class Environment:
     digest: bytes
     settings: Mapping[str, object]
     ambient: list[Registration]
-    #: Which of those leads to a template or to a function's code, by the id of that.
+    #: The ambient registration that leads to a template or to a function's code, by the id of the
+    #: template or the code.
     reach: Mapping[int, Registration]
 
 
@@ -105,8 +106,8 @@ class Environments:
                 *(self._setting(name, repr(value)) for name, value in settings.items()),
                 ("the set of extensions", Fingerprint(self._ambient_digest())),
             ]
-            whole = sha256(b"".join(it.digest for _, it in inputs)).digest()
-            ambient = sorted(extensions.ambient, key=lambda it: it.table)
+            whole = sha256(b"".join(part.digest for _, part in inputs)).digest()
+            ambient = sorted(extensions.ambient, key=lambda entry: entry.table)
             self._latest = state, Environment(inputs, whole, settings, ambient, dict(self._reach))
         return self._latest[1]
 
@@ -132,8 +133,11 @@ class Environments:
         values = vars(config)
         if self._names[0] != len(values):
             public = (name for name in values if name.isupper() and not name.startswith("_"))
-            names = [it for it in public if it not in _HARMLESS]
-            self._names = len(values), [it for it in names if not it.startswith(_HARMLESS_PREFIXES)]
+            names = [name for name in public if name not in _HARMLESS]
+            self._names = (
+                len(values),
+                [name for name in names if not name.startswith(_HARMLESS_PREFIXES)],
+            )
         return {name: values[name] for name in self._names[1]}
 
     def _setting(self, name: str, value: str) -> Input:
@@ -147,20 +151,22 @@ class Environments:
         """A compile walks a registration again if it uses it, so this is done once for each."""
         for registration in self._rules.extensions.ambient[len(self._ambient_digests) :]:
             graph = Graph(self._rules)
-            nodes = graph.walk(registration.table, lambda it=registration: it.parts)  # type: ignore[misc]
+            nodes = graph.walk(
+                registration.table, functools.partial(getattr, registration, "parts")
+            )
             self._ambient_digests.append(
-                (registration.table, digest("".join(it.text for it in nodes)))
+                (registration.table, digest("".join(node.text for node in nodes)))
             )
             for key in (id(registration.worker), *graph.functions):
                 self._reach.setdefault(key, registration)
-        ordered = sorted(self._ambient_digests, key=lambda it: it[0])
-        return sha256(b"".join(it for _, it in ordered)).digest()
+        ordered = sorted(self._ambient_digests, key=lambda pair: pair[0])
+        return sha256(b"".join(part for _, part in ordered)).digest()
 
 
 def wants_diagnostics() -> bool:
     """Whether a setting asks to see what the compiler does."""
     values = vars(config)
-    return any(map(values.get, _DIAGNOSTICS)) or any(values[it] != "none" for it in _PASS_LISTS)
+    return any(map(values.get, _DIAGNOSTICS)) or any(values[name] != "none" for name in _PASS_LISTS)
 
 
 @contextlib.contextmanager
@@ -170,7 +176,7 @@ def settings_as_in(environment: Environment) -> Iterator[None]:
     present = {
         name: values[name] for name, old in environment.settings.items() if values[name] != old
     }
-    values.update({it: environment.settings[it] for it in present})
+    values.update({name: environment.settings[name] for name in present})
     try:
         yield
     finally:

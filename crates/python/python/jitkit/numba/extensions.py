@@ -111,8 +111,8 @@ class Extensions:
         typing, lowering = templates.builtin_registry, imputils.builtin_registry
         for method, registry, name, items in (
             (internals.insert_global, typing, "globals", lambda *item: [item]),
-            (internals.insert_function, typing, "functions", lambda it: [type(it)]),
-            (internals.insert_attributes, typing, "attributes", lambda it: [type(it)]),
+            (internals.insert_function, typing, "functions", lambda template: [type(template)]),
+            (internals.insert_attributes, typing, "attributes", lambda template: [type(template)]),
             (internals.insert_user_function, typing, "globals", lambda *item: [item]),
             (internals.insert_lowerings, lowering, "functions", list),
         ):
@@ -206,5 +206,8 @@ def is_numba_type(obj: object) -> bool:
 def parts(registrations: Iterable[Registration]) -> tuple[object, ...]:
     """What stands for some registrations in a graph."""
     return tuple(
-        [registration.parts for registration in sorted(registrations, key=lambda it: it.table)]
+        [
+            registration.parts
+            for registration in sorted(registrations, key=lambda entry: entry.table)
+        ]
     )

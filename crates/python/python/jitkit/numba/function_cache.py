@@ -68,7 +68,7 @@ class FunctionCache:
         """A compile that goes around the plug-in has no key, and so misses."""
 
     def save_overload(self, sig: Any, data: Any) -> None:
-        """Nor can it be saved."""
+        """Such a compile cannot be saved either."""
 
 
 class Handover:

@@ -21,7 +21,7 @@ _Anchors = dict[tuple[Handle, int], set[int]]
 
 
 class Handles:
-    """Those of one trace, with its callees."""
+    """The handles of one trace and its callees."""
 
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
@@ -30,7 +30,7 @@ class Handles:
     def by_id(self) -> dict[int, Handle]:
         # A copy of an argument's type may not equal it, as when a default is NaN.
         arguments = enumerate(self._trace.request.arguments)
-        handles: dict[int, Handle] = {id(it): ((), i, "argument") for i, it in arguments}
+        handles: dict[int, Handle] = {id(type_): ((), i, "argument") for i, type_ in arguments}
         for path, trace in self._trace.with_callees():
             for index, obj in enumerate(trace.objects):
                 handles.setdefault(id(obj), (path, index, "object"))
@@ -43,7 +43,9 @@ class Handles:
         path, index, kind = handle
         if kind == "argument":
             return self._trace.request.arguments[index]
-        obj = functools.reduce(lambda it, i: it.callees()[i], path, self._trace).objects[index]
+        obj = functools.reduce(lambda trace, i: trace.callees()[i], path, self._trace).objects[
+            index
+        ]
         return obj.__globals__ if kind == "globals" else obj
 
     def anchor(self, place: Place) -> tuple[Any, ...]:

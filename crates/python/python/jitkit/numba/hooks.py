@@ -157,7 +157,7 @@ class Hooks:
         )
 
     def _is_for_a_cached_caller(self) -> bool:
-        return any(it.is_cached for it in self._recorder.frames)
+        return any(frame.is_cached for frame in self._recorder.frames)
 
     def _is_for_an_import(self) -> bool:
         caller: Any = sys._getframe()

@@ -74,7 +74,7 @@ def _mentioned_by(owner: Any) -> frozenset[str]:
     """The attributes that the methods of a class use, which are those of its instances."""
     members = (member for cls in getattr(owner, "__mro__", ()) for member in vars(cls).values())
     functions = (inspect.unwrap(member) for member in members if type(member) is FunctionType)
-    return frozenset(name for it in functions for name in it.__code__.co_names)
+    return frozenset(name for method in functions for name in method.__code__.co_names)
 
 
 # Classes.

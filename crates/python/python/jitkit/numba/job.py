@@ -93,7 +93,7 @@ class Job:
             inputs = key.inputs(state.rules, before, request, self._frozen)
             if (stated := key.stated_key(state.origins, request.function)) is not None:
                 inputs.append(environment.text_input("its package's key", stated))
-            own_inputs = b"".join([it.digest for _, it in inputs[len(before.inputs) :]])
+            own_inputs = b"".join([part.digest for _, part in inputs[len(before.inputs) :]])
             if copy := state.copies.get(own_inputs):
                 inputs.append(environment.text_input("copy", str(copy)))
             checker, modules = Replay(state, request, self._promise, self._frozen), len(sys.modules)
@@ -162,7 +162,7 @@ class Job:
             if recording is not None and was_compiled:
                 object_code = internals.object_code(self.result.library)()
                 recording.end_of_compile(self.result.signature.return_type, object_code)
-                trace = recording.finish([it.event for it in events.values()])
+                trace = recording.finish([saved.event for saved in events.values()])
                 trace.seconds = time.thread_time() - started - frame.seconds_of_callees
                 self._remember(trace)
         if self.trace is None:

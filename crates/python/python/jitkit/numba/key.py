@@ -61,5 +61,5 @@ def stated_key(origins: Origins, function: FunctionType) -> str | None:
 def _locator_classes() -> list[Any]:
     if not (chosen := getattr(config, "CACHE_LOCATOR_CLASSES", "")):
         return list(internals.locator_classes())
-    paths = (it.strip().rpartition(".") for it in chosen.split(","))
+    paths = (path.strip().rpartition(".") for path in chosen.split(","))
     return [getattr(importlib.import_module(module), name) for module, _, name in paths if module]

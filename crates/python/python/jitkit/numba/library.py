@@ -69,7 +69,7 @@ class LoadedLibrary(JITCodeLibrary):  # type: ignore[misc]
         self.providers: list[Any] = []
         #: The objects whose addresses it holds.
         self.pointees: list[Any] = []
-        self.environments = [internals.environments()[it] for it in image["environments"]]
+        self.environments = [internals.environments()[name] for name in image["environments"]]
         if needs_threads(image):
             # For a caller in Numba's own cache.
             vars(self).get(internals.LOAD_ACTIONS, set()).add(internals.start_threads_at_load())
@@ -104,7 +104,8 @@ class Linker:
         self._refresh = refresh
         #: The library that defines each function, for the functions that call it back.
         self._definitions = weakref.WeakValueDictionary[str, Any]()
-        #: Symbols never go away.
+        #: The external symbols that have been found. A symbol never goes away, so each is looked up
+        #: once.
         self._found = set[str]()
 
     def note_definition(self, result: Any) -> None:
@@ -139,7 +140,7 @@ class Linker:
             externals=[name for name in is_defined if not is_defined[name] and _is_external(name)],
             late_calls=bool(late_calls),
             providers=providers,
-            environments=[it for it in is_defined if it in internals.environments()],
+            environments=[name for name in is_defined if name in internals.environments()],
         )
 
     def link(self, codegen: Any, image: Image) -> LoadedLibrary:
@@ -160,7 +161,7 @@ class Linker:
         internals.engine_symbols(engine).update(image["definitions"])
         for environment in library.environments:
             codegen.set_env(environment.env_name, environment)
-        # Even one that makes no such call can be the target of one.
+        # Even a library that makes no late call can be the target of one.
         internals.late_linker_symbols(linker).update(image["definitions"])
         linker.resolve(engine)
         return library

@@ -137,7 +137,7 @@ class Codec:
     def _dumps(self, library: Any, rest: object, result: Any) -> bytes:
         image = self._state.linker.capture(library)
         images = with_providers(image)
-        in_code = self._state.constants.in_code(b"".join(it["object_code"] for it in images))
+        in_code = self._state.constants.in_code(b"".join(part["object_code"] for part in images))
         places = {
             token: self._handles.anchor(place)
             for token, place in in_code.items()
@@ -226,7 +226,7 @@ class Codec:
             raise InUse from None
 
     def _objects(self, handles: list[Handle]) -> set[int]:
-        return {id(self._handles.resolve(it)) for it in handles}
+        return {id(self._handles.resolve(handle)) for handle in handles}
 
     def _pack(self, value: object) -> tuple[bytes, list[Handle]]:
         return (

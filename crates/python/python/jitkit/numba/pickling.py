@@ -35,12 +35,17 @@ def dumps(
                 name = getattr(obj, "__qualname__", None) or obj.name
                 raise Uncachable(f"it holds {name}, which was made while it was compiled")
             if type(obj) is types.Omitted:
-                # It tells an array by its id.
+                # `Omitted` compares an array by its id, so it is made again from the value.
                 return ("omitted", obj.value)
             if type(obj) is types.Function:
                 return ("function", obj.typing_key)
             if is_numba_type(obj) and "#" in obj.name and internals.is_numbas_type(type(obj)):
-                return ("type", type(obj), vars(obj), [(it.name, it) for it in _inner_types(obj)])
+                return (
+                    "type",
+                    type(obj),
+                    vars(obj),
+                    [(inner.name, inner) for inner in _inner_types(obj)],
+                )
             return None
 
     file = io.BytesIO()

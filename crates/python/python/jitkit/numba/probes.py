@@ -88,9 +88,9 @@ class Probes:
             return stock(context, builder, impl, sig, *args, **kwargs)
         if kwargs.get("caching", True):
             # Numba keeps the result by these, whatever options the context has.
-            code, cells = impl.__code__, [cell_content(it) for it in impl.__closure__ or ()]
+            code, cells = impl.__code__, [cell_content(cell) for cell in impl.__closure__ or ()]
             kept_by = (code.co_qualname, code.co_code, str(sig), type(context.error_model))
-            name = repr((*kept_by, [_identity(it) for it in cells]))
+            name = repr((*kept_by, [_identity(value) for value in cells]))
             fastmath = tuple(sorted(context.fastmath.flags)) if context.fastmath else ()
             asked = (fastmath, bool(context.enable_boundscheck))
             if (built := self.first_options(name, asked)) != asked:

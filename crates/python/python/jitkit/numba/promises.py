@@ -103,7 +103,7 @@ def _copied(value: Any) -> Any:
     if _is_mutable_constant(value):
         return value.copy(order="A")
     if isinstance(value, tuple):
-        items = [_copied(it) for it in value]
+        items = [_copied(item) for item in value]
         if any(new is not old for new, old in zip(items, value, strict=True)):
             return tuple.__new__(type(value), items)
     return value
@@ -113,7 +113,7 @@ def _is_same(now: Any, then: Any) -> bool:
     if now is then or type(now) is not type(then):
         return now is then
     if isinstance(now, np.ndarray | np.void):
-        layouts = [(it.dtype, it.shape, it.strides) for it in (now, then)]
+        layouts = [(array.dtype, array.shape, array.strides) for array in (now, then)]
         return (
             _is_mutable_constant(now)
             and layouts[0] == layouts[1]

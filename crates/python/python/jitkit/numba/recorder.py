@@ -209,7 +209,7 @@ class Recorder:
     def call_back(self, function: FunctionType, arguments: tuple[Any, ...]) -> None:
         """The compile in progress calls a function whose own compile has led to it."""
         caller = self.recording
-        for outer in (it.recording for it in self.frames):
+        for outer in (frame.recording for frame in self.frames):
             request = outer and outer.request
             is_callee = request and (request.function, request.arguments) == (function, arguments)
             if caller and request and is_callee and outer is not caller:
@@ -265,7 +265,7 @@ class Recorder:
 
     def _events_of(self, trace: Trace) -> Events:
         if trace not in self._events:
-            self._events[trace] = {it.key: self._snapshot(it) for it in trace.events}
+            self._events[trace] = {event.key: self._snapshot(event) for event in trace.events}
         return self._events[trace]
 
     def _deliver(self, top: Frame, saved: SavedEvent, is_inherited: bool = False) -> None:

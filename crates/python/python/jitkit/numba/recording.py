@@ -118,7 +118,7 @@ class Recording:
         namespace = (
             vars(sys.modules[home]) if type(home) is str else getattr(home, "__globals__", {})
         )
-        summary = Summary(b"", (), tuple(Lookup(*it) for it in lookups), names, computes)
+        summary = Summary(b"", (), tuple(Lookup(*fields) for fields in lookups), names, computes)
         question, known = (home, lookups, names, computes), len(self.objects)
         nodes = self._graph.run_generated(summary, namespace)
         self._add("evaluated", question, known, nodes[0].label, nodes)
@@ -203,7 +203,7 @@ class Recording:
 
     def returned(self, return_type: Any, awaits: Any, warnings: Any, named: Any) -> None:
         """The last step. Line numbers count only if a warning or the code names their file."""
-        files = tuple((it.__code__.co_filename, _lines(it)) for it in named)
+        files = tuple((function.__code__.co_filename, _lines(function)) for function in named)
         lines = tuple(_lines(home) for _, _, home, *_ in warnings if type(home) is FunctionType)
         unusual = sorted(
             (name, built) for name, (asked, built) in self.helpers.items() if asked != built
@@ -215,8 +215,8 @@ class Recording:
     def end_of_compile(self, return_type: Any, object_code: bytes) -> None:
         """Add the last step, and see that nothing has changed since it was read."""
         bodies = self._graph.bodies
-        text = object_code + os.fsencode("".join(it.text for it in self.warnings))
-        files = {it.__code__.co_filename for it in bodies}
+        text = object_code + os.fsencode("".join(warning.text for warning in self.warnings))
+        files = {body.__code__.co_filename for body in bodies}
         named_files = {path for path in files if os.fsencode(os.path.basename(path)) in text}
         named = tuple(
             function for function in bodies if function.__code__.co_filename in named_files
@@ -240,12 +240,12 @@ class Recording:
             reason = "it closes over a value that has no fingerprint"
             refusals.append(Refusal(reason, (self._name,), "cache its caller", False))
         if self._stated_key is not None:
-            refusals = [it for it in refusals if not it.is_about_a_value]
+            refusals = [refusal for refusal in refusals if not refusal.is_about_a_value]
         return_type, awaits, warnings, _ = self.steps[-1].question
         return Trace(
             request=self.request,
             environment=self.environment,
-            digest=hashlib.sha256(b"".join([it.answer for it in self.steps])).digest(),
+            digest=hashlib.sha256(b"".join([step.answer for step in self.steps])).digest(),
             steps=self.steps,
             events=events,
             objects=graph.objects,
@@ -259,7 +259,9 @@ class Recording:
                 for stored in warnings
             ),
             # Callers inherit these, so keep only the first refusal of each kind.
-            refusals=list({it.is_about_a_value: it for it in reversed(refusals)}.values()),
+            refusals=list(
+                {refusal.is_about_a_value: refusal for refusal in reversed(refusals)}.values()
+            ),
         )
 
     def _step(
@@ -282,9 +284,9 @@ class Recording:
         nodes: list[Node],
         callee: Trace | None = None,
     ) -> None:
-        answer = digest("".join([f"{it.name}\0{it.text}" for it in nodes]))[:20]
+        answer = digest("".join([f"{node.name}\0{node.text}" for node in nodes]))[:20]
         sums = (zlib.crc32(node.text.encode(errors="surrogatepass")) for node in nodes)
-        marks = b"".join([(it & 0xFFFF).to_bytes(2) for it in sums])
+        marks = b"".join([(crc & 0xFFFF).to_bytes(2) for crc in sums])
         self.steps.append(Step(kind, question, known, answer, marks, callee))
         self._latest = label, nodes
 
@@ -330,7 +332,7 @@ class Recording:
 def _with_function(warning: CompileWarning, functions: Iterable[FunctionType]) -> tuple[Any, ...]:
     """The warning's fields, with its file replaced by the function that has its line, if any."""
     category, text, filename, line, module = warning
-    home = next((it for it in functions if _has(it, filename, line)), filename)
+    home = next((function for function in functions if _has(function, filename, line)), filename)
     return category, text, home, line, module
 
 
@@ -344,4 +346,4 @@ def _lines(function: FunctionType) -> tuple[object, ...]:
 
 def _has(function: FunctionType, filename: str, line: int) -> bool:
     codes = nested(function.__code__) if function.__code__.co_filename == filename else ()
-    return any(it == line for code in codes for _, _, it in code.co_lines())
+    return any(number == line for code in codes for _, _, number in code.co_lines())

@@ -74,7 +74,7 @@ class Reader:
     def _find_lists(self) -> None:
         """Those that the contexts have or will get, in an order that a refresh does not change."""
         contexts = (cpu_target.typing_context, cpu_target.target_context)
-        installed = [internals.installed_registries(it) for it in contexts]
+        installed = [internals.installed_registries(context) for context in contexts]
         if self._searched == (now := (len(sys.modules), *map(len, installed))):
             return
         self._searched, self._lists = now, {}
@@ -136,7 +136,7 @@ def _own_registries() -> list[Any]:
     return [
         templates.builtin_registry,
         imputils.builtin_registry,
-        *(it.get("registry") for it in namespaces),
+        *(namespace.get("registry") for namespace in namespaces),
         *(
             getattr(namespace.get("ClassBuilder"), "class_impl_registry", None)
             for namespace in namespaces

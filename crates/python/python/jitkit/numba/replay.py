@@ -49,7 +49,7 @@ def _records(root: Trace, origins: Origins) -> _Records:
             steps = []
             for step in trace.steps:
                 handles |= {id(trace.objects[i]): i for i in range(len(handles), step.known)}
-                question = tuple(_store(it, handles, origins) for it in step.question)
+                question = tuple(_store(part, handles, origins) for part in step.question)
                 callee = step.callee and step.callee.digest
                 steps.append((step.kind, question, step.answer, callee, step.marks))
             trace.record = steps, trace.helpers
@@ -81,16 +81,18 @@ class Confirmed:
     @property
     def seconds(self) -> float:
         """How long the compile would take."""
-        return sum(it.seconds for it in (self.trace, *self.fresh.values()))
+        return sum(trace.seconds for trace in (self.trace, *self.fresh.values()))
 
     def give_warnings(self) -> None:
         """Issue the compile's warnings, which include those of the callees that it compiled."""
         fresh = list(self.fresh.values())
         compiled_earlier = [callee for callee in self.trace.callees() if callee not in fresh]
         issued = [warning for callee in compiled_earlier for warning in callee.warnings]
-        due = [new for new in self.trace.warnings if not any(it.text in new.text for it in issued)]
+        due = [
+            new for new in self.trace.warnings if not any(old.text in new.text for old in issued)
+        ]
         for warning in (it for callee in reversed(fresh) for it in callee.warnings):
-            if not any(warning.text in it.text for it in due):
+            if not any(warning.text in given.text for given in due):
                 due.append(warning)
         issue_again(due)
 
@@ -158,7 +160,7 @@ class Replay:
             if kind == "returned":
                 self._confirm_helpers(recording, helpers)
             if kind != "start":
-                question = [self._load(it, recording) for it in stored]
+                question = [self._load(part, recording) for part in stored]
                 event = Event(kind, self._ask(kind, question, callee, recording, asked))
                 recording.apply(event)
                 if kind not in ("registered", "returned"):
@@ -166,7 +168,7 @@ class Replay:
             step = recording.steps[-1]
             if len(recording.steps) != index + 1 or step.answer != answer:
                 raise _Changed(recording.blame(marks))
-        events += (Event("helper", (name, *it)) for name, it in helpers.items())
+        events += (Event("helper", (name, *options)) for name, options in helpers.items())
         trace = recording.finish(events)
         trace.record = record
         return trace
@@ -260,7 +262,7 @@ def _with_own_defaults(owner: Any, arguments: tuple[Any, ...]) -> tuple[Any, ...
     if types.Omitted not in map(type, arguments):
         return arguments
     parameters = inspect.signature(owner.py_func).parameters.values()
-    own = (types.Omitted(it.default) for it in parameters)
+    own = (types.Omitted(parameter.default) for parameter in parameters)
     return tuple(
         mine if mine.name == argument.name else argument
         for argument, mine in zip(arguments, own, strict=True)

@@ -71,7 +71,7 @@ class Request(NamedTuple):
     ) -> "Request":
         values = sorted(internals.flag_values(flags).items())
         chosen = (
-            tuple(it for it in values if it[0] not in Inherited._fields),
+            tuple(item for item in values if item[0] not in Inherited._fields),
             tuple(locals.items()),
         )
         inherited = Inherited.passed_on_by(flags)

@@ -143,7 +143,7 @@ def _results(graph: Graph, owner: Any) -> tuple[object, ...]:
     """A function whose compiling is disabled counts by its results, and not by its globals."""
     rules: Any = graph.rules
     results = vars(owner)["overloads"].values()
-    return tuple((it.signature, rules.digest_of(it)) for it in results)
+    return tuple((result.signature, rules.digest_of(result)) for result in results)
 
 
 def _dispatcher(graph: Graph, dispatcher: Any) -> object:
@@ -213,8 +213,8 @@ def _stencil(graph: Graph, stencil: Any) -> object:
 
     def parts() -> object:
         # The decorator has read the kernel's globals already, but not the attributes of modules.
-        statements = (it for block in kernel.blocks.values() for it in block.body)
-        assigned = (it.value for it in statements if isinstance(it, ir.Assign))
+        statements = (statement for block in kernel.blocks.values() for statement in block.body)
+        assigned = (statement.value for statement in statements if isinstance(statement, ir.Assign))
         read = tuple(
             (value.name, value.value)
             for value in assigned
@@ -360,12 +360,12 @@ _RULES: dict[type, Rule] = {
     Dispatcher: _dispatcher,
     DUFunc: _ufunc,
     GUFunc: _ufunc,
-    Signature: lambda graph, it: ("signature", it.return_type, it.args, it.recvr),
+    Signature: lambda graph, sig: ("signature", sig.return_type, sig.args, sig.recvr),
     StencilFunc: _stencil,
     TargetConfig: lambda graph, flags: ("flags", _sorted(internals.flag_values(flags))),
     UFuncDispatcher: _kernel,
     internals.Intrinsic: _intrinsic,
-    np.ndarray: lambda graph, it: values.array(graph, it, is_copied(it)),
+    np.ndarray: lambda graph, array: values.array(graph, array, is_copied(array)),
     internals.NativeFunction: _native_function,
     types.WrapperAddressProtocol: _wrapper,
     types.Type: _type,

@@ -23,7 +23,7 @@ from jitkit.numba.trace import Trace
 
 
 class State:
-    """Making one changes nothing in Numba."""
+    """Making a `State` changes nothing in Numba; `Hooks.install` does."""
 
     def __init__(self) -> None:
         self.origins = Origins(("jitkit", "llvmlite", "numba", "numpy"))

@@ -88,7 +88,7 @@ class Trace:
     def has_run_code(self) -> bool:
         """Whether watched code took part, other than a template that is asked about any `+`."""
         codes = (step.question[0].__code__ for step in self.steps if step.kind == "ran")
-        sources = (self.environment.reach.get(id(it)) for it in codes)
+        sources = (self.environment.reach.get(id(code)) for code in codes)
         return any(
             source is None or source.table not in ("attribute", "function", "global")
             for source in sources

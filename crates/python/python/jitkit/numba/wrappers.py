@@ -72,7 +72,7 @@ class Wrappers:
         loop = self._serve("parallel wrapper", kernel, inner.name, sig, layout, _keeping(build))
         # The middle of its name is an address in the process that built it.
         names = (name for name in library.definitions(loop) if name.startswith(".kernel."))
-        name = next(it for it in names if it.endswith(f"_{inner.name}"))
+        name = next(symbol for symbol in names if symbol.endswith(f"_{inner.name}"))
         return internals.WrapperInfo(library=loop, env=inner.env, name=name)
 
     def _serve(

@@ -21,7 +21,7 @@ from jitkit.cache import Cache, Fingerprint, Lookup, Unit
 from jitkit.triton import _archive, _folder
 from jitkit.triton._claim import Claim
 
-#: Raised when a change here makes earlier entries suspect.
+#: Increase it when a change here makes earlier entries suspect.
 _REVISION = 1
 _GROUP, _FILE = "", "file"
 #: The methods that lead to a lookup. They go by name, so that a subclass's count too.

@@ -20,11 +20,11 @@ use super::thread::Thread;
 
 const RAW: usize = 0;
 const DOMAINS: [PyMemAllocatorDomain; 3] = [PYMEM_DOMAIN_RAW, PYMEM_DOMAIN_MEM, PYMEM_DOMAIN_OBJ];
-/// No elements of this size are asked for, to learn whether our hook is in the chain.
+/// `calloc(0, PROBE)` is sent down the chain, to learn whether our hook is in it.
 const PROBE: usize = 0x6a69_746b;
 
-/// Each domain's allocator under ours. They are leaked, since a thread without the GIL may be in
-/// a hook at any time.
+/// For each domain, the allocator that our hook passes calls on to. They are leaked, since a thread
+/// without the GIL may be in a hook at any time.
 static NEXT: [AtomicPtr<PyMemAllocatorEx>; 3] = [const { AtomicPtr::new(null_mut()) }; 3];
 /// The interpreter that is profiled; null while nothing is counted.
 static INTERPRETER: AtomicPtr<ffi::PyInterpreterState> = AtomicPtr::new(null_mut());
@@ -136,7 +136,7 @@ impl<const DOMAIN: usize> Hook<DOMAIN> {
     fn allocate(size: usize, allocate: impl Fn() -> Option<*mut c_void>) -> *mut c_void {
         let allocate = || allocate().map_or(0, <*mut _>::expose_provenance);
         with_exposed_provenance_mut(match Self::books() {
-            Some(books) => Thread::with(|it| it.call(books).allocate(size, allocate)),
+            Some(books) => Thread::with(|thread| thread.call(books).allocate(size, allocate)),
             None => allocate(),
         })
     }
@@ -158,9 +158,11 @@ impl<const DOMAIN: usize> Hook<DOMAIN> {
             let resized = Self::next().and_then(|next| Some(next.realloc?(next.ctx, block, size)));
             resized.map_or(0, <*mut _>::expose_provenance)
         };
-        let (old, measure) = (block.expose_provenance(), Pooled(DOMAIN != RAW));
+        let (old, source) = (block.expose_provenance(), Pooled(DOMAIN != RAW));
         with_exposed_provenance_mut(match Self::books() {
-            Some(books) => Thread::with(|it| it.call(books).resize(old, size, measure, realloc)),
+            Some(books) => {
+                Thread::with(|thread| thread.call(books).resize(old, size, source, realloc))
+            }
             None => realloc(),
         })
     }
@@ -171,9 +173,9 @@ impl<const DOMAIN: usize> Hook<DOMAIN> {
                 free(ctx, block);
             }
         };
-        let (address, measure) = (block.expose_provenance(), Pooled(DOMAIN != RAW));
+        let (address, source) = (block.expose_provenance(), Pooled(DOMAIN != RAW));
         match Self::books() {
-            Some(books) => Thread::with(|it| it.call(books).release(address, measure, free)),
+            Some(books) => Thread::with(|thread| thread.call(books).release(address, source, free)),
             None => free(),
         }
     }

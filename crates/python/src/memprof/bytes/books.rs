@@ -1,4 +1,5 @@
-//! The process's ledgers: one under the GIL, and sixteen under locks.
+//! The process's ledgers of live blocks: one under the GIL, and sixteen under locks. A *book* is a
+//! ledger with the totals of what was allocated and freed on no measured line.
 
 use std::sync::Mutex;
 
@@ -10,7 +11,7 @@ use crate::exclusive::Exclusive;
 use crate::lock;
 use crate::memprof::renewable::Renewable;
 
-/// Has what is not the program's, and what is from before the start.
+/// Owns the blocks that are not the program's, and those from before the start.
 pub(in crate::memprof) const NOBODY: Owner = Owner::wrapping(0);
 pub(in crate::memprof) const UNMEASURED_CODE: Owner = Owner::wrapping(1);
 pub(in crate::memprof) const OTHER_THREADS: Owner = Owner::wrapping(2);
@@ -42,7 +43,8 @@ impl Book {
         Self { ledger, outside: [[0; 2]; FIRST_LINE as usize] }
     }
 
-    /// A line's bytes go through its thread's meter. These are the bytes of a thread on no line.
+    /// Adds to the totals of an owner that is no line. It does nothing for a line, whose bytes go
+    /// through its thread's meter.
     #[inline(always)]
     pub(super) fn count(&mut self, owner: Owner, freed: u64, allocated: u64) {
         if let Some(total) = self.outside.get_mut(owner.number() as usize) {

@@ -1,7 +1,8 @@
 //! What a thread has allocated since its last event, and which line it is on.
 //!
-//! Other threads read a meter, and lend it bytes, at any time. So meters are never freed: that of a
-//! thread that has ended goes to the next.
+//! Another thread may read a meter at any time, or *lend* it bytes: a library's worker thread
+//! charges what it allocates to the thread that called the library. So meters are never freed. When
+//! a thread ends, its meter goes to the next new thread.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU32};
@@ -22,7 +23,7 @@ pub(in crate::memprof) struct Meter {
     is_taken: AtomicBool,
     has_started_the_profiler: AtomicBool,
     has_loans: AtomicBool,
-    // Only its own thread writes these three, so plain stores do.
+    // Only the meter's own thread writes these three, so they need no read-modify-write.
     allocated: AtomicI64,
     level: AtomicI64,
     peak: AtomicI64,
@@ -33,10 +34,15 @@ pub(in crate::memprof) struct Meter {
 impl Meter {
     pub(super) fn acquire(py: Python<'_>) -> &'static Self {
         let meter = ALL.with(py, |all| {
-            all.iter().copied().find(|it| !it.is_taken.swap(true, Acquire)).unwrap_or_else(|| {
-                all.push(Box::leak(Box::new(Self { is_taken: true.into(), ..Self::default() })));
-                all[all.len() - 1]
-            })
+            all.iter().copied().find(|meter| !meter.is_taken.swap(true, Acquire)).unwrap_or_else(
+                || {
+                    all.push(Box::leak(Box::new(Self {
+                        is_taken: true.into(),
+                        ..Self::default()
+                    })));
+                    all[all.len() - 1]
+                },
+            )
         });
         meter.reset(false);
         meter
@@ -72,7 +78,7 @@ impl Meter {
         self.owner.store(line.unwrap_or_else(outside).number(), Relaxed);
     }
 
-    /// Its own thread has freed some bytes, and then allocated some.
+    /// Counts bytes that the meter's own thread has freed, and then bytes that it has allocated.
     #[inline(always)]
     pub(super) fn count(&self, freed: u64, allocated: u64) {
         let level = self.level.load(Relaxed).wrapping_add(allocated.wrapping_sub(freed) as i64);
@@ -86,7 +92,7 @@ impl Meter {
         }
     }
 
-    /// The same, from any thread.
+    /// As `count`, for a caller on any thread.
     #[cfg(native_hooks)]
     pub(super) fn lend(&self, freed: u64, allocated: u64) {
         self.lent[0].fetch_add(allocated as i64, Relaxed);
@@ -104,19 +110,19 @@ impl Meter {
         self.peak.load(Relaxed)
     }
 
-    /// Takes back its last allocation, before which the peak was `peak`.
+    /// Takes back the last allocation, before which the peak was `peak`.
     pub(super) fn undo(&self, size: u64, peak: i64) {
         self.level.store(self.level.load(Relaxed) - size as i64, Relaxed);
         self.allocated.store(self.allocated.load(Relaxed) - size as i64, Relaxed);
         self.peak.store(peak, Relaxed);
     }
 
-    /// Reads it and goes back to zero. For its own thread.
+    /// Reads the meter and resets it. Only its own thread may call this.
     #[inline(always)]
     pub(in crate::memprof) fn take(&self) -> Change {
-        let own = [&self.allocated, &self.level, &self.peak].map(|it| {
-            let value = it.load(Relaxed);
-            it.store(0, Relaxed);
+        let own = [&self.allocated, &self.level, &self.peak].map(|counter| {
+            let value = counter.load(Relaxed);
+            counter.store(0, Relaxed);
             value
         });
         if self.has_loans.load(Relaxed) {
@@ -128,26 +134,26 @@ impl Meter {
     #[cold]
     fn take_loans(&self, own: [i64; 3]) -> Change {
         self.has_loans.swap(false, Acquire);
-        change(own, self.lent.each_ref().map(|it| it.swap(0, Relaxed)))
+        change(own, self.lent.each_ref().map(|counter| counter.swap(0, Relaxed)))
     }
 
-    /// Reads it from any thread, which may catch it in the middle of one allocation.
+    /// Reads the meter from any thread. An allocation in progress may be half counted.
     pub(in crate::memprof) fn peek(&self) -> Change {
-        let own = [&self.allocated, &self.level, &self.peak].map(|it| it.load(Relaxed));
-        change(own, self.lent.each_ref().map(|it| it.load(Relaxed)))
+        let own = [&self.allocated, &self.level, &self.peak].map(|counter| counter.load(Relaxed));
+        change(own, self.lent.each_ref().map(|counter| counter.load(Relaxed)))
     }
 }
 
 #[inline(always)]
 fn change([allocated, level, peak]: [i64; 3], lent: [i64; 3]) -> Change {
     let figures = [allocated + lent[0], allocated - level + lent[1], peak.max(lent[2])];
-    let [allocated, freed, peak] = figures.map(|it| it.max(0) as u64);
+    let [allocated, freed, peak] = figures.map(|bytes| bytes.max(0) as u64);
     Change::new(allocated, freed, peak)
 }
 
 /// Takes every thread off its line.
 pub(super) fn reset_all(py: Python<'_>, starter: &Meter) {
-    ALL.with(py, |all| all.iter().for_each(|it| it.reset(std::ptr::eq(*it, starter))));
+    ALL.with(py, |all| all.iter().for_each(|meter| meter.reset(std::ptr::eq(*meter, starter))));
     starter.take();
 }
 

@@ -80,7 +80,9 @@ fn original() -> &'static Functions {
 
 fn allocate(size: usize, allocate: impl FnOnce() -> *mut c_void) -> *mut c_void {
     let allocate = || allocate().expose_provenance();
-    with_exposed_provenance_mut(Thread::with(|it| it.call(Books::Shared).allocate(size, allocate)))
+    with_exposed_provenance_mut(Thread::with(|thread| {
+        thread.call(Books::Shared).allocate(size, allocate)
+    }))
 }
 
 extern "C" fn malloc(context: *mut c_void, size: usize) -> *mut c_void {
@@ -93,12 +95,13 @@ extern "C" fn calloc(context: *mut c_void, count: usize, size: usize) -> *mut c_
 
 extern "C" fn realloc(context: *mut c_void, block: *mut c_void, size: usize) -> *mut c_void {
     let realloc = || (original().realloc)(context, block, size).expose_provenance();
-    let new =
-        Thread::with(|it| it.call(Books::Shared).resize(block.addr(), size, |_| None, realloc));
+    let new = Thread::with(|thread| {
+        thread.call(Books::Shared).resize(block.addr(), size, |_| None, realloc)
+    });
     with_exposed_provenance_mut(new)
 }
 
 extern "C" fn free(context: *mut c_void, block: *mut c_void, size: usize) {
     let free = || (original().free)(context, block, size);
-    Thread::with(|it| it.call(Books::Shared).release(block.addr(), |_| Some(size), free));
+    Thread::with(|thread| thread.call(Books::Shared).release(block.addr(), |_| Some(size), free));
 }

@@ -1,7 +1,7 @@
 //! The size of a small object from before the start, which the header of its pool states.
 //!
-//! The allocator of arenas is hooked to learn when a pool is gone. It also supplies the interpreter's
-//! stack, which so counts as blocks, and not as mappings that must be watched.
+//! The arena allocator is hooked, to learn when a pool is gone. That allocator also supplies the
+//! interpreter's frame stack, which therefore counts as blocks and not as mappings to watch.
 //!
 //! The header's layout is no promise, and pymalloc may not be in use at all, so it is tried out first.
 
@@ -17,7 +17,7 @@ use pyo3::ffi::{self, PyObjectArenaAllocator};
 use pyo3::prelude::*;
 
 use super::books::Books;
-use super::thread::{Measure, Thread};
+use super::thread::{SizeSource, Thread};
 
 const POOL: usize = 16 << 10;
 /// Where a pool's header has the number of its size class.
@@ -34,7 +34,7 @@ static CAN_READ: AtomicBool = AtomicBool::new(false);
 #[derive(Clone, Copy)]
 pub(super) struct Pooled(pub(super) bool);
 
-impl Measure for Pooled {
+impl SizeSource for Pooled {
     fn size(self, _: usize) -> Option<usize> {
         None
     }
@@ -57,7 +57,8 @@ unsafe fn stated_size(address: usize) -> usize {
 pub(super) fn start(py: Python<'_>) {
     let current = arenas(py);
     let Some(functions @ (_, free)) = current.alloc.zip(current.free) else { return };
-    // Whatever replaced it since might call ours.
+    // Hook only the allocator that we saw first. One that has replaced it since might call our
+    // hook, which would then call itself.
     if fn_addr_eq(free, ORIGINAL.get_or_init(|| functions).1) {
         set_arenas(
             py,
@@ -83,7 +84,7 @@ pub(super) fn stop(py: Python<'_>) {
 fn is_stated(py: Python<'_>, size: usize) -> bool {
     // The variable's other values put objects where there may be nothing to read.
     let chosen = std::env::var_os("PYTHONMALLOC").unwrap_or_default();
-    if !["", "default", "pymalloc"].iter().any(|it| chosen == *it)
+    if !["", "default", "pymalloc"].iter().any(|name| chosen == *name)
         || cfg!(Py_GIL_DISABLED)
         || !has_pymalloc(py)
     {
@@ -98,7 +99,7 @@ fn is_stated(py: Python<'_>, size: usize) -> bool {
     }
 }
 
-/// `malloc` keeps no count of its blocks.
+/// Without pymalloc, `sys.getallocatedblocks()` is 0.
 fn has_pymalloc(py: Python<'_>) -> bool {
     static ANSWER: OnceLock<bool> = OnceLock::new();
     let count = || py.import("sys")?.call_method0("getallocatedblocks")?.is_truthy();
@@ -111,8 +112,10 @@ extern "C" fn free_arena(context: *mut c_void, arena: *mut c_void, size: usize) 
 }
 
 extern "C" fn allocate_arena(context: *mut c_void, size: usize) -> *mut c_void {
-    let allocate = || ORIGINAL.get().map_or(0, |(it, _)| it(context, size).expose_provenance());
-    with_exposed_provenance_mut(Thread::with(|it| it.call(Books::Shared).allocate(size, allocate)))
+    let allocate = || ORIGINAL.get().map_or(0, |(real, _)| real(context, size).expose_provenance());
+    with_exposed_provenance_mut(Thread::with(|thread| {
+        thread.call(Books::Shared).allocate(size, allocate)
+    }))
 }
 
 fn arenas(_: Python<'_>) -> PyObjectArenaAllocator {

@@ -27,12 +27,13 @@ thread_local! {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd)]
 pub(in crate::memprof) enum Mode {
     Counting,
-    /// Python code runs that is not the program's. Its blocks count for nothing, now or when freed.
+    /// The thread runs Python code that is not the program's, such as ours or a debugger's. Those
+    /// blocks are not counted, now or when they are freed.
     Muted,
     /// Inside an allocator, or our own bookkeeping. Hooks pass everything through, which also keeps
     /// a signal handler from a lock that the thread holds.
     Hidden,
-    /// The same, while a block is released whose size only an inner allocator can tell.
+    /// As `Hidden`, while a block is released whose size only an inner allocator can tell.
     Sizing,
 }
 
@@ -42,11 +43,12 @@ pub(in crate::memprof) struct Thread {
     /// The block that was allocated last, if nothing has happened since.
     latest: Cell<usize>,
     peak_before_latest: Cell<i64>,
-    /// The answer to [`Mode::Sizing`].
+    /// The size that an inner hook has reported during [`Mode::Sizing`].
     size_found: Cell<Option<usize>>,
-    /// In ticks, while slow measurements are being taken.
+    /// The time of the thread's last event, in ticks. It is kept only while pages or the resident
+    /// size are being measured.
     pub(in crate::memprof) latest_event: Cell<u64>,
-    /// The last request that it has answered, to run some Python code on each measured thread.
+    /// The number of the last `memprof_greet_threads` whose callback this thread has run.
     pub(in crate::memprof) greeting: Cell<u32>,
 }
 
@@ -87,7 +89,7 @@ impl Thread {
         })
     }
 
-    /// Returns the mode that it was in.
+    /// Switches to `mode`, and returns the previous mode.
     #[inline(always)]
     pub(in crate::memprof) fn enter(&self, mode: Mode) -> Mode {
         self.mode.replace(mode)
@@ -150,24 +152,24 @@ impl Thread {
             let Block { size, owner } = book.ledger.remove(block)?;
             book.ignore(block);
             book.count(owner, 0, size.wrapping_neg());
-            self.meter.get().inspect(|it| it.undo(size, self.peak_before_latest.get()))
+            self.meter.get().inspect(|meter| meter.undo(size, self.peak_before_latest.get()))
         };
         self.hidden(|| Books::Attached(py).at(block, undo));
     }
 }
 
 /// Where the size comes from when the books do not have a block.
-pub(super) trait Measure: Copy {
-    /// Before the block is released. If it cannot say, inner allocators are asked.
+pub(super) trait SizeSource: Copy {
+    /// The size, asked before the block is released. With `None`, inner allocators are asked.
     fn size(self, address: usize) -> Option<usize>;
 
-    /// After its release, if no inner allocator had a part in it.
+    /// The size, asked after the release if no inner allocator had a part in it.
     fn size_if_pooled(self, _address: usize) -> usize {
         0
     }
 }
 
-impl<F: Fn(usize) -> Option<usize> + Copy> Measure for F {
+impl<F: Fn(usize) -> Option<usize> + Copy> SizeSource for F {
     fn size(self, address: usize) -> Option<usize> {
         self(address)
     }
@@ -206,14 +208,14 @@ impl Call<'_> {
 
     /// Runs `release`, which frees the block at `address`.
     #[inline(always)]
-    pub(super) fn release(self, address: usize, measure: impl Measure, release: impl FnOnce()) {
+    pub(super) fn release(self, address: usize, source: impl SizeSource, release: impl FnOnce()) {
         let Self { thread, books, payer } = self;
         let mode = thread.mode.get();
         if address == 0 {
             return release();
         }
         if mode >= Mode::Hidden {
-            thread.tell_size(|| measure.size(address));
+            thread.tell_size(|| source.size(address));
             return release();
         }
         thread.enter(Mode::Hidden);
@@ -228,7 +230,7 @@ impl Call<'_> {
                 release();
                 size
             }
-            None => self.release_unknown(address, measure, release),
+            None => self.release_unknown(address, source, release),
         };
         if mode == Mode::Counting {
             payer.count(size, 0);
@@ -243,7 +245,7 @@ impl Call<'_> {
         self,
         old: usize,
         size: usize,
-        measure: impl Measure,
+        source: impl SizeSource,
         resize: impl FnOnce() -> usize,
     ) -> usize {
         let Self { thread, books, payer } = self;
@@ -252,7 +254,7 @@ impl Call<'_> {
             return self.allocate(size, resize);
         }
         if mode >= Mode::Hidden {
-            thread.tell_size(|| measure.size(old));
+            thread.tell_size(|| source.size(old));
             return resize();
         }
         thread.enter(Mode::Hidden);
@@ -260,10 +262,10 @@ impl Call<'_> {
             books.at(old, |book| (book.ledger.inherited(old), book.ledger.remove(old)));
         let (address, old_size) = match known {
             Some(block) => (resize(), block.size),
-            None => self.sizing(old, measure, resize),
+            None => self.sizing(old, source, resize),
         };
         if address == 0 {
-            known.inspect(|&it| books.at(old, |book| book.ledger.adopt(old, it, inherited)));
+            known.inspect(|&block| books.at(old, |book| book.ledger.adopt(old, block, inherited)));
         } else if mode == Mode::Counting {
             let (size, owner) = (size as u64, payer.owner());
             let (freed, allocated) = (old_size.saturating_sub(size), size.saturating_sub(old_size));
@@ -288,8 +290,13 @@ impl Call<'_> {
     }
 
     #[inline(never)]
-    fn release_unknown(self, address: usize, measure: impl Measure, release: impl FnOnce()) -> u64 {
-        let ((), size) = self.sizing(address, measure, release);
+    fn release_unknown(
+        self,
+        address: usize,
+        source: impl SizeSource,
+        release: impl FnOnce(),
+    ) -> u64 {
+        let ((), size) = self.sizing(address, source, release);
         self.books.at(address, |book| book.count(self.payer.owner(), size, 0));
         size
     }
@@ -298,14 +305,14 @@ impl Call<'_> {
     fn sizing<R>(
         self,
         address: usize,
-        measure: impl Measure,
+        source: impl SizeSource,
         action: impl FnOnce() -> R,
     ) -> (R, u64) {
-        if let Some(size) = measure.size(address) {
+        if let Some(size) = source.size(address) {
             return (action(), size as u64);
         }
         let result = self.thread.within(Mode::Sizing, action);
-        let size = self.thread.size_found.take().unwrap_or_else(|| measure.size_if_pooled(address));
+        let size = self.thread.size_found.take().unwrap_or_else(|| source.size_if_pooled(address));
         (result, size as u64)
     }
 }

@@ -14,9 +14,9 @@ pub(crate) struct GreenletListener {
     /// False once the run that it belongs to has ended.
     #[pyo3(get)]
     run: Py<PyAny>,
-    /// What it calls from then on.
+    /// Called at each switch after that, to remove this listener.
     when_ended: Py<PyAny>,
-    /// The listener that it took the place of, which hears of everything.
+    /// The listener that this one has replaced, which is still told of every switch.
     #[pyo3(get)]
     previous: Option<Py<PyAny>>,
 }

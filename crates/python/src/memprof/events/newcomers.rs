@@ -28,7 +28,7 @@ struct Discovery {
     ask: Callback,
     /// The names of the files that hold nothing to measure, by their addresses.
     foreign_files: FxHashMap<usize, Py<PyAny>>,
-    /// The code from other files that it has asked about.
+    /// The addresses of the code in all other files that `ask` has been called with.
     known: FxHashSet<usize>,
 }
 
@@ -44,13 +44,13 @@ impl Discovery {
 #[pyfunction]
 pub(crate) fn memprof_discover(py: Python<'_>, ask: Option<Py<PyAny>>) {
     IS_DISCOVERING.store(ask.is_some(), Relaxed);
-    drop(DISCOVERY.with(py, |it| std::mem::replace(it, Discovery::new(ask.map(Arc::new)))));
+    drop(DISCOVERY.with(py, |state| std::mem::replace(state, Discovery::new(ask.map(Arc::new)))));
 }
 
 /// Calls `greet` on this thread now, and on each other at its next call; or stops doing so.
 #[pyfunction]
 pub(crate) fn memprof_greet_threads(py: Python<'_>, greet: Option<Py<PyAny>>) -> PyResult<()> {
-    drop(GREET.with(py, |it| std::mem::replace(it, greet.map(Arc::new))));
+    drop(GREET.with(py, |current| std::mem::replace(current, greet.map(Arc::new))));
     GREETING.fetch_add(1, Relaxed);
     Thread::with(|thread| self::greet(py, thread))
 }
@@ -58,7 +58,7 @@ pub(crate) fn memprof_greet_threads(py: Python<'_>, greet: Option<Py<PyAny>>) ->
 /// The code at `address` is about to be freed.
 #[pyfunction]
 pub(crate) fn memprof_forget_code(py: Python<'_>, address: usize) {
-    DISCOVERY.with(py, |it| it.known.remove(&address));
+    DISCOVERY.with(py, |state| state.known.remove(&address));
     running::with(Some(py), |all| all.forget_code(CodeId(address as u64)));
 }
 
@@ -75,14 +75,15 @@ pub(super) fn introduce(thread: &Thread, code: &Bound<'_, PyAny>) -> PyResult<()
         }
         discover(code)
     });
-    // The stack or the memory is full. The next call tries again.
-    introduced
-        .or_else(|it| if it.is_instance_of::<PyException>(code.py()) { Ok(()) } else { Err(it) })
+    // An `Exception` here is a `RecursionError` or a `MemoryError`. The next call tries again.
+    introduced.or_else(|error| {
+        if error.is_instance_of::<PyException>(code.py()) { Ok(()) } else { Err(error) }
+    })
 }
 
 #[cold]
 fn greet(py: Python<'_>, thread: &Thread) -> PyResult<()> {
-    // First, since `greet` is a call too.
+    // Mark the thread first, since running `greet` reports a call too.
     let before = thread.greeting.replace(GREETING.load(Relaxed));
     let greeted = GREET.with(py, |it| it.clone()).map(|greet| greet.call0(py)).transpose();
     greeted.map(drop).inspect_err(|_| thread.greeting.set(before))
@@ -91,21 +92,21 @@ fn greet(py: Python<'_>, thread: &Thread) -> PyResult<()> {
 #[inline]
 fn discover(code: &Bound<'_, PyAny>) -> PyResult<()> {
     let (py, address) = (code.py(), code.as_ptr().addr());
-    if DISCOVERY.with(py, |it| it.ask.is_none() || it.known.contains(&address)) {
+    if DISCOVERY.with(py, |state| state.ask.is_none() || state.known.contains(&address)) {
         return Ok(());
     }
     let file = code.getattr(intern!(py, "co_filename"))?;
     let name = file.as_ptr().addr();
-    let ask =
-        DISCOVERY.with(py, |it| (!it.foreign_files.contains_key(&name)).then(|| it.ask.clone()));
+    let ask = DISCOVERY
+        .with(py, |state| (!state.foreign_files.contains_key(&name)).then(|| state.ask.clone()));
     let Some(Some(ask)) = ask else { return Ok(()) };
     let wants_more = ask.bind(py).call1((code,))?.is_truthy()?;
-    let forgotten = DISCOVERY.with(py, |it| {
-        let is_full = it.foreign_files.len() >= MAX_FOREIGN_FILES;
-        let forgotten = is_full.then(|| std::mem::take(&mut it.foreign_files));
+    let forgotten = DISCOVERY.with(py, |state| {
+        let is_full = state.foreign_files.len() >= MAX_FOREIGN_FILES;
+        let forgotten = is_full.then(|| std::mem::take(&mut state.foreign_files));
         match wants_more {
-            true => _ = it.known.insert(address),
-            false => _ = it.foreign_files.entry(name).or_insert_with(|| file.clone().unbind()),
+            true => _ = state.known.insert(address),
+            false => _ = state.foreign_files.entry(name).or_insert_with(|| file.clone().unbind()),
         }
         forgotten
     });

@@ -57,8 +57,8 @@ pub(crate) fn memprof_stop_tracing(py: Python<'_>) -> bool {
         }
     }
     if was_replaced {
-        // They belong to lines that were not seen.
-        Counted::with(|it| it.meter(py).take());
+        // Drop the thread's pending bytes, which belong to lines that were not seen.
+        Counted::with(|counted| counted.meter(py).take());
     }
     was_replaced
 }
@@ -91,9 +91,9 @@ impl<'py> Thread<'py> {
         let thread = move |state: *mut PyThreadState| (!state.is_null()).then_some(Self(py, state));
         // SAFETY: The thread is attached.
         let first = unsafe { ffi::PyInterpreterState_ThreadHead(ffi::PyInterpreterState_Get()) };
-        std::iter::successors(thread(first), move |it| {
+        std::iter::successors(thread(first), move |previous| {
             // SAFETY: See the type.
-            thread(unsafe { ffi::PyThreadState_Next(it.1) })
+            thread(unsafe { ffi::PyThreadState_Next(previous.1) })
         })
     }
 
@@ -188,7 +188,8 @@ unsafe extern "C" fn trace_and_forward(
         let thread = Thread::current(Python::assume_attached());
         let find = || TRACED.with(thread.0, |traced| traced.get(&thread.id()).copied());
         let Some(Some(previous)) = find() else { return 0 };
-        let status = Counted::with(|it| it.muted(|| previous(object, frame, what, value)));
+        let status =
+            Counted::with(|counted| counted.muted(|| previous(object, frame, what, value)));
         // A debugger that is told to continue takes its function out, and ours with it.
         if find().is_some() {
             thread.attach();

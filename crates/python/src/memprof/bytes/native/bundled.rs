@@ -61,17 +61,18 @@ type Found = (usize, Shape);
 pub(super) fn slots(object: &Object<'_>) -> Vec<Slot> {
     let path = OsStr::from_bytes(object.path().to_bytes());
     // SAFETY: The loader has the same file mapped, so whoever cuts it short ends the process anyway.
-    let Ok(bytes) = File::open(path).and_then(|it| unsafe { memmap2::Mmap::map(&it) }) else {
+    let Ok(bytes) = File::open(path).and_then(|file| unsafe { memmap2::Mmap::map(&file) }) else {
         return Vec::new();
     };
     let Ok(file) = ElfFile64::<NativeEndian>::parse(&*bytes) else { return Vec::new() };
-    let symbols = file.symbols().filter(|it| it.is_definition()).filter_map(|symbol| {
+    let symbols = file.symbols().filter(|symbol| symbol.is_definition()).filter_map(|symbol| {
         let name =
-            symbol.name_bytes().ok().filter(|it| PREFIXES.iter().any(|p| it.starts_with(p)))?;
+            symbol.name_bytes().ok().filter(|name| PREFIXES.iter().any(|p| name.starts_with(p)))?;
         Some((name, object.base() + symbol.address() as usize))
     });
     let library = Library { object, symbols: symbols.collect() };
-    let table = file.section_by_name(".got").map(|it| (it.address() as usize, it.size() as usize));
+    let table =
+        file.section_by_name(".got").map(|got| (got.address() as usize, got.size() as usize));
     let (start, size) = table.unwrap_or_default();
     let table = library.words(object.base() + start, size / 8);
     let of_rust = OF_RUST.iter().filter_map(|(size, functions)| {
@@ -93,8 +94,9 @@ impl Library<'_> {
     /// Each word's address and value. The file may have been replaced, so nothing is taken on trust.
     fn words(&self, start: usize, count: usize) -> Vec<(usize, usize)> {
         let addresses = (start..).step_by(8).take(count);
-        let addresses = addresses.take_while(|&it| it % 8 == 0 && self.object.is_data(it));
-        addresses.map(|it| (it, word(self.object, it).load(Relaxed))).collect()
+        let addresses =
+            addresses.take_while(|&address| address % 8 == 0 && self.object.is_data(address));
+        addresses.map(|address| (address, word(self.object, address).load(Relaxed))).collect()
     }
 
     fn in_table(
@@ -107,9 +109,9 @@ impl Library<'_> {
             Some((table.iter().find(|(_, value)| behind(*value) == function)?.0, shape))
         };
         let found: Vec<_> = functions.iter().filter_map(slot_of).collect();
-        let has = |is_it: fn(&Shape) -> bool| found.iter().any(|(_, shape)| is_it(shape));
-        let is_whole = has(|it| matches!(it, Shape::Malloc))
-            && has(|it| matches!(it, Shape::Free | Shape::SizedFree));
+        let has = |is_wanted: fn(&Shape) -> bool| found.iter().any(|(_, shape)| is_wanted(shape));
+        let is_whole = has(|shape| matches!(shape, Shape::Malloc))
+            && has(|shape| matches!(shape, Shape::Free | Shape::SizedFree));
         is_whole.then_some(found)
     }
 
@@ -122,7 +124,7 @@ impl Library<'_> {
         for (name, shape) in ARROW_METHODS {
             let method = self.address(name)?;
             let index = proxy.iter().position(|(_, value)| *value == method)?;
-            for pool in ARROW_POOLS.iter().filter_map(|it| self.address(it)) {
+            for pool in ARROW_POOLS.iter().filter_map(|name| self.address(name)) {
                 found.push((self.words(pool, 16).get(index)?.0, shape));
             }
         }

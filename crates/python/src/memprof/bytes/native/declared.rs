@@ -79,13 +79,13 @@ fn replace(thread: &Thread, key: (c_uint, usize), size: Option<u64>) {
     let (payer, mut declared) = (thread.call(Books::Shared).payer, lock(&DECLARED));
     let new = size.map(|size| Block { size, owner: payer.owner() });
     let old = declared.remove(&key);
-    declared.extend(new.map(|it| (key, it)));
+    declared.extend(new.map(|block| (key, block)));
     HAS_ANY.store(!declared.is_empty(), Relaxed);
-    let [before, after] = [old, new].map(|it| it.map_or(0, |it| it.size));
+    let [before, after] = [old, new].map(|block| block.map_or(0, |block| block.size));
     let (freed, allocated) = (before.saturating_sub(after), after.saturating_sub(before));
     Books::Shared.at(0, |book| {
-        old.inspect(|it| book.ledger.hold(it.owner, -(it.size as i64)));
-        new.inspect(|it| book.ledger.hold(it.owner, it.size as i64));
+        old.inspect(|block| book.ledger.hold(block.owner, -(block.size as i64)));
+        new.inspect(|block| book.ledger.hold(block.owner, block.size as i64));
         book.count(payer.owner(), freed, allocated);
     });
     payer.count(freed, allocated);

@@ -1,8 +1,8 @@
 //! Hooks for functions that are like `malloc`, `realloc` or `free`, of any allocator.
 //!
-//! A hook must know which function it stands in for, and is told nothing. So there is a fixed stock
-//! of hooks, each of which reads its own [`Function`]. All arguments are words, and a function
-//! ignores those that it does not take.
+//! A hook must know which function it stands in for, and has no context argument. So there is a
+//! fixed stock of hooks, and hook `N` reads the `N`th [`Function`]. Every hook passes on six words,
+//! of which the real function ignores those that it does not take.
 
 use std::ffi::CStr;
 use std::ptr::{null_mut, with_exposed_provenance};
@@ -52,7 +52,8 @@ pub(super) struct Heap {
     pub(super) client: Option<Client>,
 }
 
-/// The line that called a library last. While that line runs, the library's workers work for it.
+/// The line that called a library last. While that line runs, it is charged for what the library's
+/// worker threads allocate.
 #[derive(Default)]
 pub(super) struct Client {
     meter: AtomicPtr<Meter>,
@@ -62,8 +63,10 @@ pub(super) struct Client {
 impl Client {
     fn payer(&self, own: Payer) -> Payer {
         if let (Payer::Own(meter), true) = (own, is_a_python_thread()) {
-            self.meter
-                .store(meter.map_or(null_mut(), |it| std::ptr::from_ref(it).cast_mut()), Relaxed);
+            self.meter.store(
+                meter.map_or(null_mut(), |meter| std::ptr::from_ref(meter).cast_mut()),
+                Relaxed,
+            );
             self.owner.store(own.owner().number(), Relaxed);
             return own;
         }
@@ -101,9 +104,10 @@ impl Heap {
     pub(super) fn hook(self, functions: &[(usize, Shape)]) -> Option<Vec<Hook>> {
         let heap = &*Box::leak(Box::new(self));
         let hook = |&(real, shape)| {
-            let is_it =
-                |it: &OnceLock<_>| it.get_or_init(|| Function { real, shape, heap }).real == real;
-            Some(Hook { real, ours: HOOKS[FUNCTIONS.iter().position(is_it)?] as usize })
+            let is_free_or_ours = |place: &OnceLock<_>| {
+                place.get_or_init(|| Function { real, shape, heap }).real == real
+            };
+            Some(Hook { real, ours: HOOKS[FUNCTIONS.iter().position(is_free_or_ours)?] as usize })
         };
         functions.iter().map(hook).collect()
     }
@@ -112,10 +116,10 @@ impl Heap {
 /// The function that `address` stands for: itself, unless it is one of these hooks.
 pub(super) fn behind(address: usize) -> usize {
     let index = HOOKS.iter().position(|&hook| hook as usize == address);
-    index.and_then(|it| FUNCTIONS[it].get()).map_or(address, |function| function.real)
+    index.and_then(|index| FUNCTIONS[index].get()).map_or(address, |function| function.real)
 }
 
-/// The C library's.
+/// The hooks of the C library's allocator.
 pub(super) fn hooks(find: Find) -> Vec<(&'static CStr, Hook)> {
     let all = [
         (c"malloc", Shape::Malloc),
@@ -132,10 +136,11 @@ pub(super) fn hooks(find: Find) -> Vec<(&'static CStr, Hook)> {
     let (names, functions): (Vec<_>, Vec<_>) = found.unzip();
     // A preloaded allocator may lack that function, and glibc's would misread its blocks.
     let mut usable_size = None;
-    if let Some((malloc, it)) = find(c"malloc").zip(find(c"malloc_usable_size")) {
+    if let Some((malloc, size_of_block)) = find(c"malloc").zip(find(c"malloc_usable_size")) {
         super::objects::for_each(|object| {
-            usable_size =
-                usable_size.or((object.contains(malloc) && object.contains(it)).then_some(it));
+            usable_size = usable_size
+                .or((object.contains(malloc) && object.contains(size_of_block))
+                    .then_some(size_of_block));
         });
     }
     let hooks = Heap { usable_size, client: None }.hook(&functions);

@@ -23,10 +23,10 @@ pub(super) fn hooks(find: Find) -> Vec<(&'static CStr, Hook)> {
     hook.into_iter().collect()
 }
 
-/// It comes back in two registers.
+/// What `answer` returns to the assembly below, in two registers.
 #[repr(C)]
 struct Answer {
-    /// What to return, or 0 to jump.
+    /// The address for `dlsym` to return, or 0 to jump to the real `dlsym`.
     found: usize,
     real: usize,
 }
@@ -63,10 +63,13 @@ unsafe extern "C" fn answer(library: *mut c_void, name: *const c_char) -> Answer
         slots::refresh();
         // SAFETY: The caller passes what `dlsym` takes.
         unsafe {
-            let (_, hook) = slots::by_name().iter().find(|it| it.0 == CStr::from_ptr(name))?;
-            // An allocator asks for the next one, which it is about to call from inside our hook.
-            let asks = library != libc::RTLD_NEXT && libc::dlsym(library, name).addr() == hook.real;
-            asks.then_some(hook.ours)
+            let (_, hook) =
+                slots::by_name().iter().find(|(known, _)| *known == CStr::from_ptr(name))?;
+            // With `RTLD_NEXT`, an interposed allocator asks for the one below it, and will call
+            // that from inside our hook.
+            let is_the_hooked_one =
+                library != libc::RTLD_NEXT && libc::dlsym(library, name).addr() == hook.real;
+            is_the_hooked_one.then_some(hook.ours)
         }
     };
     let found = Thread::with(|thread| {

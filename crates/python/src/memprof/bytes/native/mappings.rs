@@ -1,7 +1,7 @@
 //! The hooks of `mmap`, `munmap`, `mremap` and `madvise`.
 //!
-//! Each holds the lock of [`pages`] across its call, so that another thread cannot be given the
-//! addresses before they are struck off. Our own imports are never hooked.
+//! Each holds the lock of [`pages`] across its call, so that another thread cannot map the same
+//! addresses before their old record is removed. Our own imports are never hooked.
 
 use std::ffi::{CStr, c_int, c_void};
 

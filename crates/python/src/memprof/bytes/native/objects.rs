@@ -69,28 +69,29 @@ impl<'a> Object<'a> {
     }
 
     pub(super) fn contains(&self, address: usize) -> bool {
-        self.segments(libc::PT_LOAD, 0).any(|it| it.contains(&address))
+        self.segments(libc::PT_LOAD, 0).any(|range| range.contains(&address))
     }
 
     pub(super) fn is_data(&self, address: usize) -> bool {
-        self.segments(libc::PT_LOAD, libc::PF_W).any(|it| it.contains(&address))
+        self.segments(libc::PT_LOAD, libc::PF_W).any(|range| range.contains(&address))
     }
 
     /// The data pages that the loader made read-only after it had filled them in.
     pub(super) fn sealed_pages(&self) -> Range<usize> {
         let (page, sealed) = (super::pages::size(), self.segments(libc::PT_GNU_RELRO, 0).next());
-        sealed.map_or(0..0, |it| it.start / page * page..it.end / page * page)
+        sealed.map_or(0..0, |range| range.start / page * page..range.end / page * page)
     }
 
     fn segments(&self, kind: u32, flags: u32) -> impl Iterator<Item = Range<usize>> {
         // SAFETY: The loader says how many headers there are.
         let headers = unsafe { slice::from_raw_parts(self.0.dlpi_phdr, self.0.dlpi_phnum.into()) };
-        headers.iter().filter(move |it| it.p_type == kind && it.p_flags & flags == flags).map(
-            |it| {
-                let start = self.base() + it.p_vaddr as usize;
-                start..start + it.p_memsz as usize
-            },
-        )
+        headers
+            .iter()
+            .filter(move |header| header.p_type == kind && header.p_flags & flags == flags)
+            .map(|header| {
+                let start = self.base() + header.p_vaddr as usize;
+                start..start + header.p_memsz as usize
+            })
     }
 
     pub(super) fn imports(&self) -> impl Iterator<Item = Import<'a>> {
@@ -98,20 +99,26 @@ impl<'a> Object<'a> {
         // A large library has a million relocations that name no symbol, and they come first.
         let nameless = self.dynamic(elf::DT_RELACOUNT).unwrap_or(0);
         let data = self.relocations(elf::DT_RELA, elf::DT_RELASZ).iter().skip(nameless);
-        data.chain(self.relocations(elf::DT_JMPREL, elf::DT_PLTRELSZ)).filter_map(move |it| {
-            let index = it.r_sym(Native, false) as usize;
-            if index == 0 || it.r_addend.get(Native) != 0 {
-                return None;
-            }
-            // SAFETY: The loader has followed the same indices.
-            let (symbol, name) = unsafe {
-                let symbol = &*with_exposed_provenance::<Sym64<Native>>(symbols?).add(index);
-                let name = names? + symbol.st_name.get(Native) as usize;
-                (symbol, CStr::from_ptr(with_exposed_provenance(name)))
-            };
-            let slot = self.base() + it.r_offset.get(Native) as usize;
-            Some(Import { name, slot, is_undefined: symbol.st_shndx.get(Native) == elf::SHN_UNDEF })
-        })
+        data.chain(self.relocations(elf::DT_JMPREL, elf::DT_PLTRELSZ)).filter_map(
+            move |relocation| {
+                let index = relocation.r_sym(Native, false) as usize;
+                if index == 0 || relocation.r_addend.get(Native) != 0 {
+                    return None;
+                }
+                // SAFETY: The loader has followed the same indices.
+                let (symbol, name) = unsafe {
+                    let symbol = &*with_exposed_provenance::<Sym64<Native>>(symbols?).add(index);
+                    let name = names? + symbol.st_name.get(Native) as usize;
+                    (symbol, CStr::from_ptr(with_exposed_provenance(name)))
+                };
+                let slot = self.base() + relocation.r_offset.get(Native) as usize;
+                Some(Import {
+                    name,
+                    slot,
+                    is_undefined: symbol.st_shndx.get(Native) == elf::SHN_UNDEF,
+                })
+            },
+        )
     }
 
     fn relocations(&self, start: i64, size: i64) -> &'a [Rela64<Native>] {
@@ -124,15 +131,16 @@ impl<'a> Object<'a> {
 
     /// The loader adds the base to these entries, unless they are read-only.
     fn address_of(&self, tag: i64) -> Option<usize> {
-        self.dynamic(tag).map(|it| if it < self.base() { it + self.base() } else { it })
+        self.dynamic(tag).map(|value| if value < self.base() { value + self.base() } else { value })
     }
 
     fn dynamic(&self, tag: i64) -> Option<usize> {
         // SAFETY: That segment is such a table.
         let entries = unsafe { table::<Dyn64<Native>>(self.segments(libc::PT_DYNAMIC, 0).next()?) };
-        let entries = entries.iter().map(|it| (it.d_tag.get(Native), it.d_val.get(Native)));
-        let mut entries = entries.take_while(|(it, _)| *it != elf::DT_NULL);
-        entries.find(|(it, _)| *it == tag).map(|(_, value)| value as usize)
+        let entries =
+            entries.iter().map(|entry| (entry.d_tag.get(Native), entry.d_val.get(Native)));
+        let mut entries = entries.take_while(|(key, _)| *key != elf::DT_NULL);
+        entries.find(|(key, _)| *key == tag).map(|(_, value)| value as usize)
     }
 }
 

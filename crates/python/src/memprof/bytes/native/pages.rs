@@ -134,8 +134,8 @@ impl Space {
                 self.mappings.insert(pages.end, mapping);
             }
         }
-        if removed.iter().any(|(_, it)| it.is_watched) {
-            ANY_IS_WATCHED.store(self.mappings.values().any(|it| it.is_watched), Relaxed);
+        if removed.iter().any(|(_, mapping)| mapping.is_watched) {
+            ANY_IS_WATCHED.store(self.mappings.values().any(|mapping| mapping.is_watched), Relaxed);
         }
         let gone = self.take(pages, |_| true);
         credit(thread, &gone);
@@ -156,9 +156,10 @@ impl Space {
 
     /// Counts what has been touched, since the line may be at its peak.
     pub(super) fn before_release(&mut self, thread: &Thread, pages: Pages) {
-        let watched = self.overlapping(pages.clone()).into_iter().filter(|(_, it)| it.is_watched);
-        for (start, it) in watched.collect::<Vec<_>>() {
-            self.count(resident(start.max(pages.start)..it.end.min(pages.end)), it.maker);
+        let watched =
+            self.overlapping(pages.clone()).into_iter().filter(|(_, mapping)| mapping.is_watched);
+        for (start, mapping) in watched.collect::<Vec<_>>() {
+            self.count(resident(start.max(pages.start)..mapping.end.min(pages.end)), mapping.maker);
         }
         if ANY_IS_WATCHED.load(Relaxed) && PACE.is_due(thread.latest_event.get(), clock::ticks()) {
             self.count_all();
@@ -173,7 +174,7 @@ impl Space {
         }
     }
 
-    /// Takes on a mapping from before the start, so that its release is counted.
+    /// Records a mapping from before the start, so that its release is counted.
     pub(super) fn adopt(&mut self, pages: Pages) {
         if self.overlapping(pages.clone()).is_empty() && is_anonymous(pages.start * size()) {
             let mapping =
@@ -186,7 +187,7 @@ impl Space {
     /// Whether the memory at `address` is counted when it is touched.
     pub(super) fn covers(&self, address: usize) -> bool {
         let page = address / size();
-        self.overlapping(page..page + 1).iter().any(|(_, it)| it.kind == Kind::Open)
+        self.overlapping(page..page + 1).iter().any(|(_, mapping)| mapping.kind == Kind::Open)
     }
 
     fn count_all(&mut self) {
@@ -200,9 +201,11 @@ impl Space {
             return PACE.skip();
         }
         PACE.measure(|| {
-            let watched = self.mappings.iter().filter(|(_, it)| it.is_watched);
-            for (start, it) in watched.map(|(&start, &it)| (start, it)).collect::<Vec<_>>() {
-                self.count(resident(start..it.end), it.maker);
+            let watched = self.mappings.iter().filter(|(_, mapping)| mapping.is_watched);
+            for (start, mapping) in
+                watched.map(|(&start, &mapping)| (start, mapping)).collect::<Vec<_>>()
+            {
+                self.count(resident(start..mapping.end), mapping.maker);
             }
         });
     }
@@ -210,7 +213,7 @@ impl Space {
     /// Charges for those of `pages` that have no owner yet.
     fn count(&mut self, pages: impl Iterator<Item = usize>, maker: Option<Payer>) {
         let has_ended = |maker: &Payer| matches!(maker, Payer::Other(meter) if !meter.is_taken());
-        let payer = maker.filter(|it| !has_ended(it)).unwrap_or_else(workers_payer);
+        let payer = maker.filter(|maker| !has_ended(maker)).unwrap_or_else(workers_payer);
         let (owner, mut pages, mut new) = (payer.owner(), pages.peekable(), 0);
         while let Some(&first) = pages.peek() {
             let chunk = self.chunk_of(first);
@@ -236,7 +239,7 @@ impl Space {
         let emptied = self.chunks.extract_if(chunks, |number, chunk| {
             for (page, owner) in (number * CHUNK..).zip(chunk.iter_mut()) {
                 let owner = owner.take_if(|_| pages.contains(&page) && chosen(page));
-                taken.extend(owner.map(|it| (page, it)));
+                taken.extend(owner.map(|owner| (page, owner)));
             }
             chunk.iter().all(Option::is_none)
         });
@@ -254,7 +257,10 @@ impl Space {
 
     fn overlapping(&self, pages: Pages) -> Vec<(usize, Mapping)> {
         let before_the_end = self.mappings.range(..pages.end).rev();
-        before_the_end.take_while(|(_, it)| it.end > pages.start).map(|(&a, &b)| (a, b)).collect()
+        before_the_end
+            .take_while(|(_, mapping)| mapping.end > pages.start)
+            .map(|(&start, &mapping)| (start, mapping))
+            .collect()
     }
 }
 
@@ -293,7 +299,7 @@ fn resident(pages: Pages) -> impl Iterator<Item = usize> {
         let address = without_provenance_mut(start * size());
         // SAFETY: There is a flag for each page. If some are not mapped, flags stay 0.
         unsafe { libc::mincore(address, flags.len() * size(), flags.as_mut_ptr()) };
-        if flags.iter().fold(0, |any, it| any | it) & 1 == 0 {
+        if flags.iter().fold(0, |any, flag| any | flag) & 1 == 0 {
             flags.clear();
         }
         (start..).zip(flags).filter(|(_, flag)| flag & 1 != 0).map(|(page, _)| page)
@@ -305,10 +311,10 @@ fn is_anonymous(address: usize) -> bool {
     let name_of = |line: &str| {
         let mut fields = line.split_ascii_whitespace();
         let (start, end) = fields.next()?.split_once('-')?;
-        let [start, end] = [start, end].map(|it| usize::from_str_radix(it, 16).ok());
+        let [start, end] = [start, end].map(|hex| usize::from_str_radix(hex, 16).ok());
         (start?..end?).contains(&address).then(|| fields.nth(4).unwrap_or_default().to_owned())
     };
-    // One that is shared is named after /dev/zero.
+    // A shared anonymous mapping is listed as /dev/zero.
     let name = String::from_utf8_lossy(&maps).lines().find_map(name_of);
-    name.is_some_and(|it| it.is_empty() || it == "/dev/zero" || it.starts_with("[anon"))
+    name.is_some_and(|name| name.is_empty() || name == "/dev/zero" || name.starts_with("[anon"))
 }

@@ -57,14 +57,14 @@ pub(super) type Find = fn(&CStr) -> Option<usize>;
 fn definition(name: &CStr) -> Option<usize> {
     // SAFETY: Any name may be looked up.
     let find = |library| unsafe { libc::dlsym(library, name.as_ptr()) }.expose_provenance();
-    let first = Some(find(libc::RTLD_DEFAULT)).filter(|&it| it != 0)?;
+    let first = Some(find(libc::RTLD_DEFAULT)).filter(|&address| address != 0)?;
     // A program that is not position-independent answers with a stub, which jumps through the very
     // slot that we change.
     let (mut is_a_stub, mut libraries) = (false, Vec::<CString>::new());
-    objects::for_each(|it| {
-        is_a_stub |=
-            it.contains(first) && it.imports().any(|it| it.name == name && it.is_undefined);
-        libraries.push(it.path().into());
+    objects::for_each(|object| {
+        is_a_stub |= object.contains(first)
+            && object.imports().any(|import| import.name == name && import.is_undefined);
+        libraries.push(object.path().into());
     });
     if !is_a_stub {
         return Some(first);
@@ -72,9 +72,11 @@ fn definition(name: &CStr) -> Option<usize> {
     libraries.iter().skip(1).find_map(|path| {
         // SAFETY: It is loaded already. These are the first libraries, which stay loaded anyway.
         let library = unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
-        let (found, mut is_its_own) = ((!library.is_null()).then(|| find(library))?, false);
-        objects::for_each(|it| is_its_own |= it.path() == &**path && it.contains(found));
-        is_its_own.then_some(found)
+        let (found, mut is_defined_there) = ((!library.is_null()).then(|| find(library))?, false);
+        objects::for_each(|object| {
+            is_defined_there |= object.path() == &**path && object.contains(found)
+        });
+        is_defined_there.then_some(found)
     })
 }
 
@@ -86,8 +88,9 @@ pub(super) fn install() {
 
 /// Hooks what has been loaded since.
 pub(super) fn refresh() {
-    // The caller may be a constructor, under the loader's lock, for which the holder is waiting.
-    // The holder looks again before it lets go.
+    // Never block here. The caller may be a library's constructor, and so hold the loader's lock,
+    // while the holder of `PLANS` waits for that lock. The holder checks for new libraries again
+    // before it unlocks.
     let mut plans = match PLANS.try_lock() {
         Ok(plans) => plans,
         Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
@@ -180,21 +183,25 @@ fn plan(object: &Object<'_>) -> Vec<Slot> {
     }
     let hooks = by_name();
     let hook_of = |name| hooks.iter().find(|it| it.0 == name).map(|it| it.1);
-    let imports = || object.imports().filter(|it| object.is_data(it.slot) && it.slot % 8 == 0);
-    let imports: Vec<_> = imports().filter_map(|it| Some((hook_of(it.name)?, it))).collect();
-    // An allocator maps memory, and gives pages back.
-    let uses = |name: &[u8]| imports.iter().any(|(_, it)| it.name.to_bytes().starts_with(name));
+    let imports =
+        object.imports().filter(|import| object.is_data(import.slot) && import.slot % 8 == 0);
+    let imports: Vec<_> =
+        imports.filter_map(|import| Some((hook_of(import.name)?, import))).collect();
+    // Only a library that both maps memory and gives pages back can hold an allocator.
+    let uses =
+        |name: &[u8]| imports.iter().any(|(_, import)| import.name.to_bytes().starts_with(name));
     let mut slots =
         if uses(b"mmap") && uses(b"madvise") { bundled::slots(object) } else { Vec::new() };
-    // What an allocator maps is counted block by block.
+    // A hooked allocator is counted block by block, so its `mmap` must not count again.
     let has_a_heap =
-        !slots.is_empty() || hook_of(c"malloc").is_some_and(|it| object.contains(it.real));
-    let wanted =
-        imports.iter().filter(|(_, it)| !(has_a_heap && mappings::NAMES.contains(&it.name)));
-    slots.extend(wanted.map(|(hook, it)| Slot {
-        address: it.slot,
+        !slots.is_empty() || hook_of(c"malloc").is_some_and(|malloc| object.contains(malloc.real));
+    let wanted = imports
+        .iter()
+        .filter(|(_, import)| !(has_a_heap && mappings::NAMES.contains(&import.name)));
+    slots.extend(wanted.map(|(hook, import)| Slot {
+        address: import.slot,
         hook: *hook,
-        is_lazy: it.is_undefined,
+        is_lazy: import.is_undefined,
     }));
     slots
 }
@@ -209,10 +216,11 @@ pub(super) fn word<'a>(_: &Object<'a>, address: usize) -> &'a AtomicUsize {
 fn fill(object: &Object<'_>, slots: &[Slot], choose: impl Fn(&Slot, usize) -> Option<usize>) {
     let changes = slots.iter().filter_map(|slot| {
         let now = word(object, slot.address).load(Acquire);
-        Some((slot.address, choose(slot, now).filter(|&it| it != now)?))
+        Some((slot.address, choose(slot, now).filter(|&new| new != now)?))
     });
     let sealed = object.sealed_pages();
-    let (in_sealed, in_open): (Vec<_>, _) = changes.partition(|(it, _)| sealed.contains(it));
+    let (in_sealed, in_open): (Vec<_>, _) =
+        changes.partition(|(address, _)| sealed.contains(address));
     let store = |changes: &[(usize, usize)]| {
         changes.iter().for_each(|&(address, value)| word(object, address).store(value, Release));
     };
