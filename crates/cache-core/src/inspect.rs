@@ -1,8 +1,8 @@
 //! Looking at stored records without loading them, for tools that list, check or copy them.
 //!
-//! Memory follows a record's metadata, which is bounded, and never its payload, except in a
-//! remote's folder, whose records are compressed. Signatures are not looked at: pass only records
-//! from a trusted place.
+//! Memory use depends on a record's metadata, which is bounded, and not on its payload. The
+//! exception is a remote's folder, whose compressed records are unpacked in memory. Signatures are
+//! not checked, so pass only records from a trusted folder.
 
 use std::io::{self, Cursor, Read, Seek};
 use std::time::Duration;
@@ -37,7 +37,7 @@ pub enum Content {
         /// How long the compile took.
         compile_time: Duration,
     },
-    /// The way from a base key to the entries that have dependencies.
+    /// The index from a base key to the entries that have dependencies.
     #[non_exhaustive]
     Manifest {
         /// The dependencies of each, newest first. With none, the record only notes a refusal.
@@ -100,14 +100,16 @@ fn inspect(
     }
 }
 
-/// Whether it ends as records of every version do. If not, it is cut off or was never one.
-pub fn is_marked(record: impl Read + Seek) -> io::Result<bool> {
+/// Whether the file ends in the magic bytes that every format version has. If not, it is a
+/// truncated record or no record at all.
+pub fn has_magic(record: impl Read + Seek) -> io::Result<bool> {
     ends_in_magic(record)
 }
 
 /// An unsigned manifest with the sets of `newer`, then as many of `older`'s as a manifest holds.
 ///
-/// It is `None` if `older` lacks none of them, or if they are not manifests of one overload.
+/// Returns `None` if `older` already has every set of `newer`, or if the two are not manifests of
+/// the same overload.
 pub fn merge_manifests(newer: &Description, older: &Description) -> Option<Vec<u8>> {
     let (Content::Manifest { sets: added }, Content::Manifest { sets }) =
         (&newer.content, &older.content)
@@ -120,9 +122,9 @@ pub fn merge_manifests(newer: &Description, older: &Description) -> Option<Vec<u
     }
     let mut manifest = Manifest::new(
         Subject::new(&older.unit, &older.inputs),
-        sets.iter().map(|it| it.set().clone()).collect(),
+        sets.iter().map(|dependencies| dependencies.set().clone()).collect(),
     );
-    added.iter().rev().for_each(|it| manifest.add(it.set()));
+    added.iter().rev().for_each(|dependencies| manifest.add(dependencies.set()));
     seal(Kind::Manifest, Vec::new(), &Head { key, compile_nanos: 0 }, &manifest).ok()
 }
 

@@ -34,6 +34,7 @@ mod locator;
 mod lookup;
 mod miss;
 mod overload;
+mod report;
 mod store;
 
 pub use backend::{

@@ -56,3 +56,13 @@ pub enum Saved {
     /// No layer took the entry.
     Failed(Error),
 }
+
+impl Saved {
+    /// The origin of the artifact that was compiled after `miss`, and then saved with this result.
+    pub fn into_origin(self, miss: Miss) -> Origin {
+        match self {
+            Self::Uncachable(reason) => Origin::Uncachable(reason),
+            Self::Stored | Self::Skipped | Self::Failed(_) => Origin::Compiled(miss),
+        }
+    }
+}

@@ -7,12 +7,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 use std::time::Duration;
 
+use crate::report::Reporter;
 use crate::{Address, Backend, Event, Fingerprint, Keyring, Outbox, RemoteLayer, Unit, Upload};
 
 /// How many distinct warnings a store gives. Further ones are logged at a lower level.
 const MAX_WARNINGS: usize = 1_000;
 
-/// The layers that caches read and write, and the observers that hear of it. Clones share them.
+/// The layers that caches read and write, and the observers of their events. Clones share both.
 #[derive(Clone, Debug)]
 pub struct Store(Arc<Shared>);
 
@@ -108,6 +109,17 @@ impl Store {
         self.layers().iter().find_map(|layer| layer.backend.path(unit.id()))
     }
 
+    /// Removes a unit's entries from the writable local layer. Shared layers are left alone.
+    pub fn flush(&self, unit: &Unit) {
+        let (Some(local), id) = (self.local(), unit.id()) else { return };
+        let flushed = local.backend.list(id, usize::MAX).and_then(|keys| {
+            keys.into_iter().try_for_each(|key| local.backend.remove(Address { unit: id, key }))
+        });
+        if let Err(error) = flushed {
+            Reporter { store: self, unit, signature: None }.failed("flush", &error);
+        }
+    }
+
     pub(crate) fn is_verifying(&self) -> bool {
         self.0.config.verify
     }
@@ -134,8 +146,8 @@ impl Store {
 
     /// Whether the trouble that `topic` stands for is new, and so worth a warning.
     pub(crate) fn is_first_warning(&self, topic: Fingerprint) -> bool {
-        // Never waits: in a forked child, a thread that held this lock is gone for good. The price
-        // is that two threads that meet here may both warn.
+        // `try_lock`, because in a forked child the thread that held this lock no longer exists. As
+        // a result, two threads that collide here may both warn.
         self.0
             .warned
             .try_lock()
@@ -208,8 +220,8 @@ impl StoreBuilder {
         self
     }
 
-    /// Sets how long to wait for someone else's compile before starting one. The default, ten
-    /// minutes, is later than real compiles end.
+    /// Sets how long to wait for someone else's compile before starting one. The default is ten
+    /// minutes, which is longer than real compiles take.
     pub fn lock_timeout(self, lock_timeout: Duration) -> Self {
         Self { lock_timeout, ..self }
     }

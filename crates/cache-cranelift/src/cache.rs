@@ -8,7 +8,7 @@ use cranelift_codegen::Context;
 use cranelift_codegen::control::ControlPlane;
 use cranelift_module::{FuncId, Module, ModuleError, ModuleReloc, ModuleResult};
 use jitkit_cache_codelib::CodeLibrary;
-use jitkit_cache_core::{Dependencies, Lookup, Miss, Origin, Pending, Saved, Search, Store, Unit};
+use jitkit_cache_core::{Dependencies, Lookup, Miss, Origin, Pending, Search, Store, Unit};
 
 use crate::symbol::function_declaration;
 use crate::{key, library, refusal};
@@ -98,9 +98,9 @@ impl CraneliftCache {
         if self.may_need_unwind_info && !refusal::is_jit_module::<M>() {
             module.define_function(id, context)?;
             // One warning for the program is enough: the cause is the same for each function.
-            let is_told = self.has_warned.swap(true, Relaxed);
-            let saved = search.quiet(is_told).refuse(refusal::UNWIND_INFO);
-            return Ok(origin(saved, Miss::Disabled));
+            let has_warned = self.has_warned.swap(true, Relaxed);
+            let saved = search.quiet(has_warned).refuse(refusal::UNWIND_INFO);
+            return Ok(saved.into_origin(Miss::Disabled));
         }
         loop {
             let (payload, entry) = match search.lookup() {
@@ -115,7 +115,7 @@ impl CraneliftCache {
                     define_bytes(module, id, context, &library, &relocs)?;
                     return Ok(entry.accept(()).origin);
                 }
-                // Whole, and under the right key, yet not what this adapter writes.
+                // The entry is intact, but this adapter cannot link it.
                 Err(why) => search = entry.reject(why.to_string()),
             }
         }
@@ -133,17 +133,17 @@ fn compile<M: Module + ?Sized>(
     context: &mut Context,
 ) -> ModuleResult<Origin> {
     let miss = pending.miss().clone();
-    // Every reason follows from the key, so a hit has no need to look for one.
+    // The key covers every cause of a refusal, so only a miss needs this check.
     if let Some(reason) = refusal::reason(context) {
         let refused = pending.refuse(reason);
-        return module.define_function(id, context).map(|()| origin(refused, miss));
+        return module.define_function(id, context).map(|()| refused.into_origin(miss));
     }
     context.compile(module.isa(), &mut ControlPlane::default())?;
     let library = library::from_compiled(context, module.declarations())?;
     let relocs = library::link(&library, id, &context.func, module.declarations())
         .map_err(library::invalid)?;
     let saved = pending.save(library.to_payload().map_err(library::invalid)?, &Dependencies::new());
-    define_bytes(module, id, context, &library, &relocs).map(|()| origin(saved, miss))
+    define_bytes(module, id, context, &library, &relocs).map(|()| saved.into_origin(miss))
 }
 
 fn define_bytes<M: Module + ?Sized>(
@@ -156,13 +156,6 @@ fn define_bytes<M: Module + ?Sized>(
     // After a hit, what is here would be the code of some earlier function.
     context.take_compiled_code();
     module.define_function_bytes(id, library.alignment(), library.code(), relocs)
-}
-
-fn origin(saved: Saved, miss: Miss) -> Origin {
-    match saved {
-        Saved::Uncachable(reason) => Origin::Uncachable(reason),
-        _ => Origin::Compiled(miss),
-    }
 }
 
 #[cfg(test)]

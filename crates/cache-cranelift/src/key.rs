@@ -63,7 +63,7 @@ fn code(function: &Function) -> Fingerprint {
     bytes.fingerprint()
 }
 
-/// The stencil refers to callees and data by their place in a table. This is who they are.
+/// The stencil refers to callees and data by their index in a table. This fingerprints their names.
 fn references(function: &Function, declarations: &ModuleDeclarations) -> Fingerprint {
     let mut bytes = HashBytes::with_capacity(0);
     for reference in function.params.user_named_funcs().keys() {

@@ -69,6 +69,10 @@ pub(crate) fn link(
             addend: relocation.addend,
         })
     };
-    let unknown = |it: &Relocation| format!("cannot link {} to {}", it.kind, it.target);
-    library.relocations().iter().map(|it| link_one(it).ok_or_else(|| unknown(it))).collect()
+    let unknown = |reloc: &Relocation| format!("cannot link {} to {}", reloc.kind, reloc.target);
+    library
+        .relocations()
+        .iter()
+        .map(|reloc| link_one(reloc).ok_or_else(|| unknown(reloc)))
+        .collect()
 }

@@ -62,7 +62,9 @@ unsafe extern "C" fn visit(binary: *mut libc::dl_phdr_info, _: usize, data: *mut
             .map(|(_, span)| span)
     };
     let id = segments(libc::PT_NOTE)
-        .filter(|(_, notes)| constant().any(|it| it.start <= notes.start && notes.end <= it.end))
+        .filter(|(_, notes)| {
+            constant().any(|span| span.start <= notes.start && notes.end <= span.end)
+        })
         .find_map(|(header, notes)| build_id(bytes(notes), header.p_align.max(4) as usize));
     let mut fingerprint = Fingerprinter::new("binary");
     match id {

@@ -1,4 +1,4 @@
-//! What a miss costs: optimizing a module, and generating its object file.
+//! Optimizing a module, and generating its object file.
 
 #![expect(unsafe_code, reason = "it calls LLVM")]
 
@@ -19,7 +19,7 @@ pub(crate) fn generate(
     symbols: &Symbols,
 ) -> Result<Vec<u8>, Error> {
     let target = TargetMachine::new(module.api, machine)?;
-    target.claim(&module)?;
+    target.set_target_of(&module)?;
     target.optimize(&module, pipeline)?;
     // Code for anything else, such as a GPU, is not for this process's C library.
     if machine.triple.contains("linux") {
@@ -68,7 +68,7 @@ impl TargetMachine {
     }
 
     /// Gives the module this machine's triple and layout, unless it was made for another machine.
-    fn claim(&self, module: &Module<'_>) -> Result<(), Error> {
+    fn set_target_of(&self, module: &Module<'_>) -> Result<(), Error> {
         let api = module.api;
         // SAFETY: Both handles are alive, and the module's texts are read before they are set.
         unsafe {

@@ -7,8 +7,7 @@ use std::ffi::c_void;
 use std::sync::Arc;
 
 use jitkit_cache_core::{
-    Dependencies, Fingerprint, Fingerprinter, Inputs, Lookup, Origin, Pending, Saved, Store, Unit,
-    Value,
+    Dependencies, Fingerprint, Fingerprinter, Inputs, Lookup, Origin, Pending, Store, Unit, Value,
 };
 
 use crate::ir::{Buffer, Module};
@@ -29,7 +28,7 @@ pub struct Compiler {
     inputs: Inputs,
 }
 
-/// What [`Compiler::lookup`] comes to.
+/// The result of [`Compiler::lookup`].
 #[derive(Debug)]
 #[must_use]
 pub enum Found {
@@ -136,10 +135,6 @@ impl PendingModule {
             Some(reason) => pending.refuse(reason),
             None => pending.save(bytes.clone(), &Dependencies::new()),
         };
-        let origin = match saved {
-            Saved::Uncachable(reason) => Origin::Uncachable(reason),
-            _ => Origin::Compiled(miss),
-        };
-        Ok(Object::new(&llvm, bytes, symbols, origin))
+        Ok(Object::new(&llvm, bytes, symbols, saved.into_origin(miss)))
     }
 }

@@ -1,4 +1,5 @@
-//! What makes an object depend on something that no key holds.
+//! Finding modules and pipelines that read files, which no key covers, and which are therefore
+//! uncachable.
 
 use std::ffi::CStr;
 
@@ -41,7 +42,7 @@ pub fn assembly_refusal(assembly: &[u8]) -> Option<&'static CStr> {
 }
 
 fn contains(text: &[u8], word: &str) -> bool {
-    text.windows(word.len()).any(|it| it == word.as_bytes())
+    text.windows(word.len()).any(|window| window == word.as_bytes())
 }
 
 /// What a function's assembly becomes: one of the alternatives in `$(a$|b$)`, with [`OPERAND`] for
@@ -55,7 +56,7 @@ fn printed(mut template: &[u8], dialect: usize) -> Vec<u8> {
             (b'$', [mark @ (b'(' | b'|' | b')'), rest @ ..]) => {
                 alternative = match mark {
                     b'(' => Some(0),
-                    b'|' => alternative.map(|it| it + 1),
+                    b'|' => alternative.map(|index| index + 1),
                     _ => None,
                 };
                 (None, rest)
@@ -63,13 +64,16 @@ fn printed(mut template: &[u8], dialect: usize) -> Vec<u8> {
             // A plain dollar sign and a comment's mark are in no directive.
             (b'$', [b'$', rest @ ..]) => (Some(b'?'), rest),
             (b'$', _) if rest.starts_with(COMMENT) => (Some(b'?'), &rest[COMMENT.len()..]),
-            (b'$', [b'{', ..]) => {
-                (Some(OPERAND), skip_to(rest.iter().position(|it| *it == b'}').map(|at| at + 1)))
+            (b'$', [b'{', ..]) => (
+                Some(OPERAND),
+                skip_to(rest.iter().position(|byte| *byte == b'}').map(|at| at + 1)),
+            ),
+            (b'$', _) => {
+                (Some(OPERAND), skip_to(rest.iter().position(|byte| !byte.is_ascii_digit())))
             }
-            (b'$', _) => (Some(OPERAND), skip_to(rest.iter().position(|it| !it.is_ascii_digit()))),
             _ => (Some(*first), rest),
         };
-        text.extend(byte.filter(|_| alternative.is_none_or(|it| it == dialect)));
+        text.extend(byte.filter(|_| alternative.is_none_or(|index| index == dialect)));
     }
     text
 }
@@ -78,13 +82,15 @@ fn printed(mut template: &[u8], dialect: usize) -> Vec<u8> {
 fn could_be_directive(statement: &[u8]) -> bool {
     let in_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"._$".contains(byte);
     let statement = statement.trim_ascii_start();
-    let (word, rest) = statement.split_at(statement.iter().take_while(|it| in_word(it)).count());
-    let has_argument = rest.trim_ascii_start().first().is_some_and(|it| *it == b'"' || in_word(it));
+    let (word, rest) =
+        statement.split_at(statement.iter().take_while(|byte| in_word(byte)).count());
+    let has_argument =
+        rest.trim_ascii_start().first().is_some_and(|byte| *byte == b'"' || in_word(byte));
     let mut pieces = word.split(|byte| *byte == OPERAND);
     let (Some(start), Some(end)) = (pieces.next(), pieces.next_back()) else { return false };
-    let directives = DIRECTIVES.into_iter().map(|(it, _)| it).chain([".irpc", ".rep", ".rept"]);
+    let directives = DIRECTIVES.into_iter().map(|(name, _)| name).chain([".irpc", ".rep", ".rept"]);
     has_argument
-        && directives.map(str::as_bytes).any(|it| it.starts_with(start) && it.ends_with(end))
+        && directives.map(str::as_bytes).any(|name| name.starts_with(start) && name.ends_with(end))
 }
 
 pub(crate) fn pipeline_refusal(pipeline: &str) -> Option<String> {

@@ -15,10 +15,10 @@ use crate::{
     RawBytes, Store, Unit,
 };
 
-/// One thing that a backend must do.
+/// One requirement of the [`Backend`] contract.
 #[derive(Debug)]
 pub struct Rule {
-    /// What it says, such as "a put replaces".
+    /// The requirement in words, such as "a put replaces".
     pub name: &'static str,
     check: fn(&Trial<'_>) -> Outcome,
 }

@@ -1,4 +1,4 @@
-//! Where bytes live.
+//! The [`Backend`] trait: storage for records, by address.
 
 pub mod conformance;
 mod memory;
@@ -44,7 +44,7 @@ pub trait Backend: fmt::Debug + Send + Sync {
     /// Reads a record, or returns `None` if there is none.
     fn get(&self, address: Address<'_>) -> Result<Option<Blob>, Error>;
 
-    /// Stores a record, replacing any other at once: a reader sees all of one or all of the other.
+    /// Stores a record atomically: a reader sees the whole old record or the whole new one.
     fn put(&self, address: Address<'_>, record: &[u8]) -> Result<(), Error>;
 
     /// Removes a record. It is no error if there is none.
@@ -93,7 +93,7 @@ pub enum Access {
     Copy,
     /// To map its file, so the bytes need not be copied.
     Map,
-    /// To look at it. This does not count as a use, and must not delay its eviction.
+    /// To inspect it. This does not count as a use, so it must not delay the record's eviction.
     Inspect,
 }
 

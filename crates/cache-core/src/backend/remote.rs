@@ -37,11 +37,11 @@ pub trait Outbox: fmt::Debug + Send + Sync {
     /// Removes the mark, if there is one.
     fn unmark(&self, address: Address<'_>);
 
-    /// Removes the mark of an entry that is missing, unless it may still be being written. Says
-    /// whether it did.
+    /// Removes the mark of a missing entry, unless a process may still be writing that entry.
+    /// Returns whether the mark was removed.
     fn abandon(&self, address: Address<'_>) -> bool;
 
-    /// Calls `visit` with each marked address until it returns `false`. If another process is doing
-    /// so, it calls nothing.
+    /// Calls `visit` with each marked address until `visit` returns `false`. Does nothing if
+    /// another process is draining the outbox.
     fn drain(&self, visit: &mut dyn FnMut(Address<'_>) -> bool);
 }

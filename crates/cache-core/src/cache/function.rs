@@ -45,7 +45,8 @@ impl<I: CacheImpl> FunctionCache<I> {
             Source::Text { .. } => {}
             Source::Unnamed => return self,
         }
-        self.source = Some(locator.stamp(source).map(|it| (it, locator.disambiguator(source))));
+        self.source =
+            Some(locator.stamp(source).map(|stamp| (stamp, locator.disambiguator(source))));
         self
     }
 
@@ -70,9 +71,10 @@ impl<I: CacheImpl> FunctionCache<I> {
             .quiet(self.quiet)
             .maps_file(self.cache_impl.maps_file())
             .reproducible(self.cache_impl.is_reproducible());
-        self.location
-            .iter()
-            .fold(search, |search, (file, line)| search.defined_at(file.clone(), *line))
+        match &self.location {
+            Some((file, line)) => search.defined_at(file.clone(), *line),
+            None => search,
+        }
     }
 
     /// Why the source has no stamp, if it has none.

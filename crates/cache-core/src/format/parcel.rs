@@ -16,7 +16,7 @@ const PURPOSE: &str = "jitkit parcel signature";
 const STORED: u8 = 0;
 /// One block of LZ4, which is pure Rust and unpacks faster than any network delivers.
 const LZ4: u8 = 1;
-/// LZ4 spends a byte on each 255 that it repeats.
+/// LZ4's best ratio: a match costs at least one byte for each 255 bytes of output.
 const MAX_RATIO: u64 = 255;
 
 /// From the key's id to the end.

@@ -1,4 +1,4 @@
-//! Sealing a record, and checking one before any of it is believed.
+//! Building a record from a payload, and checking a stored record before it is used.
 
 use std::ops::Range;
 use std::time::Duration;

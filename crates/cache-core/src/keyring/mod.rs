@@ -9,7 +9,8 @@ use self::key::Member;
 pub use self::key::{KeyId, Signature};
 use crate::{Error, ErrorKind};
 
-/// Keys, each of which is accepted. The first that is not a public key signs.
+/// A list of keys. A signature by any of them is accepted, and the first key that is not a public
+/// key signs.
 ///
 /// Whoever holds a key that signs can make every reader that accepts it run code.
 #[derive(Clone)]
@@ -44,7 +45,7 @@ impl Keyring {
     ///
     /// If it has no key, or any other line. The error never quotes the file.
     pub fn parse(file: &[u8]) -> Result<Self, Error> {
-        // Files that were joined have byte-order marks inside.
+        // Key files that were concatenated can have byte-order marks in the middle.
         let text = encoding_rs::UTF_8.decode(file).0.replace(['\u{feff}', '\0'], "");
         let mut members = Vec::new();
         let text = text.to_ascii_lowercase().replace("\r\n", "\n");

@@ -27,8 +27,8 @@ impl Request {
     /// layers that need a signature checked are left out. Faults are left for the loads that need
     /// those records to report.
     pub(super) fn explain(&self) -> Miss {
-        let near = self.store.layers().iter().filter(|layer| layer.keyring.is_none());
-        let listed = near.flat_map(|layer| {
+        let trusted = self.store.layers().iter().filter(|layer| layer.keyring.is_none());
+        let listed = trusted.flat_map(|layer| {
             let keys = layer.backend.list(self.unit.id(), MAX_RECORDS).unwrap_or_default();
             keys.into_iter().map(move |key| (layer, key))
         });
@@ -67,7 +67,8 @@ fn changes(before: &[Input], after: &[Input]) -> Vec<Change> {
     let names: BTreeSet<&str> = before.iter().chain(after).map(|input| &*input.name).collect();
     let change = |name: &str| {
         let [before, after] = [before, after].map(|inputs| named(inputs, name));
-        let same = before.iter().map(|it| it.fingerprint).eq(after.iter().map(|it| it.fingerprint));
+        let fingerprint = |input: &Input| input.fingerprint;
+        let same = before.iter().map(fingerprint).eq(after.iter().map(fingerprint));
         let values = match (before, after) {
             _ if same => return None,
             ([before], [after]) => before.text.clone().zip(after.text.clone()),
@@ -76,8 +77,10 @@ fn changes(before: &[Input], after: &[Input]) -> Vec<Change> {
         Some(Change { name: name.into(), values: values.filter(|(before, after)| before != after) })
     };
     let mut changes: Vec<Change> = names.into_iter().filter_map(change).collect();
-    // An input that came or went usually follows from one that changed.
-    changes.sort_by_key(|it| [before, after].iter().any(|all| named(all, &it.name).is_empty()));
+    // Added and removed inputs come last, since a changed input is usually their cause.
+    changes.sort_by_key(|change| {
+        [before, after].iter().any(|all| named(all, &change.name).is_empty())
+    });
     changes
 }
 

@@ -25,7 +25,7 @@ fn holds_a_lock() -> bool {
     HOLDER.try_with(|holder| Arc::strong_count(holder) > 1).unwrap_or(true)
 }
 
-/// A backend's lock, counted against a thread.
+/// A backend's lock, with the thread that counts as its holder.
 #[derive(Debug)]
 pub(super) struct HeldLock {
     _lock: Box<dyn fmt::Debug + Send>,
@@ -69,7 +69,8 @@ impl Wait {
         self.started.is_some()
     }
 
-    /// Tries for the lock, and sleeps a moment if it is worth another try.
+    /// Tries the lock once. If it is busy and waiting is allowed, sleeps briefly and returns
+    /// `NotYet`.
     pub(super) fn take_turn(&mut self, request: &Request) -> Turn {
         let (report, lock) = (request.report(), request.try_lock());
         let is_busy = matches!(lock, Lock::Busy);

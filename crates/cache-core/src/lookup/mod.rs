@@ -4,18 +4,21 @@
 //! compile to save or refuse. A [`Search`] is the same call with options, and can be taken one
 //! [`Step`] at a time, so that the host's code never runs under the cache's stack frames.
 
+mod entry;
 mod explain;
 mod lock;
 mod pending;
 mod publish;
-mod report;
+mod question;
 mod request;
 mod search;
 mod stopwatch;
 mod upload;
 mod walk;
 
+pub use entry::Entry;
 pub use pending::Pending;
+pub use question::Question;
 pub(crate) use search::Purpose;
-pub use search::{Entry, Lookup, Question, Search, Step};
+pub use search::{Lookup, Search, Step};
 pub use upload::Upload;

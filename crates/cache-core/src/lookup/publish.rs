@@ -30,7 +30,7 @@ impl Request {
         // Mark the upload as pending first, so that a kill cannot leave an unmarked entry. If the
         // mark cannot be written, the entry most likely cannot be either.
         let marked = self.store.outbox().filter(|outbox| outbox.mark(address).is_ok());
-        let kept = self.keep(&entry, set);
+        let kept = self.store_locally(&entry, set);
         let is_kept = matches!(kept, Some(Ok(())));
         if let Some(outbox) = marked.filter(|_| !is_kept) {
             outbox.unmark(address);
@@ -51,7 +51,11 @@ impl Request {
     }
 
     /// Publishes to the local layer, if there is one, and reports a failure.
-    pub(super) fn keep(&self, entry: &[u8], set: &DependencySet) -> Option<Result<(), Error>> {
+    pub(super) fn store_locally(
+        &self,
+        entry: &[u8],
+        set: &DependencySet,
+    ) -> Option<Result<(), Error>> {
         let kept = self.publish(self.store.local()?, entry, set);
         Some(kept.inspect_err(|error| self.report().failed("save", error)))
     }
@@ -75,8 +79,9 @@ impl Request {
         layer.backend.put(self.address(key), &pack(record, &key, keyring).ok_or_else(cannot_sign)?)
     }
 
-    /// Of two writers without a lock, one may lose its update. That costs a compile and cannot give
-    /// wrong code, since an entry's own key covers its dependencies.
+    /// Adds `set` to the layer's manifest. If two writers do so without a lock, one update may be
+    /// lost. That costs a compile but cannot give wrong code, since an entry's key covers its
+    /// dependencies.
     pub(super) fn add_to_manifest(&self, layer: &Layer, set: &DependencySet) -> Result<(), Error> {
         if set.is_empty() {
             return Ok(());
@@ -99,16 +104,16 @@ impl Request {
     pub(super) fn note_refusal(&self, rejected: &[u128]) {
         let Some(local) = self.store.local() else { return };
         let stored = self.read(local, self.base_key, Access::Inspect).ok().flatten();
-        if !stored
-            .as_ref()
-            .is_some_and(|it| it.kind == Kind::Entry && !rejected.contains(&it.checksum))
-        {
+        let is_usable_entry =
+            |record: &Record| record.kind == Kind::Entry && !rejected.contains(&record.checksum);
+        if !stored.as_ref().is_some_and(is_usable_entry) {
             // If this fails, other processes still wait for each compile of this overload.
             let _ = self.put_manifest(local, &Manifest { refused: true, ..self.manifest(stored) });
         }
     }
 
-    /// A manifest of this overload with the sets of `stored`, if that is one.
+    /// A manifest for this overload. It starts with the sets of `stored`, if that record is a
+    /// manifest.
     fn manifest(&self, stored: Option<Record>) -> Manifest<'_> {
         let sets = stored.and_then(|record| Some(record.body::<Manifest<'_>>().ok()?.sets));
         Manifest::new(Subject::new(&self.unit, &self.inputs), sets.unwrap_or_default())

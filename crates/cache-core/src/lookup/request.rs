@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::report::Reporter;
 use crate::format::{Record, Unreadable};
+use crate::report::Reporter;
 use crate::store::Layer;
 use crate::{Access, Address, Error, ErrorKind, Inputs, Key, Store, Unit};
 
@@ -21,7 +21,7 @@ pub(super) struct Request {
     pub(super) quiet: bool,
 }
 
-/// Why a layer gave no record, though it may have one.
+/// Why a record could not be read from a layer.
 pub(super) enum Fault {
     Unreadable(Unreadable),
     Backend(Error),

@@ -2,21 +2,21 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
+use super::entry::Entry;
 use super::lock::{HeldLock, Turn, Wait};
 use super::pending::{Findings, Pending};
-use super::report::Reporter;
+use super::question::Question;
 use super::request::Request;
 use super::walk::{Answer, Next, Walk};
 use crate::format::Record;
 use crate::key::DependencySet;
+use crate::report::Reporter;
 use crate::{
-    Access, Address, BoxError, Dependencies, Fingerprint, Inputs, Miss, Origin, Overload, Payload,
-    Saved, Store, Unit,
+    Access, BoxError, Dependencies, Fingerprint, Inputs, Miss, Payload, Saved, Store, Unit,
 };
 
-/// What a lookup comes to.
+/// The result of a lookup.
 #[derive(Debug)]
 #[must_use]
 pub enum Lookup {
@@ -76,7 +76,8 @@ pub(crate) enum Purpose {
 enum Stage {
     Layer(usize),
     Lock(Wait),
-    /// The local layer once more, even if there was no wait: a compile may have just ended.
+    /// The local layer is read again after the lock, even with no wait: another compile may have
+    /// ended since the first read.
     Again,
 }
 
@@ -85,17 +86,6 @@ impl Store {
     /// compiling it. For options, and for overloads that have dependencies, use a [`Search`].
     pub fn lookup(&self, unit: &Unit, inputs: &Inputs) -> Lookup {
         Search::new(self, unit, inputs).lookup()
-    }
-
-    /// Removes a unit's entries from the writable local layer. Shared layers are left alone.
-    pub fn flush(&self, unit: &Unit) {
-        let (Some(local), id) = (self.local(), unit.id()) else { return };
-        let flushed = local.backend.list(id, usize::MAX).and_then(|keys| {
-            keys.into_iter().try_for_each(|key| local.backend.remove(Address { unit: id, key }))
-        });
-        if let Err(error) = flushed {
-            Reporter { store: self, unit, signature: None }.failed("flush", &error);
-        }
     }
 }
 
@@ -205,8 +195,7 @@ impl Search {
             };
             match (walk.next(request, layer), stage) {
                 (Next::Ask(dependency, recorded), _) => {
-                    let description = None;
-                    return Step::Ask(Question { search: self, dependency, recorded, description });
+                    return Step::Ask(Question::new(self, dependency, recorded));
                 }
                 (Next::Entry(record, _), Stage::Again) if rejected.contains(&record.checksum) => {}
                 (Next::Entry(record, set), _) => return self.hit(record, set, layer.is_remote()),
@@ -227,9 +216,25 @@ impl Search {
         self.miss(None)
     }
 
-    /// The pending compile, with no look at any layer, no lock and no report.
+    /// Goes straight to the pending compile: reads no layer, takes no lock and reports no miss.
     pub(crate) fn skip(self, miss: Miss) -> Pending {
         Pending::new(self.0.request, miss, Findings::default())
+    }
+
+    pub(super) fn with_answer(mut self, dependency: String, answer: Answer) -> Self {
+        self.0.walk.answers.insert(dependency, answer);
+        self
+    }
+
+    /// Notes that the host cannot use the entry with this checksum.
+    pub(super) fn rejecting(mut self, checksum: u128, reason: String) -> Self {
+        self.0.rejected.push(checksum);
+        self.0.walk.reason.get_or_insert(Miss::NotRebuilt(reason));
+        self
+    }
+
+    pub(super) fn report(&self) -> Reporter<'_> {
+        self.0.request.report()
     }
 
     fn is_verifying(&self) -> bool {
@@ -249,8 +254,8 @@ impl Search {
         }
         let request = &self.0.request;
         if is_remote {
-            // A failure costs another remote read next time.
-            request.keep(record.as_bytes(), &set);
+            // If this fails, the next lookup reads the remote again.
+            request.store_locally(record.as_bytes(), &set);
         }
         let entry = Entry {
             search: self,
@@ -271,80 +276,5 @@ impl Search {
         let lock = lock.filter(|_| !walk.was_refused);
         let may_be_locked = purpose == Purpose::Save;
         Pending::new(request, miss, Findings { lock, may_be_locked, rejected, to_verify })
-    }
-}
-
-/// A search that needs to know what a dependency is now.
-#[derive(Debug)]
-#[must_use]
-pub struct Question {
-    search: Search,
-    dependency: String,
-    recorded: Option<Fingerprint>,
-    description: Option<String>,
-}
-
-impl Question {
-    /// The lookup that a compile [recorded](Dependencies::record).
-    pub fn dependency(&self) -> &str {
-        &self.dependency
-    }
-
-    /// What it found then.
-    pub fn recorded(&self) -> Option<Fingerprint> {
-        self.recorded
-    }
-
-    /// Sets the name of the dependency as a miss shows it.
-    pub fn described(self, description: String) -> Self {
-        Self { description: Some(description), ..self }
-    }
-
-    /// Says what the lookup finds now. An error is a miss.
-    pub fn answer(self, found: Result<Option<Fingerprint>, BoxError>) -> Search {
-        let Self { mut search, dependency, description, .. } = self;
-        let found = found.map_err(|cause| cause.to_string());
-        search.0.walk.answers.insert(dependency, Answer { found, description });
-        search
-    }
-}
-
-/// An entry that has passed its checks, and waits for the host's verdict.
-#[derive(Debug)]
-#[must_use = "only an accepted entry counts as a hit"]
-pub struct Entry {
-    search: Search,
-    dependencies: Dependencies,
-    compile_time: Duration,
-    checksum: u128,
-    is_remote: bool,
-}
-
-impl Entry {
-    /// What it was built from. Each of these has been checked.
-    pub fn dependencies(&self) -> &Dependencies {
-        &self.dependencies
-    }
-
-    /// Sets how much time the hit saves. By default that is how long its compile took, which
-    /// counts a callee twice if it has an entry of its own.
-    pub fn saving(self, time: Duration) -> Self {
-        Self { compile_time: time, ..self }
-    }
-
-    /// Reports the hit. `artifact` is what the host made of the payload.
-    pub fn accept<A>(self, artifact: A) -> Overload<A> {
-        let Self { search, dependencies, compile_time, is_remote, .. } = self;
-        search.0.request.report().hit(compile_time, is_remote);
-        Overload { artifact, dependencies, compile_time, origin: Origin::Loaded }
-    }
-
-    /// Says why the payload cannot be used. The search goes on with the next entry, in this layer or
-    /// a later one, and at last comes to a pending compile.
-    pub fn reject(self, reason: impl Into<String>) -> Search {
-        let mut search = self.search;
-        search.0.rejected.push(self.checksum);
-        search.0.walk.reason.get_or_insert(Miss::NotRebuilt(reason.into()));
-        search
     }
 }

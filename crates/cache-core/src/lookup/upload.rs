@@ -4,10 +4,10 @@ use std::fmt;
 
 use serde::Deserialize;
 
-use super::report::Reporter;
 use super::request::{Fault, Request};
 use crate::format::{Kind, Record, Subject, Unreadable};
 use crate::key::DependencySet;
+use crate::report::Reporter;
 use crate::store::Layer;
 use crate::{Access, Address, Error, ErrorKind, Key, Store, Unit};
 
@@ -56,7 +56,8 @@ impl Upload {
         if let Work::Entry { len, .. } = self.0 { len } else { 0 }
     }
 
-    /// Frees its memory, if the entry can be read from the local layer later. Says whether it did.
+    /// Drops the entry's bytes if they can be read from the local layer later. Returns whether they
+    /// were dropped.
     pub fn free_memory(&mut self) -> bool {
         match &mut self.0 {
             Work::Entry { is_kept_locally: false, .. } => return false,
@@ -108,8 +109,9 @@ struct Stored {
 }
 
 impl Store {
-    /// Makes sure that the remote has the entry that is at `address` in the local layer, or in a
-    /// trusted read-only one, and that its manifest there lists it. Says whether it had to be sent.
+    /// Makes sure that the remote has the entry at `address`, and lists it in its manifest. The
+    /// entry comes from the local layer or a trusted read-only one. Returns whether it had to be
+    /// uploaded.
     ///
     /// Calls for the entries of one unit should take turns, since they may rewrite one manifest.
     ///
@@ -154,8 +156,8 @@ impl Store {
         self.writable_remote().map(|(layer, _)| layer).ok_or_else(none)
     }
 
-    /// The entry is about to be signed, so only layers that are trusted without a signature are
-    /// read.
+    /// Reads the entry at `address` for an upload. It is about to be signed, so only layers that
+    /// are trusted without a signature are read.
     fn stored(&self, address: Address<'_>) -> Result<Option<Stored>, Error> {
         #[derive(Deserialize)]
         struct Body {

@@ -52,14 +52,15 @@ impl Walk {
         }
     }
 
-    /// Goes on in `layer`, which must be the same as in the last call unless that ended it.
+    /// Continues the search in `layer`. Pass the same layer until a call returns `EndOfLayer`.
     pub(super) fn next(&mut self, request: &Request, layer: &Layer) -> Next {
         if self.sets.is_none()
             && let Some(entry) = self.read_base(request, layer)
         {
             return Next::Entry(entry, DependencySet::new());
         }
-        // Several sets can hold at once, where a compile stopped short of what another looked up.
+        // Several sets can be valid at once, when one compile looked up only a part of what another
+        // did.
         while let Some(set) = self.sets.as_ref().and_then(VecDeque::front) {
             let Some((name, &then)) = set.get_index(self.checked) else {
                 let set = self.take_set();
@@ -137,8 +138,9 @@ impl Walk {
             Fault::Unreadable(Unreadable::Damaged(why)) => {
                 report.damaged(address, &why);
                 if layer.role == Role::Local {
-                    // A save would replace it, but a hit in a later layer saves nothing. If someone
-                    // has replaced it since the read, this removes a good entry: one more compile.
+                    // Remove the damaged record now: after a hit in a later layer, no save would
+                    // replace it. If another process has replaced it since the read, this removes a
+                    // good entry, which costs one compile.
                     let _ = layer.backend.remove(address);
                 }
                 Miss::Damaged(why)

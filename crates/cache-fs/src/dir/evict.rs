@@ -16,11 +16,12 @@ use super::lock::{EVICTION, FileLock};
 use super::sweep::sweep;
 use super::tally::{self, Tally};
 
-/// How often one writer evicts for others, before it gets back to its own compile.
+/// The most evictions that one writer runs in a row, on behalf of other writers, before it returns
+/// to its caller.
 const MAX_ROUNDS: usize = 8;
 
-/// How long a writer on a full disk gives another process that is evicting.
-const OTHERS_EVICTION: Duration = Duration::from_millis(50);
+/// How long a writer on a full disk waits for another process's eviction before it tries again.
+const WAIT_FOR_EVICTOR: Duration = Duration::from_millis(50);
 
 /// The age given to records past `max_age`, which are removed however much room there is.
 const EXPIRED: u64 = u64::MAX;
@@ -30,7 +31,7 @@ pub(super) fn keep_within(folder: &Folder, max_size: u64, added: u64, newest: Ke
     let limit = tally::blocks_within(max_size);
     let mut tally = Tally::open(folder).ok();
     let before = tally.as_mut().and_then(|tally| tally.add(added).ok());
-    // Without a count, only a listing can tell.
+    // A count of zero means that the tally is new or lost. The cache must then be listed.
     if before.is_some_and(|before| before > 0 && before + added <= limit) {
         return;
     }
@@ -42,9 +43,9 @@ pub(super) fn keep_within(folder: &Folder, max_size: u64, added: u64, newest: Ke
             return;
         }
         sweep(folder);
-        // Freeing a tenth pays for the listing, which would otherwise follow every write.
+        // Free a tenth of the limit, so that a full cache is not listed again after every write.
         let goal = Goal { blocks: limit - limit / 10, max_age: None };
-        let evicted = evict_and_count(folder, tally.as_ref(), goal, &mut AllBut(newest));
+        let evicted = evict_and_count(folder, tally.as_ref(), goal, &mut SpareNewest(newest));
         drop(lock);
         match evicted {
             // Other writers found the lock busy meanwhile, and rely on this process to evict again.
@@ -63,20 +64,20 @@ pub(super) fn keep_within(folder: &Folder, max_size: u64, added: u64, newest: Ke
 pub(super) fn make_room(folder: &Folder, len: u64, newest: Key) -> bool {
     let lock = FileLock::try_acquire(folder, EVICTION);
     if matches!(lock, Lock::Busy) {
-        thread::sleep(OTHERS_EVICTION);
+        thread::sleep(WAIT_FOR_EVICTOR);
         return true;
     }
     let keep_all = Goal { blocks: u64::MAX, max_age: None };
-    let Ok(used) = evict(folder, keep_all, &mut AllBut(newest)) else { return false };
+    let Ok(used) = evict(folder, keep_all, &mut SpareNewest(newest)) else { return false };
     let free = tally::blocks_within(fs2::available_space(folder.path()).unwrap_or(0));
-    // With a block each for its unit's folder and its manifest.
+    // The record, plus one block for its unit's folder and one for its manifest.
     let needed = tally::blocks(len) + 2;
     if used == 0 || needed > used + free {
         return false;
     }
     let goal = Goal { blocks: used.saturating_sub(needed.max(used / 10)), max_age: None };
     let left =
-        evict_and_count(folder, Tally::open(folder).ok().as_ref(), goal, &mut AllBut(newest));
+        evict_and_count(folder, Tally::open(folder).ok().as_ref(), goal, &mut SpareNewest(newest));
     left.is_ok_and(|left| left < used)
 }
 
@@ -87,7 +88,7 @@ pub(super) struct Goal {
     pub(super) max_age: Option<Duration>,
 }
 
-/// Acts on what [`evict`] has chosen, and says whether it is gone.
+/// Removes what [`evict`] has chosen. `record` and `unit` return whether the path is gone.
 pub(super) trait Remover {
     /// Called for each record, before any is chosen.
     fn listed(&mut self, _record: &Listed) {}
@@ -96,14 +97,15 @@ pub(super) trait Remover {
 }
 
 /// A writer's remover, which spares the record that it has just written.
-struct AllBut(Key);
+struct SpareNewest(Key);
 
-impl Remover for AllBut {
+impl Remover for SpareNewest {
     fn record(&mut self, path: &Path, record: &Listed) -> bool {
         record.key != self.0 && fs::remove_file(path).is_ok()
     }
 
-    /// This fails unless it is empty. A writer that needed it makes it again.
+    /// Only an empty folder can be removed. A writer that was about to use the folder creates it
+    /// again.
     fn unit(&mut self, path: &Path, _: bool) -> bool {
         fs::remove_dir(path).is_ok()
     }

@@ -125,7 +125,8 @@ impl Folder {
         Ok(())
     }
 
-    /// Makes sure that `path`, inside the cache, is a real folder. Says whether it is a new one.
+    /// Makes sure that `path`, inside the cache, is a real folder. Returns whether it had to be
+    /// created.
     pub(super) fn claim_dir(&self, path: &Path) -> io::Result<bool> {
         if fs::symlink_metadata(path).is_ok_and(|found| !found.is_dir()) {
             set_aside(path)?;
@@ -137,7 +138,7 @@ impl Folder {
     pub(super) fn could_be_written(&self) -> bool {
         let temporaries = self.temporaries();
         let nearest = temporaries.ancestors().find(|path| path.exists());
-        self.exists().is_ok() && nearest.is_some_and(|it| it.is_dir() && Policy::may_write(it))
+        self.exists().is_ok() && nearest.is_some_and(|dir| dir.is_dir() && Policy::may_write(dir))
     }
 
     /// The folders of units. Links are not followed.
@@ -146,7 +147,10 @@ impl Folder {
             entry.file_name().to_str().and_then(UnitId::parse).is_some()
                 && entry.file_type().is_ok_and(|kind| kind.is_dir())
         };
-        Ok(fs::read_dir(&self.path)?.map_while(Result::ok).filter(is_unit).map(|it| it.path()))
+        Ok(fs::read_dir(&self.path)?
+            .map_while(Result::ok)
+            .filter(is_unit)
+            .map(|entry| entry.path()))
     }
 }
 
@@ -171,7 +175,7 @@ pub struct Listed {
 
 /// The records in a unit's folder. What is not a plain file with a key for a name is not ours.
 pub(super) fn records(unit: &Path) -> io::Result<impl Iterator<Item = Listed> + use<>> {
-    let entries = match fs::symlink_metadata(unit).and_then(|it| match it.is_dir() {
+    let entries = match fs::symlink_metadata(unit).and_then(|found| match found.is_dir() {
         true => fs::read_dir(unit).map(Some),
         false => Ok(None),
     }) {
@@ -185,7 +189,8 @@ pub(super) fn records(unit: &Path) -> io::Result<impl Iterator<Item = Listed> + 
     }))
 }
 
-/// Frees a name that the cache needs, without destroying what someone else put there.
+/// Renames a foreign file or folder to `NAME.foreign-…`, since the cache needs its name and must
+/// not destroy it.
 pub(super) fn set_aside(path: &Path) -> io::Result<()> {
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
     match fs::rename(path, path.with_added_extension(format!("foreign-{now:x}"))) {

@@ -1,7 +1,7 @@
 //! Keeping locks out of forked children.
 //!
-//! A child shares its parent's `flock`s. Were the parent then killed, a long-lived worker would
-//! hold the lock on, and everyone who wants that overload would wait until they time out.
+//! A child shares its parent's `flock`s. If the parent were then killed, a long-lived child would
+//! keep the lock, and every process that wants that overload would wait until its timeout.
 
 #![expect(unsafe_code, reason = "a fork handler has only the C library to work with")]
 
@@ -44,7 +44,7 @@ impl Drop for CloseOnFork {
 }
 
 extern "C" fn close_all() {
-    for descriptor in SLOTS.iter().map(|slot| slot.swap(FREE, SeqCst)).filter(|&it| it != FREE) {
+    for descriptor in SLOTS.iter().map(|slot| slot.swap(FREE, SeqCst)).filter(|&fd| fd != FREE) {
         // SAFETY: A slot holds a descriptor only while it is open, and the `FileLock` that owns it
         // neither uses nor closes it in any process but the one that took the lock.
         unsafe { libc::close(descriptor) };

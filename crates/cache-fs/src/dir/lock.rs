@@ -15,7 +15,8 @@ use super::retry::with_retries;
 pub(super) const EVICTION: &str = "evict";
 pub(super) const UPLOAD: &str = "upload";
 
-/// How often to lock a file that then turns out to have lost its name.
+/// How many times to try again when the lock file turns out to have been removed by its last
+/// holder.
 const ATTEMPTS: usize = 4;
 
 /// A locked file in `locks/`. Its holder removes it, so that they do not pile up.
@@ -48,8 +49,9 @@ impl FileLock {
                 Err(_) => break,
             }
         }
-        // A file system that has no locks, or cannot say which file has a name. If it was a run of
-        // lost races instead, this may remove another's lock, which costs a compile.
+        // The file system has no locks, or no stable inode numbers, so remove the useless file. If
+        // every attempt lost a race instead, this may remove another holder's lock, which costs a
+        // compile.
         let _ = fs::remove_file(&path);
         Lock::Unavailable
     }

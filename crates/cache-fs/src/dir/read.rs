@@ -84,7 +84,8 @@ fn read_file(folder: &Folder, path: &Path, access: Access, touch: bool) -> io::R
         Some(Ok(blob)) => blob,
         Some(Err(_)) | None => copy(&file, found.len())?.into(),
     };
-    // A copy lets go of its file: Windows may refuse to replace one that is open.
+    // Only a caller that maps gets the open file, since Windows may refuse to replace a file that
+    // is open.
     Ok(if access == Access::Map && has_descriptors_to_spare(&file) {
         blob.with_file(file)
     } else {

@@ -39,9 +39,11 @@ fn files(path: &Path) -> impl Iterator<Item = (String, DirEntry)> + use<> {
 
 fn remove_if_abandoned(temporary: &DirEntry) {
     let written = temporary.metadata().and_then(|found| found.modified());
-    // Held until the file is gone, so that a writer who gets the lock later can tell.
-    let lock = File::open(temporary.path()).ok().filter(|it| FileExt::try_lock_shared(it).is_ok());
-    if lock.is_some() || written.is_ok_and(|it| age(it, SystemTime::now()) > ABANDONED_AFTER) {
+    // Hold the lock until the file is removed. A writer that locks the file later then finds it
+    // gone, and starts again.
+    let lock =
+        File::open(temporary.path()).ok().filter(|file| FileExt::try_lock_shared(file).is_ok());
+    if lock.is_some() || written.is_ok_and(|time| age(time, SystemTime::now()) > ABANDONED_AFTER) {
         let _ = fs::remove_file(temporary.path());
     }
 }

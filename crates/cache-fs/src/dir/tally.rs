@@ -50,7 +50,8 @@ impl Tally {
         Ok(before)
     }
 
-    /// An append that lands between the caller's last look and this is lost until the next count.
+    /// Overwrites the count. An append between the caller's last read and this call is lost until
+    /// the next eviction counts again.
     pub(super) fn set(&self, folder: &Folder, blocks: u64) -> io::Result<()> {
         check_file_size_limit(blocks)?;
         if cfg!(windows) {

@@ -14,7 +14,8 @@ use super::folder::{Folder, is_absent};
 use super::lock::is_contended;
 
 const MAX_LEN: u64 = 4096;
-/// Another writer needs microseconds. One that was stopped must not stop this process too.
+/// A writer holds the lock for microseconds. The wait is bounded, so that a suspended writer cannot
+/// block this process.
 const LOCK_ATTEMPTS: u32 = 8;
 
 /// What the programs that write to one root have got from their caches.

@@ -42,27 +42,28 @@ pub(super) fn write(
         let mut temporary = temporary_with(folder, record)?;
         place(folder, &mut temporary, address, &path)
     };
-    restarting(folder, &path, attempt, |cause| is_full(cause) && make_room())
+    with_restarts(folder, &path, attempt, |cause| is_full(cause) && make_room())
 }
 
 /// Replaces one of the cache's own small files, in one step.
 pub(super) fn replace(folder: &Folder, path: &Path, bytes: &[u8]) -> Result<(), Error> {
-    restarting(folder, path, || rename(&mut temporary_with(folder, bytes)?, path), |_| false)
+    with_restarts(folder, path, || rename(&mut temporary_with(folder, bytes)?, path), |_| false)
 }
 
-/// Makes an attempt to write `path`. Every write goes through here, since at any moment a sweep may
-/// remove a temporary file that is not locked yet, an evictor an empty folder, and a user the cache.
-/// It starts again after those, and after any other error that `mend` says it has mended.
-pub(super) fn restarting<T>(
+/// Runs `attempt`, which writes `path`, and restarts it if a file or folder has vanished. Every
+/// write needs this: at any moment a sweep may remove a temporary file that is not locked yet, an
+/// evictor an empty folder, and a user the whole cache. It also restarts after any error for which
+/// `recover` returns `true`.
+pub(super) fn with_restarts<T>(
     folder: &Folder,
     path: &Path,
     mut attempt: impl FnMut() -> io::Result<T>,
-    mend: impl Fn(&io::Error) -> bool,
+    recover: impl Fn(&io::Error) -> bool,
 ) -> Result<T, Error> {
     let mut restarts = 0;
     loop {
         match attempt() {
-            Err(cause) if restarts < RESTARTS && (is_absent(&cause) || mend(&cause)) => {
+            Err(cause) if restarts < RESTARTS && (is_absent(&cause) || recover(&cause)) => {
                 restarts += 1
             }
             result => return result.map_err(|cause| Error::io("write", path, &cause)),
@@ -80,8 +81,8 @@ fn temporary_with(folder: &Folder, bytes: &[u8]) -> io::Result<NamedTempFile> {
 
 pub(super) fn locked_temporary(folder: &Folder) -> io::Result<NamedTempFile> {
     let temporary = temporary(folder)?;
-    // The lock tells a sweep that this writer lives. A sweep that comes before it removes the
-    // file, and the write starts again.
+    // The lock shows a sweep that the file's writer is alive. If a sweep gets the lock first, it
+    // removes the file, and the write starts again.
     match FileExt::try_lock_exclusive(temporary.as_file()) {
         Err(cause) if is_contended(&cause) => Err(io::ErrorKind::NotFound.into()),
         _ => Ok(temporary),
@@ -95,7 +96,7 @@ pub(super) fn place(
     address: Address<'_>,
     path: &Path,
 ) -> io::Result<u64> {
-    // First, since a rename would follow a link that stands in the place of the unit's folder.
+    // Check the unit's folder before the rename, which would follow a link in its place.
     let unit = folder.unit(address.unit);
     let new_folders = u64::from(!is_real_dir(&unit) && folder.claim_dir(&unit)?);
     if rename(temporary, path).is_err() {
@@ -109,7 +110,7 @@ pub(super) fn place(
 
 fn rename(temporary: &mut NamedTempFile, path: &Path) -> io::Result<()> {
     if cfg!(windows) {
-        // There, a lock would shut out the first readers.
+        // Windows locks are mandatory, so this one would block the record's first readers.
         let _ = FileExt::unlock(temporary.as_file());
     }
     with_retries(|| fs::rename(temporary.path(), path))?;

@@ -107,7 +107,8 @@ impl Located {
                 self.problems.extend(problem);
                 self.read_only.push(frozen);
             }
-            // Nor is a home that cannot be written to, which nobody chose as the cache's place.
+            // An unwritable home folder needs no warning either, since the user did not choose it
+            // for the cache.
             Ok(None) if is_denied && root.is_private() => {}
             Ok(None) | Err(_) => self.problems.push(with_remedy(error)),
         }

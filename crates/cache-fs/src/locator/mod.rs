@@ -103,6 +103,7 @@ impl Locator for Temporary {
 
 fn user_wide_root() -> Option<Root> {
     // `BaseDirs` gives nothing at all to a user with no home.
-    let named = || env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
+    let named =
+        || env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
     BaseDirs::new().map(|folders| folders.cache_dir().into()).or_else(named).map(Root::private)
 }

@@ -55,8 +55,12 @@ fn what_stands_in_an_entrys_way_is_set_aside_not_destroyed() {
     }
 
     let aside = |path: &std::path::Path| {
-        let siblings = fs::read_dir(path.parent().unwrap()).unwrap().map(|it| it.unwrap().path());
-        siblings.into_iter().find(|it| it.with_extension("") == path && it != path).unwrap()
+        let siblings =
+            fs::read_dir(path.parent().unwrap()).unwrap().map(|entry| entry.unwrap().path());
+        siblings
+            .into_iter()
+            .find(|sibling| sibling.with_extension("") == path && sibling != path)
+            .unwrap()
     };
     assert_eq!(fs::read_to_string(aside(&entry).join("thesis")).unwrap(), "precious");
     assert_eq!(fs::read_to_string(aside(unit_folder)).unwrap(), "precious");

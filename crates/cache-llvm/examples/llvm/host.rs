@@ -27,17 +27,22 @@ pub(crate) fn load() -> Result<()> {
     let open = |name: &[u8]| {
         let flags = libc::RTLD_LAZY | libc::RTLD_GLOBAL;
         // SAFETY: The user vouches for the library.
-        CString::new(name).is_ok_and(|it| !unsafe { libc::dlopen(it.as_ptr(), flags) }.is_null())
+        CString::new(name)
+            .is_ok_and(|name| !unsafe { libc::dlopen(name.as_ptr(), flags) }.is_null())
     };
-    if let Some(chosen) = env::var_os("LIBLLVM").filter(|it| !it.is_empty()) {
+    if let Some(chosen) = env::var_os("LIBLLVM").filter(|path| !path.is_empty()) {
         // SAFETY: A failure leaves a message.
         let cause = || unsafe { text(libc::dlerror()) };
         return if open(chosen.as_bytes()) { Ok(()) } else { Err(cause().into()) };
     }
-    let mut names = (14..40).rev().flat_map(|it| {
-        [format!("libLLVM.so.{it}.1"), format!("libLLVM-{it}.so.1"), format!("libLLVM-{it}.so")]
+    let mut names = (14..40).rev().flat_map(|version| {
+        [
+            format!("libLLVM.so.{version}.1"),
+            format!("libLLVM-{version}.so.1"),
+            format!("libLLVM-{version}.so"),
+        ]
     });
-    if jitkit_cache_llvm::Llvm::in_process().is_ok() || names.any(|it| open(it.as_bytes())) {
+    if jitkit_cache_llvm::Llvm::in_process().is_ok() || names.any(|name| open(name.as_bytes())) {
         return Ok(());
     }
     Err("found no LLVM 14 or later: install one, or set LIBLLVM to its shared library".into())

@@ -43,10 +43,11 @@ pub(crate) fn run() -> Result<Infallible> {
     let added = unsafe { object.add_to(jit.0)? };
     // SAFETY: C's `main` may be called with these three arguments.
     let main = unsafe { mem::transmute::<usize, Main>(jit.lookup(c"main")?) };
-    let arguments = env::args_os().skip(1).map(|it| CString::new(it.into_vec()));
+    let arguments = env::args_os().skip(1).map(|argument| CString::new(argument.into_vec()));
     let arguments = arguments.collect::<std::result::Result<Vec<_>, _>>()?;
     let argc = arguments.len() as c_int;
-    let argv = arguments.into_iter().map(|it| it.into_raw().cast_const()).chain([ptr::null()]);
+    let argv =
+        arguments.into_iter().map(|argument| argument.into_raw().cast_const()).chain([ptr::null()]);
     let argv = Vec::from_iter(argv).leak().as_mut_ptr();
 
     let tally = match object.origin() {

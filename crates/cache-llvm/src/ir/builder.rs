@@ -95,7 +95,8 @@ impl<'a> Builder<'a> {
         unsafe {
             let signature = self.signature(result, arguments.len());
             let callee = self.cast(callee, (api.LLVMPointerType)(signature, 0));
-            let arguments = Vec::from_iter(arguments.iter().map(|it| self.cast(*it, self.pointer)));
+            let arguments =
+                Vec::from_iter(arguments.iter().map(|argument| self.cast(*argument, self.pointer)));
             let (start, count) = (arguments.as_ptr(), arguments.len() as u32);
             (api.LLVMBuildCall2)(self.handle.raw, signature, callee, start, count, c"".as_ptr())
         }

@@ -94,7 +94,7 @@ impl Api {
 /// # Safety
 ///
 /// `get` may be called with `owner`.
-pub(super) unsafe fn counted(
+pub(super) unsafe fn copy_bytes(
     get: unsafe extern "C" fn(Ref, *mut usize) -> *const u8,
     owner: Ref,
 ) -> Vec<u8> {

@@ -6,7 +6,7 @@
 use std::{iter, ptr};
 
 use super::diagnostics::Diagnostics;
-use super::handles::{Buffer, Owned, counted};
+use super::handles::{Buffer, Owned, copy_bytes};
 use crate::api::{Api, Ref, kind};
 use crate::{Error, assembly_refusal};
 
@@ -27,14 +27,14 @@ impl<'a> Buffer<'a> {
         // SAFETY: The caller lends the module, and gets it back as it was.
         unsafe {
             // The writer parses this assembly, for its symbols.
-            let has_assembly = !counted(api.LLVMGetModuleInlineAsm, module).is_empty();
+            let has_assembly = !copy_bytes(api.LLVMGetModuleInlineAsm, module).is_empty();
             let diagnostics =
                 has_assembly.then(|| Diagnostics::catch(api, (api.LLVMGetModuleContext)(module)));
-            let source = counted(api.LLVMGetSourceFileName, module);
+            let source = copy_bytes(api.LLVMGetSourceFileName, module);
             (api.LLVMSetSourceFileName)(module, SOURCE_NAME.as_ptr(), SOURCE_NAME.len());
             let bitcode = Self::new(api, (api.LLVMWriteBitcodeToMemoryBuffer)(module));
             (api.LLVMSetSourceFileName)(module, source.as_ptr(), source.len());
-            diagnostics.map_or(Ok(()), |it| it.check()).map_err(Error::Module)?;
+            diagnostics.map_or(Ok(()), |diagnostics| diagnostics.check()).map_err(Error::Module)?;
             Ok(bitcode)
         }
     }
@@ -90,9 +90,12 @@ impl<'a> Module<'a> {
                 .flat_map(|function| self.instructions(function))
                 .flat_map(|instruction| self.operands(instruction))
                 .filter(|operand| (api.LLVMGetValueKind)(*operand) == kind::INLINE_ASSEMBLY)
-                .flat_map(|it| strings(&api.take_message((api.LLVMPrintValueToString)(it))));
-            let mut all = iter::once(counted(api.LLVMGetModuleInlineAsm, self.raw)).chain(inline);
-            Some(all.find_map(|it: Vec<u8>| assembly_refusal(&it))?.to_string_lossy().into())
+                .flat_map(|assembly| {
+                    strings(&api.take_message((api.LLVMPrintValueToString)(assembly)))
+                });
+            let mut all =
+                iter::once(copy_bytes(api.LLVMGetModuleInlineAsm, self.raw)).chain(inline);
+            Some(all.find_map(|text: Vec<u8>| assembly_refusal(&text))?.to_string_lossy().into())
         }
     }
 
@@ -120,7 +123,9 @@ impl<'a> Module<'a> {
         unsafe {
             list(function, api.LLVMGetFirstBasicBlock, api.LLVMGetNextBasicBlock)
                 .into_iter()
-                .flat_map(|it| list(it, api.LLVMGetFirstInstruction, api.LLVMGetNextInstruction))
+                .flat_map(|block| {
+                    list(block, api.LLVMGetFirstInstruction, api.LLVMGetNextInstruction)
+                })
                 .collect()
         }
     }
@@ -141,7 +146,7 @@ impl<'a> Module<'a> {
     /// `value` is a value of this module.
     pub(crate) unsafe fn name(&self, value: Ref) -> Vec<u8> {
         // SAFETY: Any value has a name, which may be empty.
-        unsafe { counted(self.api.LLVMGetValueName2, value) }
+        unsafe { copy_bytes(self.api.LLVMGetValueName2, value) }
     }
 
     /// # Safety
@@ -173,6 +178,6 @@ type Step = unsafe extern "C" fn(Ref) -> Ref;
 /// One of LLVM's linked lists, copied so that the caller may add to it.
 unsafe fn list(owner: Ref, first: Step, next: Step) -> Vec<Ref> {
     // SAFETY: The caller pairs the functions with their owner, and null ends the list.
-    let take = |step: Step, from| Some(unsafe { step(from) }).filter(|it| !it.is_null());
+    let take = |step: Step, from| Some(unsafe { step(from) }).filter(|item| !item.is_null());
     iter::successors(take(first, owner), |item| take(next, *item)).collect()
 }

@@ -21,11 +21,11 @@ pub(crate) fn lower(module: &Module<'_>, symbols: &Symbols, has_glibc: bool) {
     let null = builder.null();
     // SAFETY: Each value comes from the module, and each list holds pointers to functions.
     unsafe {
-        let constructors = take_list(module, c"llvm.global_ctors", constructor_place);
-        let destructors = take_list(module, c"llvm.global_dtors", destructor_place);
+        let constructors = take_list(module, c"llvm.global_ctors", constructor_order);
+        let destructors = take_list(module, c"llvm.global_dtors", destructor_order);
         let imported = |name: &CStr| {
             Some((api.LLVMGetNamedFunction)(module.raw, name.as_ptr()))
-                .filter(|it| !it.is_null() && (api.LLVMIsDeclaration)(*it) != 0)
+                .filter(|function| !function.is_null() && (api.LLVMIsDeclaration)(*function) != 0)
         };
         let declared = [(c"__cxa_atexit", 3), (c"atexit", 1)]
             .into_iter()
@@ -55,7 +55,8 @@ pub(crate) fn lower(module: &Module<'_>, symbols: &Symbols, has_glibc: bool) {
         let start_with = builder.define(&symbols.start_with, builder.void, 3);
         // Registered first, they run last, and in reverse.
         for destructor in destructors {
-            register.inspect(|it| _ = builder.call(*it, builder.int, &[destructor, null]));
+            register
+                .inspect(|register| _ = builder.call(*register, builder.int, &[destructor, null]));
         }
         // The C library passes `argc`, `argv` and `envp`, which some constructors look at.
         let arguments = [0, 1, 2].map(|index| (api.LLVMGetParam)(start_with, index));
@@ -78,35 +79,36 @@ pub(crate) fn lower(module: &Module<'_>, symbols: &Symbols, has_glibc: bool) {
 }
 
 /// Where a linker puts a section's functions: at which priority, and whether in reverse.
-type Place = (i64, bool);
+type RunOrder = (i64, bool);
 
-fn constructor_place(section: &str) -> Option<Place> {
+fn constructor_order(section: &str) -> Option<RunOrder> {
     if section == ".preinit_array" {
         Some((-1, false))
     } else {
-        place(section, ".init_array", ".ctors")
+        run_order(section, ".init_array", ".ctors")
     }
 }
 
-fn destructor_place(section: &str) -> Option<Place> {
-    place(section, ".fini_array", ".dtors")
+fn destructor_order(section: &str) -> Option<RunOrder> {
+    run_order(section, ".fini_array", ".dtors")
 }
 
-/// The `older` kind of section runs backwards, and counts its priorities so too.
-fn place(section: &str, array: &str, older: &str) -> Option<Place> {
+/// `legacy` sections (`.ctors` and `.dtors`) run backwards, and their priorities count down from
+/// 65535.
+fn run_order(section: &str, array: &str, legacy: &str) -> Option<RunOrder> {
     let number = |name| match section.strip_prefix(name)? {
         "" => Some(None),
         rest => Some(rest.strip_prefix('.')?.parse::<u16>().ok().map(i64::from)),
     };
-    (number(array).map(|it| (it.unwrap_or(DEFAULT_PRIORITY), false)))
-        .or_else(|| Some((DEFAULT_PRIORITY - number(older)?.unwrap_or(0), true)))
+    (number(array).map(|priority| (priority.unwrap_or(DEFAULT_PRIORITY), false)))
+        .or_else(|| Some((DEFAULT_PRIORITY - number(legacy)?.unwrap_or(0), true)))
 }
 
 /// Removes the functions that are listed in `list`, or in a section, and orders them by priority.
 unsafe fn take_list(
     module: &Module<'_>,
     list: &CStr,
-    place: fn(&str) -> Option<Place>,
+    run_order: fn(&str) -> Option<RunOrder>,
 ) -> Vec<Ref> {
     let (api, mut found) = (module.api, Vec::new());
     // SAFETY: The verifier has checked the list's type. A constant that is zero has no operands.
@@ -116,7 +118,7 @@ unsafe fn take_list(
             _ => vec![constant],
         };
         for variable in module.variables() {
-            let (value, placed) =
+            let (value, section) =
                 ((api.LLVMGetInitializer)(variable), (api.LLVMGetSection)(variable));
             if value.is_null() {
                 continue;
@@ -129,9 +131,9 @@ unsafe fn take_list(
                     }
                 }
                 (api.LLVMDeleteGlobal)(variable);
-            } else if !placed.is_null()
+            } else if !section.is_null()
                 && let Some((priority, is_reversed)) =
-                    place(&CStr::from_ptr(placed).to_string_lossy())
+                    run_order(&CStr::from_ptr(section).to_string_lossy())
             {
                 let mut functions = parts(value);
                 if is_reversed {

@@ -29,7 +29,8 @@ pub(crate) fn keep(module: &Module<'_>, symbols: &Symbols) {
     }
 }
 
-/// A linker defines them for a section whose name could be one in C.
+/// Whether a linker defines `__start_` and `__stop_` symbols for the section: only if its name is a
+/// C identifier.
 fn has_bounds(section: &[u8]) -> bool {
     !section.is_empty() && section.iter().all(|byte| byte.is_ascii_alphanumeric() || *byte == b'_')
 }

@@ -17,7 +17,7 @@ const NATIVE: [&CStr; 2] = [c"_ZSt11__once_call", c"_ZSt15__once_callable"];
 
 /// Where a thread gets a variable's address.
 #[derive(Clone, Copy)]
-enum Home {
+enum AddressSource {
     /// From this control block.
     Emulated(Ref),
     /// From `dlsym`, which gives the calling thread's copy of the variable with this name.
@@ -33,28 +33,28 @@ pub(crate) fn lower(module: &Module<'_>) -> Result<(), Error> {
             let name = String::from_utf8_lossy(&module.name(alias)).into_owned();
             return Err(Error::Module(format!("emulated TLS cannot express the alias {name}")));
         }
-        let homes: HashMap<_, _> = (module.variables().into_iter().filter(is_thread_local))
-            .map(|variable| (variable, home(&builder, variable)))
+        let sources: HashMap<_, _> = (module.variables().into_iter().filter(is_thread_local))
+            .map(|variable| (variable, address_source(&builder, variable)))
             .collect();
-        if homes.is_empty() {
+        if sources.is_empty() {
             return Ok(());
         }
         for function in module.functions() {
-            Rewriter { builder: &builder, homes: &homes, done: HashMap::new() }
+            Rewriter { builder: &builder, sources: &sources, done: HashMap::new() }
                 .rewrite(function)?;
         }
     }
     Ok(())
 }
 
-unsafe fn home(builder: &Builder<'_>, variable: Ref) -> Home {
+unsafe fn address_source(builder: &Builder<'_>, variable: Ref) -> AddressSource {
     let (api, module) = (builder.module.api, builder.module);
     // SAFETY: The caller passes a global variable.
     unsafe {
         let name = module.name(variable);
-        match NATIVE.into_iter().find(|it| it.to_bytes() == name) {
-            Some(name) if (api.LLVMIsDeclaration)(variable) != 0 => Home::Native(name),
-            _ => Home::Emulated(define_control(builder, variable)),
+        match NATIVE.into_iter().find(|native| native.to_bytes() == name) {
+            Some(name) if (api.LLVMIsDeclaration)(variable) != 0 => AddressSource::Native(name),
+            _ => AddressSource::Emulated(define_control(builder, variable)),
         }
     }
 }
@@ -67,8 +67,8 @@ unsafe fn define_control(builder: &Builder<'_>, variable: Ref) -> Ref {
         let is_defined = (api.LLVMIsDeclaration)(variable) == 0;
         let layout = (api.LLVMGetModuleDataLayout)(module.raw);
         let word = (api.LLVMIntPtrTypeInContext)(module.context.raw, layout);
-        let mut fields =
-            [word, word, builder.pointer, builder.pointer].map(|it| (api.LLVMConstNull)(it));
+        let mut fields = [word, word, builder.pointer, builder.pointer]
+            .map(|of_type| (api.LLVMConstNull)(of_type));
         (api.LLVMSetThreadLocal)(variable, 0);
         if is_defined {
             let size = (api.LLVMABISizeOfType)(layout, (api.LLVMGlobalGetValueType)(variable));
@@ -107,7 +107,7 @@ unsafe fn define_control(builder: &Builder<'_>, variable: Ref) -> Ref {
 /// Rewrites one function. All addresses are computed at its entry, which dominates each use.
 struct Rewriter<'a> {
     builder: &'a Builder<'a>,
-    homes: &'a HashMap<Ref, Home>,
+    sources: &'a HashMap<Ref, AddressSource>,
     /// What each constant has become. That is itself, unless it names a thread-local variable.
     done: HashMap<Ref, Ref>,
 }
@@ -153,20 +153,22 @@ impl Rewriter<'_> {
         let (builder, api) = (self.builder, self.builder.module.api);
         // SAFETY: Only the kinds of constant that have operands are asked for them.
         let new = unsafe {
-            match ((api.LLVMGetValueKind)(value), self.homes.get(&value)) {
-                (kind::GLOBAL_VARIABLE, Some(home)) => {
-                    let address = match *home {
-                        Home::Emulated(control) => {
+            match ((api.LLVMGetValueKind)(value), self.sources.get(&value)) {
+                (kind::GLOBAL_VARIABLE, Some(source)) => {
+                    let address = match *source {
+                        AddressSource::Emulated(control) => {
                             builder.call_named(c"__emutls_get_address", builder.pointer, &[control])
                         }
-                        Home::Native(name) => builder.find_in_process(name),
+                        AddressSource::Native(name) => builder.find_in_process(name),
                     };
                     builder.cast(address, (api.LLVMTypeOf)(value))
                 }
                 (kind::CONSTANT_EXPRESSION..=kind::CONSTANT_VECTOR, _) => {
                     let old = builder.module.operands(value);
-                    let new =
-                        old.iter().map(|it| self.expand(*it)).collect::<Result<Vec<_>, _>>()?;
+                    let new = old
+                        .iter()
+                        .map(|operand| self.expand(*operand))
+                        .collect::<Result<Vec<_>, _>>()?;
                     if new == old { value } else { self.rebuild(value, &new)? }
                 }
                 _ => return Ok(value),

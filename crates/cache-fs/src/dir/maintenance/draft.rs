@@ -30,7 +30,7 @@ impl Maintenance {
             let file = write::locked_temporary(folder)?;
             file.path().metadata().map(|_| file)
         };
-        let file = write::restarting(folder, &folder.temporaries(), start, |_| false)?;
+        let file = write::with_restarts(folder, &folder.temporaries(), start, |_| false)?;
         Ok(Draft { cache: self, file, len: 0 })
     }
 }
@@ -45,7 +45,7 @@ impl Draft<'_> {
         write::check_fits(folder, self.len, max_size)?;
         let path = folder.record(address);
         let place = || self.place(address, &path);
-        let new_folders = write::restarting(folder, &path, place, |_| false)?;
+        let new_folders = write::with_restarts(folder, &path, place, |_| false)?;
         let blocks = tally::blocks(self.len) + new_folders;
         evict::keep_within(folder, max_size, blocks, address.key);
         Ok(blocks * tally::BLOCK_LEN)

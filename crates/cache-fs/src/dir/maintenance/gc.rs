@@ -101,7 +101,7 @@ impl Maintenance {
 fn wait_for_evictor(folder: &Folder) -> Lock {
     // Releasing a lock removes its file, which must then be one of ours: they are empty.
     let found = fs::symlink_metadata(folder.locks().join(EVICTION));
-    if !is_real_dir(&folder.locks()) || found.is_ok_and(|it| it.len() > 0) {
+    if !is_real_dir(&folder.locks()) || found.is_ok_and(|file| file.len() > 0) {
         return Lock::Unavailable;
     }
     for pause in LOCK_PAUSES {
@@ -169,14 +169,15 @@ impl<P: FnMut(u64, u64)> Remover for Collector<'_, P> {
                 false
             }
         };
-        // One that was written since the first listing was never counted.
+        // Saturating, since a record that was written after the first listing was never counted as
+        // kept.
         done.kept = done.kept.saturating_sub(1);
         done.kept_bytes = done.kept_bytes.saturating_sub(record.len);
         (self.progress)(done.removed, self.listed);
         is_gone
     }
 
-    /// A folder that was empty to begin with shows no sign of being ours.
+    /// A folder that was already empty stays: nothing in it shows that the cache created it.
     fn unit(&mut self, path: &Path, was_emptied: bool) -> bool {
         was_emptied && (self.dry_run || fs::remove_dir(path).is_ok())
     }

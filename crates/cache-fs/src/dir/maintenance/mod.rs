@@ -1,9 +1,9 @@
 //! Working on a whole cache from outside, while programs go on using it.
 //!
-//! Only a plain file with a key's name, in a real folder with a unit's name, is taken for a record,
-//! and only one that also [looks like ours](records::is_ours) is ever deleted or replaced. Someone who swaps
-//! a folder for a link between that look and the act could redirect it; but whoever can write here
-//! can run code as this user already.
+//! A record is a plain file named after a key, in a real folder named after a unit. A record is
+//! deleted or replaced only if it also [looks like ours](records::is_ours). Swapping a folder for a
+//! link between that check and the removal could redirect the removal, but whoever can write here
+//! can already run code as this user.
 
 mod draft;
 mod gc;

@@ -29,7 +29,7 @@ impl Maintenance {
     ///
     /// If it cannot be examined, or if others could have written to it.
     pub fn open(root: &Root, options: DirOptions) -> Result<Option<Self>, Error> {
-        Ok(DirBackend::open_read_only(root, options)?.map(|it| Self::of(it, options)))
+        Ok(DirBackend::open_read_only(root, options)?.map(|backend| Self::of(backend, options)))
     }
 
     /// Like [`open`](Self::open), but the superuser may open any cache. That is safe for looking
@@ -80,7 +80,10 @@ impl Maintenance {
             Err(cause) if is_absent(&cause) => None,
             paths => Some(paths.map_err(|cause| Error::io("list", self.folder.path(), &cause))?),
         };
-        Ok(paths.into_iter().flatten().filter_map(|it| UnitId::parse(it.file_name()?.to_str()?)))
+        Ok(paths
+            .into_iter()
+            .flatten()
+            .filter_map(|path| UnitId::parse(path.file_name()?.to_str()?)))
     }
 
     /// The records of a unit, in no order.
@@ -124,5 +127,5 @@ impl Maintenance {
 pub(super) fn is_ours(folder: &Folder, path: &Path) -> io::Result<bool> {
     let found = fs::symlink_metadata(path)?;
     Ok(found.is_file()
-        && (found.len() == 0 || inspect::is_marked(folder.policy.open_for_reading(path)?)?))
+        && (found.len() == 0 || inspect::has_magic(folder.policy.open_for_reading(path)?)?))
 }

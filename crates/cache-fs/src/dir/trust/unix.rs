@@ -28,7 +28,8 @@ pub(in crate::dir) struct Policy {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Audience {
     Private,
-    /// The superuser works in this user's home, as in an image's build, and leaves it usable.
+    /// The superuser writes into this user's home, as in a container image's build. The cache must
+    /// stay usable by that user.
     HomeOwner {
         user: u32,
         group: u32,
@@ -175,7 +176,8 @@ impl Policy {
         };
         DirBuilder::new().mode(mode).create(path)?;
         match self.audience() {
-            // The umask must not shut the group out. A member who comes in between fails one save.
+            // Undo the umask, which may have shut the group out. A member who writes before this
+            // call fails one save.
             Audience::Group => fs::set_permissions(path, Permissions::from_mode(mode)),
             // Some network file systems have no modes.
             Audience::Anyone => fs::set_permissions(path, Permissions::from_mode(mode)).or(Ok(())),
@@ -245,7 +247,8 @@ fn open_to(group: u32, path: &Path) -> io::Result<()> {
     fs::set_permissions(path, Permissions::from_mode(if found.is_dir() { 0o2775 } else { 0o664 }))
 }
 
-/// The user whose folder `root` is or would be in, if that is not the superuser, and we are.
+/// When running as the superuser: the ordinary user who owns `root`, or its nearest existing
+/// ancestor.
 fn home_owner(root: &Path) -> Option<Audience> {
     let nearest = || root.ancestors().find_map(|folder| fs::metadata(folder).ok());
     let home = geteuid().is_root().then(nearest).flatten().filter(|home| home.uid() != 0)?;
@@ -253,7 +256,7 @@ fn home_owner(root: &Path) -> Option<Audience> {
 }
 
 fn is_member(group: u32) -> bool {
-    getgroups().unwrap_or_default().into_iter().chain([getegid()]).any(|it| it.as_raw() == group)
+    getgroups().unwrap_or_default().into_iter().chain([getegid()]).any(|gid| gid.as_raw() == group)
 }
 
 fn explain_link_error(cause: io::Error) -> io::Error {
