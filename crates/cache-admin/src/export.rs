@@ -89,10 +89,7 @@ impl<W: Write> Exporter<W> {
         let mut manifests = BTreeSet::new();
         walk::each_record(cache, progress, Step::Exporting, |address, listed| {
             match walk::open(cache, address, Depth::Metadata) {
-                Some(Ok(Opened { description, file }))
-                    if matches!(description.content, Content::Entry { .. })
-                        && filter.admits(&description.unit, &listed) =>
-                {
+                Some(Ok(Opened { description, file })) if filter.admits(&description, &listed) => {
                     let is_added = self.add_if_intact(address, file).map_err(Error::Export)?;
                     if is_added && description.base_key() != address.key {
                         manifests.insert((address.unit.clone(), description.base_key()));

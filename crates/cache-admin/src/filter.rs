@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use jitkit_cache::Unit;
+use jitkit_cache::inspect::{Content, Description};
 use jitkit_cache_fs::Listed;
 
 /// Which entries to list or export. An entry must pass every condition that is set.
@@ -53,10 +54,13 @@ impl Filter {
         Self { smaller_than: Some(bytes), ..self }
     }
 
-    pub(crate) fn admits(&self, unit: &Unit, listed: &Listed) -> bool {
+    /// Whether the record is an entry that passes. A manifest never does.
+    pub(crate) fn admits(&self, description: &Description, listed: &Listed) -> bool {
+        let unit = &description.unit;
         // A time in the future, from another machine's clock, counts as now.
         let age = || listed.used.elapsed().unwrap_or_default();
-        self.unit.as_ref().is_none_or(|text| is_part_of_name(text, unit))
+        matches!(description.content, Content::Entry { .. })
+            && self.unit.as_ref().is_none_or(|text| is_part_of_name(text, unit))
             && self.compiler.as_ref().is_none_or(|name| name.eq_ignore_ascii_case(unit.compiler()))
             && self.older_than.is_none_or(|bound| age() > bound)
             && self.newer_than.is_none_or(|bound| age() <= bound)

@@ -56,7 +56,7 @@ fn write_new(path: &Path, mode: u32, text: &str) -> Result<(), Error> {
     let _ = mode;
     let mut file = options.open(path).map_err(|cause| failure(path, cause))?;
     file.write_all(text.as_bytes()).and_then(|()| file.sync_all()).map_err(|cause| {
-        // Half a key would only be in the way of the next attempt.
+        // A partial file would make the next attempt fail with "already exists".
         let _ = fs::remove_file(path);
         failure(path, cause)
     })

@@ -31,7 +31,7 @@ impl Admin {
             walk::each_record(&cache, &self.progress, Step::Listing, |address, listed| {
                 match walk::open(&cache, address, Depth::Metadata) {
                     Some(Ok(Opened { description, .. }))
-                        if filter.admits(&description.unit, &listed) =>
+                        if filter.admits(&description, &listed) =>
                     {
                         listing.entries.extend(Entry::new(&listed, &description));
                     }

@@ -4,7 +4,7 @@ use std::sync::mpsc::{self, SyncSender};
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 
-use jitkit_cache::inspect::{Content, Fault};
+use jitkit_cache::inspect::Fault;
 use jitkit_cache::{Address, DirBackend, Key, Outbox, Remote, Root, Store, StoreBuilder, UnitId};
 use jitkit_cache_fs::Maintenance;
 use serde::Serialize;
@@ -84,8 +84,7 @@ impl Admin {
             walk::each_record(cache, &self.progress, Step::Pushing, |address, listed| {
                 match walk::open(cache, address, Depth::Metadata) {
                     Some(Ok(Opened { description, .. }))
-                        if matches!(description.content, Content::Entry { .. })
-                            && filter.admits(&description.unit, &listed) =>
+                        if filter.admits(&description, &listed) =>
                     {
                         // The entries of one overload rewrite the same manifest, so they share a
                         // lane.
@@ -118,9 +117,12 @@ impl Pushed {
             Ok(false) => self.already_present += 1,
             Err(error) => {
                 self.missing += 1;
-                let is_own = error.kind() != jitkit_cache::ErrorKind::Paused;
+                let was_attempted = error.kind() != jitkit_cache::ErrorKind::Paused;
                 let reason = error.to_string();
-                if is_own && self.reasons.len() < MAX_REASONS && !self.reasons.contains(&reason) {
+                if was_attempted
+                    && self.reasons.len() < MAX_REASONS
+                    && !self.reasons.contains(&reason)
+                {
                     self.reasons.push(reason);
                 }
             }

@@ -267,7 +267,7 @@ impl RemoteStatus {
 
     /// What went wrong, if anything did.
     pub fn error(&self) -> Option<&jitkit_cache::Error> {
-        self.answer.as_ref().err().or(self.write.as_ref().and_then(|it| it.as_ref().err()))
+        self.answer.as_ref().err().or(self.write.as_ref().and_then(|write| write.as_ref().err()))
     }
 }
 

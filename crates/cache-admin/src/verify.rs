@@ -1,4 +1,4 @@
-//! Making the checks of a load on every record, and removing what fails them.
+//! Checking every record as a load would, and removing the damaged ones.
 
 use jitkit_cache::Address;
 use jitkit_cache::inspect::Fault;

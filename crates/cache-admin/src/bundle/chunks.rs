@@ -9,10 +9,11 @@
 //!
 //! The index ties a chunk to its place, and the salt ties it to its bundle.
 
-use std::io::{self, Cursor, ErrorKind, Read, Write};
+use std::io::{self, Cursor, Read, Write};
 
 use jitkit_cache::{KeyId, Keyring, Signature};
 
+use super::fields::{field, fill};
 use crate::error::BundleError;
 
 const MAGIC: &[u8] = b"JITKITBN";
@@ -114,16 +115,16 @@ pub(super) struct Checker<R> {
 
 impl<R: Read> Checker<R> {
     pub(super) fn new(mut file: R, keyring: &Keyring) -> io::Result<Self> {
-        let mut magic = [0; MAGIC.len()];
-        fill(&mut file, &mut magic, BundleError::NotABundle)?;
+        let magic: [u8; MAGIC.len()] = field(&mut file, BundleError::NotABundle)?;
         if magic != MAGIC {
             return Err(BundleError::NotABundle.into());
         }
-        let version = u16::from_le_bytes(field(&mut file)?);
+        let version = u16::from_le_bytes(field(&mut file, BundleError::CutOff)?);
         if !(1..=VERSION).contains(&version) {
             return Err(BundleError::OtherVersion(version).into());
         }
-        let (key, salt) = (KeyId(field(&mut file)?), field(&mut file)?);
+        let key = KeyId(field(&mut file, BundleError::CutOff)?);
+        let salt = field(&mut file, BundleError::CutOff)?;
         if !keyring.ids().any(|accepted| accepted == key) {
             return Err(BundleError::ForeignKey(key).into());
         }
@@ -133,7 +134,7 @@ impl<R: Read> Checker<R> {
 
     fn read_chunk(&mut self) -> io::Result<Vec<u8>> {
         let altered = BundleError::Altered(self.signatures.offset());
-        let len = u32::from_le_bytes(field(&mut self.file)?) as usize;
+        let len = u32::from_le_bytes(field(&mut self.file, BundleError::CutOff)?) as usize;
         if len > FULL_LEN {
             return Err(altered.into());
         }
@@ -159,21 +160,4 @@ impl<R: Read> Read for Checker<R> {
         }
         self.checked.read(buffer)
     }
-}
-
-fn field<const N: usize>(file: &mut impl Read) -> io::Result<[u8; N]> {
-    let mut field = [0; N];
-    fill(file, &mut field, BundleError::CutOff).map(|()| field)
-}
-
-/// `read_exact`, which fails with `if_short` if the input ends early.
-pub(super) fn fill(
-    reader: &mut impl Read,
-    buffer: &mut [u8],
-    if_short: BundleError,
-) -> io::Result<()> {
-    reader.read_exact(buffer).map_err(|cause| match cause.kind() {
-        ErrorKind::UnexpectedEof => if_short.into(),
-        _ => cause,
-    })
 }

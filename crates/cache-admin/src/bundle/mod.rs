@@ -6,12 +6,14 @@
 //! ```
 
 mod chunks;
+mod fields;
 
 use std::io::{self, BufReader, Read, Take, Write};
 
 use jitkit_cache::{Address, Key, KeyId, Keyring, MAX_RECORD_LEN, UnitId};
 
-use self::chunks::{Checker, Signer, fill};
+use self::chunks::{Checker, Signer};
+use self::fields::{field, fill};
 use crate::error::BundleError;
 
 /// The most that a reader must remember of what it has decompressed: 8 MiB.
@@ -67,7 +69,7 @@ impl<R: Read> Reader<R> {
     pub(crate) fn next_record(&mut self) -> io::Result<Option<(UnitId, Key)>> {
         io::copy(&mut self.content, &mut io::sink())?;
         let content = self.content.get_mut();
-        let [address_len] = field(content)?;
+        let [address_len] = field(content, BundleError::Malformed)?;
         if address_len == 0 {
             return if content.read(&mut [0])? == 0 {
                 Ok(None)
@@ -77,7 +79,7 @@ impl<R: Read> Reader<R> {
         }
         let mut address = vec![0; address_len.into()];
         fill(content, &mut address, BundleError::Malformed)?;
-        let len = u64::from_le_bytes(field(content)?);
+        let len = u64::from_le_bytes(field(content, BundleError::Malformed)?);
         let address = str::from_utf8(&address)
             .ok()
             .and_then(Address::parse)
@@ -97,9 +99,4 @@ impl<R: Read> Read for Reader<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.content.read(buffer)
     }
-}
-
-fn field<const N: usize>(content: &mut impl Read) -> io::Result<[u8; N]> {
-    let mut field = [0; N];
-    fill(content, &mut field, BundleError::Malformed).map(|()| field)
 }

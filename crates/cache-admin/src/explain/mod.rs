@@ -1,4 +1,4 @@
-//! Why a unit has the entries that it has.
+//! Comparing a unit's entries, to show why there are several.
 
 mod differences;
 
