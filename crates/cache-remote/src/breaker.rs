@@ -1,7 +1,7 @@
-//! Leaving a remote alone after it has failed.
+//! A circuit breaker, which pauses requests to a remote that has failed or is too slow.
 //!
-//! It is all atomics, so a forked child inherits what its parent has learnt. Threads that race here
-//! can cost one more attempt.
+//! The state is only atomics, so a forked child inherits it with no lock to deadlock on. A race
+//! between threads can cost one extra request.
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -26,9 +26,9 @@ impl Breaker {
         now.as_millis() < self.paused_until.load(Relaxed).into()
     }
 
-    /// Returns the pause.
+    /// Notes a failure, and returns the length of the pause that is now in force.
     pub(crate) fn fail(&self, now: Duration) -> Duration {
-        // Requests that were under way together are one failure.
+        // Concurrent requests that fail together count as one failure.
         if !self.is_paused(now) {
             let pause = (2 * self.last_pause.load(Relaxed)).clamp(FIRST_PAUSE, LONGEST_PAUSE);
             self.last_pause.store(pause, Relaxed);
@@ -62,7 +62,10 @@ mod tests {
         let (breaker, mut now) = (Breaker::default(), Duration::ZERO);
         for seconds in [30, 60, 120, 240, 480, 600, 600] {
             assert!(!breaker.is_paused(now));
-            assert_eq!([breaker.fail(now), breaker.fail(now)].map(|it| it.as_secs()), [seconds; 2]);
+            assert_eq!(
+                [breaker.fail(now), breaker.fail(now)].map(|pause| pause.as_secs()),
+                [seconds; 2]
+            );
             now += Duration::from_secs(seconds);
             assert!(breaker.is_paused(now - Duration::from_millis(1)));
         }

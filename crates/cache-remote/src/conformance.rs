@@ -27,7 +27,7 @@ pub struct Verdict {
 
 type Check = Box<dyn Fn(&Scheme, &Endpoint) -> Result<(), Error>>;
 
-/// It ends after the first rule if the remote does not answer at all.
+/// Checks each rule in turn. If the remote does not answer at all, only the first rule is reported.
 pub(crate) fn verdicts(scheme: Scheme, endpoint: Endpoint) -> impl Iterator<Item = Verdict> {
     const ANSWERS: &str = "it answers";
     let mut checks: Vec<(&str, Check)> = vec![(ANSWERS, Box::new(answers))];
@@ -36,9 +36,9 @@ pub(crate) fn verdicts(scheme: Scheme, endpoint: Endpoint) -> impl Iterator<Item
     }
     checks.push(("a request ends when its time is up", Box::new(keeps_to_its_timeout)));
     checks.push(("nothing changes when it is read-only", Box::new(honours_read_only)));
-    checks.into_iter().scan(true, move |is_worth_it, (rule, check)| {
-        let result = is_worth_it.then(|| check(&scheme, &endpoint))?;
-        *is_worth_it = rule != ANSWERS || result.is_ok();
+    checks.into_iter().scan(true, move |is_reachable, (rule, check)| {
+        let result = is_reachable.then(|| check(&scheme, &endpoint))?;
+        *is_reachable = rule != ANSWERS || result.is_ok();
         Some(Verdict { rule, result: result.map_err(|error| endpoint.scrub(&error)) })
     })
 }

@@ -10,9 +10,9 @@ use crate::endpoint::transfer_time;
 
 /// When one request must be over. Clones share the request's progress.
 ///
-/// The deadline moves with the bytes that the request has carried. So a large record gets the time
-/// that it needs, and a server gains none by announcing one. A server that falls silent gets one
-/// timeout, however much it has sent before.
+/// The deadline is extended for each byte that is actually transferred. So a large record gets the
+/// time that it needs, but merely announcing a large size gains a server nothing. A server that
+/// falls silent gets one timeout, however much it has sent before.
 #[derive(Clone, Debug)]
 pub struct Deadline {
     timeout: Duration,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-/// This many of any unit, even years, are far from the longest `Duration`.
+/// The largest sum of a text's numbers. Even counted in years, it is below `Duration::MAX`.
 const MAX_SUM: f64 = 1e11;
 
 /// Reads a time such as `500ms` or `1h 30m`.

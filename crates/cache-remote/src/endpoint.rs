@@ -1,4 +1,4 @@
-//! Where a remote is, and how to speak of it without its password.
+//! A remote's URL, and how it is shown without its secrets.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -81,7 +81,7 @@ impl Endpoint {
 
     fn split(&self) -> (&str, &str) {
         let is_scheme =
-            |it: &str| it.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c));
+            |text: &str| text.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c));
         self.url
             .split_once("://")
             .filter(|(scheme, _)| is_scheme(scheme))
@@ -101,7 +101,19 @@ impl Endpoint {
         format!("{:.8}", Fingerprint::of(format!("{}://{place}?{options}", self.scheme())))
     }
 
-    /// What follows the credentials, up to the `?` and after it.
+    /// The credentials, if there are any, and what follows them. An `@` in the path of a `file://`
+    /// URL is only part of a folder's name.
+    fn split_credentials(&self) -> (Option<&str>, &str) {
+        let rest = self.split().1;
+        match rest.rsplit_once('@') {
+            Some((credentials, place)) if !(self.scheme() == "file" && rest.starts_with('/')) => {
+                (Some(credentials), place)
+            }
+            _ => (None, rest),
+        }
+    }
+
+    /// What follows the last `@`, up to the `?` and after it.
     fn split_rest(&self) -> (&str, &str) {
         let rest = self.split().1.rsplit('@').next().unwrap_or_default();
         rest.split_once('?').unwrap_or((rest, ""))
@@ -112,7 +124,7 @@ impl Endpoint {
     /// A text that holds one is withheld whole. If it were only masked, a password that is also an
     /// ordinary word could be guessed from its context.
     pub(crate) fn scrub(&self, error: &Error) -> Error {
-        let credentials = self.split().1.rsplit_once('@').unwrap_or_default().0;
+        let credentials = self.split_credentials().0.unwrap_or_default();
         let password = credentials.split_once(':').map_or(credentials, |(_, password)| password);
         let in_options = self.split_rest().1.split('&').filter_map(secret_in);
         let message = error.to_string().replace(&self.url, &self.to_string());
@@ -142,27 +154,22 @@ pub(crate) fn transfer_time(bytes: u64) -> Duration {
     Duration::from_secs_f64(bytes as f64 / MIN_RATE)
 }
 
-/// It must hide a password in a URL that is malformed too, as when `/`, `?` or `@` was not escaped.
+/// Hides the password even in a malformed URL, such as one with an unescaped `/`, `?` or `@`.
 impl fmt::Display for Endpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (scheme, rest) = self.split();
+        let (scheme, _) = self.split();
         if scheme.is_empty() {
             return f.write_str(HIDDEN);
         }
-        let (credentials, place) = match rest.rsplit_once('@') {
-            Some((before, place)) if !(self.scheme() == "file" && rest.starts_with('/')) => {
-                (Some(before), place)
-            }
-            _ => (None, rest),
-        };
+        let (credentials, place) = self.split_credentials();
         let place = place.split(['?', '#']).next().unwrap_or_default();
         let has_port_or_none = |host: &str| {
-            let port = host.rsplit(']').next().and_then(|it| it.split_once(':'));
+            let port = host.rsplit(']').next().and_then(|rest| rest.split_once(':'));
             port.unwrap_or_default().1.bytes().all(|byte| byte.is_ascii_digit())
         };
         let mut hosts = place.split('/').next().unwrap_or_default().split(',');
-        let is_doubtful =
-            credentials.is_some_and(|it| it.contains('?')) || !hosts.all(has_port_or_none);
+        let is_doubtful = credentials.is_some_and(|credentials| credentials.contains('?'))
+            || !hosts.all(has_port_or_none);
         match credentials {
             _ if is_doubtful => write!(f, "{scheme}://{HIDDEN}"),
             Some(_) => write!(f, "{scheme}://{HIDDEN}@{place}"),
@@ -174,5 +181,38 @@ impl fmt::Display for Endpoint {
 impl fmt::Debug for Endpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Endpoint({self})")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_url_is_shown_without_its_secrets_however_it_is_written() {
+        for (url, shown) in [
+            ("redis://host:6379/2?ttl=1d", "redis://host:6379/2"),
+            ("redis://[::1]:6379", "redis://[::1]:6379"),
+            ("redis+sentinel://:secret@a:1,b:2/main", "redis+sentinel://***@a:1,b:2/main"),
+            ("https://host/a?token=secret", "https://host/a"),
+            ("file:///mnt/a@b", "file:///mnt/a@b"),
+            ("redis://:secret@host", "redis://***@host"),
+            ("redis:///:secret@host", "redis://***@host"),
+            ("redis://secret@host", "redis://***@host"),
+            ("redis://u:se/c#r@et@host/0", "redis://***@host/0"),
+            ("redis://host?password=se@cret", "redis://***"),
+            ("redis://user:secret", "redis://***"),
+            ("user:secret@host", "***"),
+        ] {
+            assert_eq!(format!("{:?}", Endpoint::new(url)), format!("Endpoint({shown})"));
+        }
+    }
+
+    #[test]
+    fn an_error_is_withheld_for_a_password_and_not_for_a_folder_with_an_at_sign() {
+        let error = Error::new(ErrorKind::Io, "there is no folder /mnt/team@corp");
+        assert_eq!(Endpoint::new("file:///mnt/team@corp/cache").scrub(&error), error);
+        let withheld = Endpoint::new("redis://:team@corp").scrub(&error).to_string();
+        assert!(!withheld.contains("team"), "{withheld}");
     }
 }

@@ -40,7 +40,7 @@ pub mod http;
 mod inline_runtime;
 mod link;
 mod options;
-mod process;
+mod per_process;
 pub mod program;
 mod remote;
 mod scheme;
@@ -59,7 +59,7 @@ pub use endpoint::Endpoint;
 #[cfg(feature = "tokio")]
 pub use inline_runtime::InlineRuntime;
 pub use options::{ESCAPE_ADVICE, parse_options};
-pub use process::PerProcess;
+pub use per_process::PerProcess;
 pub use remote::Remote;
 pub use scheme::Scheme;
 pub use uploads::finish_uploads;

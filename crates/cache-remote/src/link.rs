@@ -60,12 +60,12 @@ impl Link {
         request: impl Fn(&dyn Backend) -> Result<T, Error>,
     ) -> Result<T, Error> {
         let backend = self.backend.get_or_init(|| self.scheme.open(&self.endpoint));
-        let result = backend.as_ref().map_err(Error::clone).and_then(|it| request(&**it));
+        let result = backend.as_ref().map_err(Error::clone).and_then(|backend| request(&**backend));
         result.map_err(|error| self.endpoint.scrub(&error))
     }
 
-    /// Retries a request after each of `pauses`, while the server is busy. An error comes with
-    /// whether it arrived within half the timeout.
+    /// Retries a request after each of `pauses`, while the server is busy. An error is paired with
+    /// whether it was quick: whether it arrived within half the timeout.
     fn call_with_retries<T>(
         &self,
         pauses: &[u64],
@@ -138,7 +138,9 @@ impl Backend for Link {
     fn get(&self, address: Address<'_>) -> Result<Option<Blob>, Error> {
         self.check_not_paused(&[&self.reads])?;
         let (started, timeout) = (Instant::now(), self.endpoint.timeout());
-        // Answers that each come just in time would otherwise cost a timeout for every function.
+        // A remote that is merely slow is paused too. Otherwise answers that each arrive just
+        // within the timeout would delay every function. With the default timeout, three hits of
+        // 1.7 s each trip the breaker.
         let lateness = self.reads.lateness();
         if lateness > timeout {
             let why = format!(
@@ -147,14 +149,15 @@ impl Backend for Link {
             return Err(self.pause_reads(&Error::new(ErrorKind::Io, why)));
         }
         let blob = self.read(address)?;
-        let transfer = self.endpoint.timeout_for(blob.as_ref().map_or(0, |it| it.len() as u64));
+        let transfer = self.endpoint.timeout_for(blob.as_ref().map_or(0, |blob| blob.len() as u64));
         // A hit saves a compile, so it may take longer than a miss.
         let allowance = if blob.is_some() { timeout / 2 } else { timeout / 8 };
         self.reads.answered(started.elapsed(), allowance + (transfer - timeout));
         Ok(blob)
     }
 
-    /// No compile waits for a record that is only inspected, so its answer is never late.
+    /// No compile waits for a record that is only inspected, so a slow answer does not count
+    /// towards the breaker.
     fn get_for(&self, address: Address<'_>, access: Access) -> Result<Option<Blob>, Error> {
         if access != Access::Inspect {
             return self.get(address);

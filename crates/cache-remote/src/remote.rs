@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use jitkit_cache_core::{Address, Backend, Error, ErrorKind, Keyring, RemoteLayer, Store, Upload};
 
-use crate::ahead::Ahead;
+use crate::ahead::PrefetchingBackend;
 use crate::conformance::{self, Verdict};
 use crate::link::{Link, probe_address};
 use crate::{Endpoint, Scheme, uploads};
@@ -18,7 +18,7 @@ use crate::{Endpoint, Scheme, uploads};
 pub struct Remote {
     link: Arc<Link>,
     keyring: Keyring,
-    ahead: Option<Arc<Ahead>>,
+    ahead: Option<Arc<PrefetchingBackend>>,
 }
 
 impl Remote {
@@ -40,7 +40,7 @@ impl Remote {
     pub fn fetching_ahead(self) -> Self {
         let plain = Self { ahead: None, ..self };
         let itineraries = Store::builder().remote(plain.clone()).build();
-        Self { ahead: Some(Ahead::new(plain.link.clone(), itineraries)), ..plain }
+        Self { ahead: Some(PrefetchingBackend::new(plain.link.clone(), itineraries)), ..plain }
     }
 
     /// Where it is.

@@ -16,7 +16,8 @@ const LARGE: usize = 4 << 20;
 const MAX_LARGE: usize = 2;
 /// Beyond this many bytes, a waiting entry is read back from the local layer when its turn comes.
 const MAX_IN_MEMORY: usize = 256 << 20;
-/// The backlog of other processes gets this fraction of a wait, so that it slows nobody much.
+/// Earlier processes' backlogs get one part in this many of the wait at exit, so that they delay
+/// the exit only a little.
 const BACKLOG_SHARE: u32 = 5;
 
 #[derive(Default)]
@@ -96,7 +97,8 @@ impl Uploads {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// An upload that conflicts with a running one is picked up by that one's thread, when it ends.
+    /// Runs uploads until none can start. An upload that conflicts with a running one is left
+    /// waiting, and the thread of the running one picks it up afterwards.
     fn work(&self) {
         let mut state = self.state();
         while let Some((upload, memory)) = state.take_next() {

@@ -66,7 +66,7 @@ proptest! {
         let unit = Unit::new("toy", &module, &name);
         let id = unit.id().as_str();
         prop_assert!(id.len() <= 57);
-        prop_assert!(id.bytes().all(|it| matches!(it, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'-')));
+        prop_assert!(id.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'-')));
         prop_assert_eq!(UnitId::parse(id), Some(unit.id().clone()));
     }
 }

@@ -72,7 +72,7 @@ fn nobody_waits_for_an_overload_that_was_refused_until_it_is_saved() {
         other => panic!("it waited: {other:?}"),
     });
     let mut side_by_side: Vec<_> = side_by_side.collect();
-    assert!(side_by_side.iter().all(|it| *it.miss() == Miss::Refused));
+    assert!(side_by_side.iter().all(|pending| *pending.miss() == Miss::Refused));
 
     let mut dependencies = Dependencies::new();
     dependencies.record("rate", None);

@@ -41,7 +41,7 @@ fn a_long_list_of_changes_is_cut_short_and_starts_with_changed_values() {
     get(&cache, &Inputs::new().with("z", b"1"));
     let many = ["a", "b", "c", "d", "e", "f", "z"]
         .into_iter()
-        .fold(Inputs::new(), |all, it| all.with(it, b"2"));
+        .fold(Inputs::new(), |all, name| all.with(name, b"2"));
     assert_eq!(
         reason(get(&cache, &many)),
         "z changed, a changed, b changed, c changed, d changed, and 2 more"
@@ -73,7 +73,7 @@ fn each_hit_and_each_miss_is_one_line() {
     }
     let lines = events.lines(Level::INFO);
     let lines: Vec<_> =
-        lines.iter().map(|it| it.strip_prefix(r"m.f\n\u{1b}[2J\u{2028}(int64): ")).collect();
+        lines.iter().map(|line| line.strip_prefix(r"m.f\n\u{1b}[2J\u{2028}(int64): ")).collect();
     assert_eq!(lines.len(), 3);
     assert_eq!(lines[0], Some("compiled, first time"));
     assert_eq!(lines[1], Some(r#"recompiled, compiler_version changed from "1.0" to "1.1""#));

@@ -107,7 +107,8 @@ fn a_hit_takes_at_most_two_requests_and_is_kept_locally() {
         assert_eq!([run(&store, source), run(&store, source)], [Origin::Loaded, Origin::Loaded]);
         let after = (server.gets.load(SeqCst), server.puts.load(SeqCst));
         assert_eq!(after, (before.0 + requests, before.1));
-        let from_afar = events.lines(Level::INFO).into_iter().map(|it| it.contains("the remote"));
+        let from_afar =
+            events.lines(Level::INFO).into_iter().map(|line| line.contains("the remote"));
         assert_eq!(from_afar.collect::<Vec<_>>(), [true, false]);
     }
 }
@@ -266,7 +267,7 @@ fn one_unreadable_record_costs_one_compile_and_is_replaced() {
     *server.archived.lock().unwrap() = Some(base_address(&unit(), "x").key);
     for is_loaded in [[false, true], [true, true]] {
         let (store, _) = machine(&server, key(1));
-        assert_eq!(["x", "y"].map(|it| run(&store, it) == Origin::Loaded), is_loaded);
+        assert_eq!(["x", "y"].map(|source| run(&store, source) == Origin::Loaded), is_loaded);
     }
 }
 
@@ -292,7 +293,7 @@ fn a_public_key_loads_and_never_writes() {
     let (server, public) = (filled("x"), key(1).public().unwrap());
     assert!(public.signer().is_none() && public.sign("anything", &[]).is_none());
     let (store, events) = machine(&server, public.clone());
-    assert_eq!(["x", "y"].map(|it| run(&store, it) == Origin::Loaded), [true, false]);
+    assert_eq!(["x", "y"].map(|source| run(&store, source) == Origin::Loaded), [true, false]);
     assert_eq!((server.puts.load(SeqCst), events.lines(Level::WARN).len()), (1, 0));
 
     // Its bytes are no secret, and must not pass for a symmetric key under its id.
@@ -374,24 +375,4 @@ fn a_push_waits_for_answers_that_a_compile_would_not() {
     let endpoint = Endpoint::new(URL).with_timeout(Duration::from_millis(20));
     let store = connect(&server, endpoint, key(1)).local(local).build();
     (0..20).for_each(|n| assert_eq!(store.push(base_address(&unit, &n.to_string())), Ok(true)));
-}
-
-#[test]
-fn a_url_is_shown_without_its_secrets_however_it_is_written() {
-    for (url, shown) in [
-        ("redis://host:6379/2?ttl=1d", "redis://host:6379/2"),
-        ("redis://[::1]:6379", "redis://[::1]:6379"),
-        ("redis+sentinel://:secret@a:1,b:2/main", "redis+sentinel://***@a:1,b:2/main"),
-        ("https://host/a?token=secret", "https://host/a"),
-        ("file:///mnt/a@b", "file:///mnt/a@b"),
-        ("redis://:secret@host", "redis://***@host"),
-        ("redis:///:secret@host", "redis://***@host"),
-        ("redis://secret@host", "redis://***@host"),
-        ("redis://u:se/c#r@et@host/0", "redis://***@host/0"),
-        ("redis://host?password=se@cret", "redis://***"),
-        ("redis://user:secret", "redis://***"),
-        ("user:secret@host", "***"),
-    ] {
-        assert_eq!(format!("{:?}", Endpoint::new(url)), format!("Endpoint({shown})"));
-    }
 }

@@ -39,9 +39,9 @@ pub fn save_itineraries() {
     prefetchers.iter().for_each(|prefetcher| prefetcher.save());
 }
 
-/// A remote's backend, with some of its answers ready.
+/// A remote's backend that serves a `get` from prefetched answers where it can.
 #[derive(Debug)]
-pub(crate) struct Ahead {
+pub(crate) struct PrefetchingBackend {
     link: Arc<Link>,
     itineraries: Store,
     prefetcher: PerProcess<Arc<Prefetcher>>,
@@ -79,7 +79,7 @@ enum Fetch {
     Done,
 }
 
-impl Ahead {
+impl PrefetchingBackend {
     pub(crate) fn new(link: Arc<Link>, itineraries: Store) -> Arc<Self> {
         Arc::new(Self { link, itineraries, prefetcher: PerProcess::new() })
     }
@@ -101,20 +101,21 @@ impl Ahead {
 }
 
 impl Prefetcher {
-    /// Moves the window on to `record`, and gives its answer if that has been fetched, or is under
-    /// way.
+    /// Moves the window to `record`. Returns its prefetched answer, waiting for a fetch that is
+    /// under way, or `None` if the caller must fetch it.
     fn advance_to(self: &Arc<Self>, record: &OwnedAddress) -> Option<Result<Option<Blob>, Error>> {
         let mut state = lock(&self.state);
         state.reached = Some(record.clone());
         if state.stored.is_none() {
             self.fetch_itinerary(&mut state);
         }
-        // What no thread has begun is left to the caller.
+        // If no thread has started on this record, the caller fetches it itself.
         if let Some(fetch @ Fetch::Wanted) = state.fetches.get_mut(record) {
             *fetch = Fetch::Done;
         }
         self.fill_window(&mut state);
-        let is_under_way = |it: &mut State| matches!(it.fetches.get(record), Some(Fetch::UnderWay));
+        let is_under_way =
+            |state: &mut State| matches!(state.fetches.get(record), Some(Fetch::UnderWay));
         let waited = self.answered.wait_while(state, is_under_way);
         let mut state = waited.unwrap_or_else(PoisonError::into_inner);
         let fetch = std::mem::replace(state.fetches.get_mut(record)?, Fetch::Done);
@@ -144,7 +145,8 @@ impl Prefetcher {
         let State { stored: Some(stored), reached: Some(reached), .. } = &*state else { return };
         let Some(position) = stored.get_index_of(reached) else { return };
         let window = stored.iter().skip(position + 1).take(WINDOW);
-        let new = window.filter(|it| !state.fetches.contains_key(it) && !state.own.contains(*it));
+        let new =
+            window.filter(|next| !state.fetches.contains_key(next) && !state.own.contains(*next));
         for record in Vec::from_iter(new.cloned()) {
             state.fetches.insert(record.clone(), Fetch::Wanted);
             state.wanted.push_back(record);
@@ -171,7 +173,8 @@ impl Prefetcher {
             let answer = catch_unwind(AssertUnwindSafe(|| {
                 self.link.get_for(itinerary::address(&record), Access::Inspect)
             }));
-            let fetch = answer.map_or(Fetch::Done, |it| Fetch::Answered(it, Instant::now()));
+            let fetch =
+                answer.map_or(Fetch::Done, |answer| Fetch::Answered(answer, Instant::now()));
             state = lock(&self.state);
             state.held += fetch.len();
             state.fetches.insert(record, fetch);
@@ -180,6 +183,8 @@ impl Prefetcher {
         state.threads -= 1;
     }
 
+    /// If the stored itinerary has not arrived yet, this replaces it with the process's own records.
+    /// That costs other programs with the same first lookup their prefetching for one run.
     fn save(&self) {
         let mut state = lock(&self.state);
         let State { own, stored: Some(stored), .. } = &mut *state else { return };
@@ -196,7 +201,7 @@ impl Fetch {
     }
 }
 
-impl Backend for Ahead {
+impl Backend for PrefetchingBackend {
     fn get(&self, address: Address<'_>) -> Result<Option<Blob>, Error> {
         let fetched = self.prefetcher().advance_to(&(address.unit.clone(), address.key));
         fetched.unwrap_or_else(|| self.link.get(address))

@@ -18,8 +18,11 @@ use crate::Deadline;
 /// Progress is noted after each piece of this size, which is what a pipe holds.
 const PIECE_LEN: usize = 64 << 10;
 const MAX_ERROR_LINE_LEN: u64 = 500;
-/// How long a program that has closed its output may take to close its standard error.
-const STDERR_GRACE: Duration = Duration::from_millis(100);
+/// A program that has closed its output gets a twentieth of the request's remaining time to close
+/// its standard error, within these bounds. A user who raises the timeout for a slow machine then
+/// still sees why the program ended.
+const MIN_STDERR_GRACE: Duration = Duration::from_millis(100);
+const MAX_STDERR_GRACE: Duration = Duration::from_secs(2);
 
 #[derive(Debug)]
 pub(super) struct Child {
@@ -75,13 +78,17 @@ impl Child {
                 Err(RecvTimeoutError::Timeout) => {
                     _ = deadline.time_left().map_err(Failure::Other)?
                 }
-                Ok(Err(_)) | Err(RecvTimeoutError::Disconnected) => return Err(self.ended()),
+                Ok(Err(_)) | Err(RecvTimeoutError::Disconnected) => {
+                    return Err(self.ended(deadline));
+                }
             }
         }
     }
 
-    fn ended(&mut self) -> Failure {
-        let last_error_line = self.last_error_line.recv_timeout(STDERR_GRACE).unwrap_or_default();
+    fn ended(&mut self, deadline: &Deadline) -> Failure {
+        let grace = deadline.time_left().unwrap_or_default() / 20;
+        let grace = grace.clamp(MIN_STDERR_GRACE, MAX_STDERR_GRACE);
+        let last_error_line = self.last_error_line.recv_timeout(grace).unwrap_or_default();
         let status = self.process.try_wait().ok().flatten();
         let status = status.map(|status| format!(" ({status})")).unwrap_or_default();
         let colon = if last_error_line.is_empty() { "" } else { ": " };

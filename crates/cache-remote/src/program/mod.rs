@@ -94,7 +94,8 @@ impl ProgramBackend {
     }
 }
 
-/// The outer error is for a reply that the protocol does not allow, the inner the program's own.
+/// The outer error is a reply that breaks the protocol. The inner error is one that the program
+/// reports.
 fn interpret(reply: Message, may_be_absent: bool) -> Result<Result<Option<Vec<u8>>, Error>, Error> {
     let kind = match Vec::from_iter(reply.words.iter().map(String::as_str))[..] {
         ["ok"] => return Ok(Ok(Some(reply.body))),

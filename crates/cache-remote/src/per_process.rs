@@ -28,15 +28,16 @@ impl<T> PerProcess<T> {
     pub fn get_or_init(&self, init: impl FnOnce() -> T) -> &T {
         let process = process::id();
         let mut slot = self;
-        // Only the last can be ours: an ancestor that has ended may have had the same id.
+        // Each fork appends a generation. Only the last can belong to this process, even if an
+        // earlier one has the same process id, since ids are reused.
         while let Some(older) = slot.0.get()
             && (older.process != process || older.child.0.get().is_some())
         {
             slot = &older.child;
         }
         if slot.0.get().is_none() {
-            // Made outside the cell, so that a fork meanwhile does not find that half set. Of two
-            // threads that get here at once, one wastes its value.
+            // Run `init` outside the cell, so that a fork during it does not leave the child a
+            // half-initialized cell. If two threads get here at once, one value is dropped.
             let _ = slot.0.set(Box::new(Generation {
                 process,
                 value: Some(init()),
