@@ -26,8 +26,12 @@ impl Container {
             not_run("it needs root, to act as other users");
             return None;
         }
-        // The build's folder may be closed to them.
-        fs::copy(TOYC, sandbox.path("toyc")).unwrap();
+        // The build's folder may be closed to the other users, so they get a copy. Another process
+        // writes it: a child that a parallel test forks could otherwise inherit it open for
+        // writing, and running it would fail with "text file busy".
+        let copied =
+            Command::new("install").args(["-m", "755", TOYC]).arg(sandbox.path("toyc")).status();
+        assert!(copied.unwrap().success());
         chmod(&sandbox.path(""), 0o755);
         chmod(&sandbox.path("volume"), 0o2777);
         Some(Self(sandbox))
@@ -44,9 +48,7 @@ impl Container {
                 _ => command.env(name, self.0.path(value)),
             };
         }
-        // Another test's child may still hold the copy open for writing.
-        let spawn = |command: &mut Command| command.spawn().ok();
-        Report::wait((0..1_000).find_map(|_| spawn(&mut command)).expect("the toy compiler starts"))
+        Report::wait(command.spawn().expect("the toy compiler starts"))
     }
 
     /// What Kubernetes does to a volume with `fsGroup`, and OpenShift's images with `chmod g=u`.

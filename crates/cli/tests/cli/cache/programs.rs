@@ -1,7 +1,7 @@
 //! Backends that are separate programs, and `jitkit cache conformance`.
 
-use std::os::unix::fs::PermissionsExt;
-use std::{env, fs};
+use std::env;
+use std::process::Command;
 
 use super::{function, machine};
 use crate::sandbox::Sandbox;
@@ -10,9 +10,11 @@ const EXAMPLE: &str = include_str!("../../../../cache-remote/examples/sqlite_bac
 
 /// A machine with `program` as the backend of `toy://`.
 fn with_backend(program: &str) -> Sandbox {
-    let sandbox = machine().with("bin/jitkit-backend-toy", program);
-    let executable = fs::Permissions::from_mode(0o755);
-    fs::set_permissions(sandbox.path("bin/jitkit-backend-toy"), executable).unwrap();
+    let sandbox = machine().with("bin/source", program);
+    // Another process writes the executable. A child that a parallel test forks could otherwise
+    // inherit it open for writing, and running it would fail with "text file busy".
+    let files = ["bin/source", "bin/jitkit-backend-toy"].map(|name| sandbox.path(name));
+    assert!(Command::new("install").args(["-m", "755"]).args(files).status().unwrap().success());
     let path = format!("{}:{}", sandbox.path("bin").display(), env::var("PATH").unwrap());
     let url = format!("toy://ann:sesame@{}", sandbox.path("records.db").display());
     let sandbox = sandbox.with_var("PATH", &path).with_var("JITKIT_CACHE_REMOTE", &url);

@@ -21,6 +21,8 @@ fn with_remote(sandbox: Sandbox, folder: &str) -> Sandbox {
 fn is_on_remote(sandbox: &Sandbox, function: &Function) -> bool {
     let local = tempfile::tempdir().unwrap();
     let settings = Settings::new().dir(local.path()).remote(url(sandbox, "share"));
+    // A busy test machine must not pass for a slow server.
+    let settings = settings.remote_timeout(Duration::from_secs(60));
     let store = settings.keyring(Keyring::parse(KEY.as_bytes()).unwrap()).open().unwrap();
     let cache = FunctionCache::new(store, function.unit.clone(), function.compiler());
     cache.load_overload(&function.inputs).is_ok()
