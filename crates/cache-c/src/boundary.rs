@@ -34,7 +34,8 @@ pub(crate) unsafe fn make<T>(
         if out.is_null() {
             return Err(is_null("out"));
         }
-        // SAFETY: It is valid. It is never read, since C need not have initialized it.
+        // SAFETY: `out` is not null, and so is valid. It is only written, since C need not have
+        // initialized it.
         unsafe {
             out.write(ptr::null_mut());
             out.write(Box::into_raw(Box::new(body()?)));
@@ -56,12 +57,12 @@ pub(crate) unsafe fn free<T>(handle: *mut T) {
 }
 
 pub(crate) unsafe fn shared<'a, T>(name: &str, handle: *const T) -> Result<&'a T> {
-    // SAFETY: It is null or valid.
+    // SAFETY: The caller passes a null or valid pointer.
     unsafe { handle.as_ref() }.ok_or_else(|| is_null(name))
 }
 
 pub(crate) unsafe fn exclusive<'a, T>(name: &str, handle: *mut T) -> Result<&'a mut T> {
-    // SAFETY: It is null or valid, and no other thread uses it.
+    // SAFETY: The pointer is null or valid, and no other thread uses it.
     unsafe { handle.as_mut() }.ok_or_else(|| is_null(name))
 }
 
@@ -75,7 +76,7 @@ pub(crate) unsafe fn text<'a>(name: &str, text: *const c_char) -> Result<&'a str
     unsafe { c_str(name, text)? }.to_str().map_err(|_| format!("`{name}` is not UTF-8").into())
 }
 
-/// No bytes may be given as null.
+/// `start` may be null if `size` is zero.
 pub(crate) unsafe fn bytes<'a>(name: &str, start: *const c_void, size: usize) -> Result<&'a [u8]> {
     match size {
         0 => Ok(&[]),
@@ -83,7 +84,7 @@ pub(crate) unsafe fn bytes<'a>(name: &str, start: *const c_void, size: usize) ->
         _ if isize::try_from(size).is_err() => {
             Err(format!("the size of `{name}` is negative").into())
         }
-        // SAFETY: There are that many.
+        // SAFETY: The caller promises `size` readable bytes at `start`.
         _ => Ok(unsafe { slice::from_raw_parts(start.cast(), size) }),
     }
 }
@@ -91,7 +92,7 @@ pub(crate) unsafe fn bytes<'a>(name: &str, start: *const c_void, size: usize) ->
 /// Lends bytes to C, or null for none. `size` may be null.
 pub(crate) unsafe fn lend(bytes: Option<&[u8]>, size: *mut usize) -> *const c_void {
     if !size.is_null() {
-        // SAFETY: It is valid.
+        // SAFETY: The pointer is not null, and so is valid.
         unsafe { size.write(bytes.map_or(0, <[u8]>::len)) };
     }
     bytes.map_or(ptr::null(), |bytes| bytes.as_ptr().cast())

@@ -16,7 +16,7 @@ pub unsafe extern "C" fn jitkit_cache_open(
     settings: *const Settings,
     out: *mut *mut Cache,
 ) -> *mut Error {
-    // SAFETY: Each is null or valid.
+    // SAFETY: The caller passes null or valid pointers.
     unsafe {
         make("jitkit_cache_open", out, || {
             Ok(Cache(settings.as_ref().unwrap_or(&Settings::default()).resolve()?.open()?))
@@ -27,7 +27,7 @@ pub unsafe extern "C" fn jitkit_cache_open(
 /// Frees a cache. Lookups and compilers that were made from it stay valid.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn jitkit_cache_free(cache: *mut Cache) {
-    // SAFETY: It is null or valid.
+    // SAFETY: The caller passes a null or valid pointer.
     unsafe { free(cache) }
 }
 

@@ -33,7 +33,7 @@ pub unsafe extern "C" fn jitkit_inputs_add(
     data: *const c_void,
     size: usize,
 ) -> *mut Error {
-    // SAFETY: Each is null or valid.
+    // SAFETY: The caller passes null or valid pointers.
     guard("jitkit_inputs_add", || unsafe {
         let input = (text("name", name)?.into(), bytes("data", data, size)?.into());
         exclusive("inputs", inputs)?.0.push(input);
@@ -49,7 +49,7 @@ pub unsafe extern "C" fn jitkit_inputs_add_shown(
     name: *const c_char,
     value: *const c_char,
 ) -> *mut Error {
-    // SAFETY: Each is null or valid.
+    // SAFETY: The caller passes null or valid pointers.
     guard("jitkit_inputs_add_shown", || unsafe {
         let value = text("value", value)?;
         let value = Value::labelled(jitkit_cache::Fingerprint::of(value), value);
@@ -61,7 +61,7 @@ pub unsafe extern "C" fn jitkit_inputs_add_shown(
 /// A copy of `inputs`, to add more to.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn jitkit_inputs_clone(inputs: *const Inputs) -> *mut Inputs {
-    // SAFETY: It is null or valid.
+    // SAFETY: The caller passes a null or valid pointer.
     let copy = unsafe { inputs.as_ref() }.map(|inputs| Box::new(Inputs(inputs.0.clone())));
     copy.map_or(std::ptr::null_mut(), Box::into_raw)
 }
@@ -69,6 +69,6 @@ pub unsafe extern "C" fn jitkit_inputs_clone(inputs: *const Inputs) -> *mut Inpu
 /// Frees inputs. A lookup that was made with them does not need them.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn jitkit_inputs_free(inputs: *mut Inputs) {
-    // SAFETY: It is null or valid.
+    // SAFETY: The caller passes a null or valid pointer.
     unsafe { free(inputs) }
 }

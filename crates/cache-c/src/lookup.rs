@@ -107,7 +107,7 @@ pub unsafe extern "C" fn jitkit_cache_lookup(
     inputs: *const Inputs,
     out: *mut *mut Lookup,
 ) -> *mut Error {
-    // SAFETY: Each is null or valid.
+    // SAFETY: The caller passes null or valid pointers.
     unsafe {
         make("jitkit_cache_lookup", out, || {
             let unit = Unit::new(text("compiler", compiler)?, "", text("unit", unit)?);
@@ -123,7 +123,7 @@ pub unsafe extern "C" fn jitkit_cache_lookup(
 /// What the lookup waits for.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn jitkit_lookup_state(lookup: *const Lookup) -> State {
-    // SAFETY: It is null or valid.
+    // SAFETY: The caller passes a null or valid pointer.
     match unsafe { lookup.as_ref() }.map(|lookup| &lookup.stage) {
         Some(Stage::Hit(_)) => State::Hit,
         Some(Stage::Miss(_)) => State::Miss,
@@ -138,14 +138,14 @@ pub unsafe extern "C" fn jitkit_lookup_payload(
     lookup: *const Lookup,
     size: *mut usize,
 ) -> *const c_void {
-    // SAFETY: Each is null or valid.
+    // SAFETY: The caller passes null or valid pointers.
     unsafe { lend(lookup.as_ref().and_then(|lookup| lookup.payload.as_deref()), size) }
 }
 
 /// Why the lookup missed, or NULL. The text lives as long as the lookup.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn jitkit_lookup_miss(lookup: *const Lookup) -> *const c_char {
-    // SAFETY: It is null or valid.
+    // SAFETY: The caller passes a null or valid pointer.
     let miss = unsafe { lookup.as_ref() }.and_then(|lookup| lookup.miss.as_ref());
     miss.map_or(ptr::null(), |miss| miss.as_ptr())
 }
@@ -155,7 +155,7 @@ pub unsafe extern "C" fn jitkit_lookup_miss(lookup: *const Lookup) -> *const c_c
 #[must_use]
 pub unsafe extern "C" fn jitkit_lookup_accept(lookup: *mut Lookup) -> *mut Error {
     guard("jitkit_lookup_accept", || {
-        // SAFETY: It is null or valid.
+        // SAFETY: The caller passes a null or valid pointer.
         unsafe { exclusive("lookup", lookup)? }.take_entry()?.accept(());
         Ok(())
     })
@@ -169,7 +169,7 @@ pub unsafe extern "C" fn jitkit_lookup_reject(
     reason: *const c_char,
 ) -> *mut Error {
     guard("jitkit_lookup_reject", || {
-        // SAFETY: Each is null or valid.
+        // SAFETY: The caller passes null or valid pointers.
         let (lookup, reason) = unsafe { (exclusive("lookup", lookup)?, c_str("reason", reason)?) };
         let search = lookup.take_entry()?.reject(reason.to_string_lossy());
         lookup.advance(search);
@@ -186,7 +186,7 @@ pub unsafe extern "C" fn jitkit_lookup_save(
     size: usize,
 ) -> *mut Error {
     guard("jitkit_lookup_save", || {
-        // SAFETY: Each is null or valid.
+        // SAFETY: The caller passes null or valid pointers.
         let (lookup, data) = unsafe { (exclusive("lookup", lookup)?, bytes("data", data, size)?) };
         lookup.take_pending()?.save(data.into(), &lookup.dependencies);
         Ok(())
@@ -201,7 +201,7 @@ pub unsafe extern "C" fn jitkit_lookup_refuse(
     reason: *const c_char,
 ) -> *mut Error {
     guard("jitkit_lookup_refuse", || {
-        // SAFETY: Each is null or valid.
+        // SAFETY: The caller passes null or valid pointers.
         let (lookup, reason) = unsafe { (exclusive("lookup", lookup)?, c_str("reason", reason)?) };
         lookup.take_pending()?.refuse(reason.to_string_lossy());
         Ok(())
@@ -218,7 +218,7 @@ pub unsafe extern "C" fn jitkit_lookup_depend(
     data: *const c_void,
     size: usize,
 ) -> *mut Error {
-    // SAFETY: Each is null or valid.
+    // SAFETY: The caller passes null or valid pointers.
     guard("jitkit_lookup_depend", || unsafe {
         let (lookup, name, found) =
             (exclusive("lookup", lookup)?, text("name", name)?, found(data, size)?);
@@ -231,7 +231,7 @@ pub unsafe extern "C" fn jitkit_lookup_depend(
 /// The name of the dependency that the lookup is asking for, or NULL. It lives until the answer.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn jitkit_lookup_question(lookup: *const Lookup) -> *const c_char {
-    // SAFETY: It is null or valid.
+    // SAFETY: The caller passes a null or valid pointer.
     match unsafe { lookup.as_ref() }.map(|lookup| &lookup.stage) {
         Some(Stage::Asking(_, name)) => name.as_ptr(),
         _ => ptr::null(),
@@ -247,7 +247,7 @@ pub unsafe extern "C" fn jitkit_lookup_answer(
     size: usize,
 ) -> *mut Error {
     guard("jitkit_lookup_answer", || {
-        // SAFETY: Each is null or valid.
+        // SAFETY: The caller passes null or valid pointers.
         let (lookup, found) = unsafe { (exclusive("lookup", lookup)?, found(data, size)?) };
         match lookup.take() {
             Stage::Asking(question, _) => lookup.advance(question.answer(Ok(found))),
@@ -261,7 +261,7 @@ pub unsafe extern "C" fn jitkit_lookup_answer(
 /// compile and may look up other units: a thread that holds a lock never waits for another.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn jitkit_lookup_adopt(lookup: *mut Lookup) {
-    // SAFETY: It is null or valid.
+    // SAFETY: The caller passes a null or valid pointer.
     if let Some(Lookup { stage: Stage::Miss(pending), .. }) = unsafe { lookup.as_mut() } {
         pending.adopt();
     }
@@ -270,12 +270,12 @@ pub unsafe extern "C" fn jitkit_lookup_adopt(lookup: *mut Lookup) {
 /// Frees a lookup in any state, and releases its lock.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn jitkit_lookup_free(lookup: *mut Lookup) {
-    // SAFETY: It is null or valid.
+    // SAFETY: The caller passes a null or valid pointer.
     unsafe { free(lookup) }
 }
 
 unsafe fn found(data: *const c_void, size: usize) -> Result<Option<Fingerprint>> {
-    // SAFETY: It is null or valid.
+    // SAFETY: The caller passes a null or valid pointer.
     let content = unsafe { bytes("data", data, size)? };
     Ok((!data.is_null()).then(|| Fingerprint::of(content)))
 }

@@ -23,11 +23,12 @@ impl Settings {
     pub(crate) fn resolve(&self) -> Result<jitkit_cache::Settings> {
         let is_set = |value: &OsString| !value.to_string_lossy().trim().is_empty();
         let settings = jitkit_cache::Settings::from_vars(|name| {
-            let users = || env::var_os(name).filter(|it| !self.ignores_environment && is_set(it));
+            let from_environment =
+                || env::var_os(name).filter(|value| !self.ignores_environment && is_set(value));
             self.chosen
                 .get(name)
                 .cloned()
-                .or_else(users)
+                .or_else(from_environment)
                 .or_else(|| self.defaults.get(name).cloned())
         })?;
         let settings = settings.fetch_ahead(self.fetches_ahead);
@@ -52,7 +53,7 @@ pub unsafe extern "C" fn jitkit_settings_set(
     variable: *const c_char,
     value: *const c_char,
 ) -> *mut Error {
-    // SAFETY: Each is null or valid.
+    // SAFETY: The caller passes null or valid pointers.
     guard("jitkit_settings_set", || unsafe {
         exclusive("settings", settings)?.chosen.extend([checked(variable, value)?]);
         Ok(())
@@ -67,7 +68,7 @@ pub unsafe extern "C" fn jitkit_settings_set_default(
     variable: *const c_char,
     value: *const c_char,
 ) -> *mut Error {
-    // SAFETY: Each is null or valid.
+    // SAFETY: The caller passes null or valid pointers.
     guard("jitkit_settings_set_default", || unsafe {
         exclusive("settings", settings)?.defaults.extend([checked(variable, value)?]);
         Ok(())
@@ -82,7 +83,7 @@ pub unsafe extern "C" fn jitkit_settings_set_lock_timeout(
     milliseconds: u64,
 ) -> *mut Error {
     guard("jitkit_settings_set_lock_timeout", || {
-        // SAFETY: It is null or valid.
+        // SAFETY: The caller passes a null or valid pointer.
         let settings = unsafe { exclusive("settings", settings)? };
         settings.lock_timeout = Some(Duration::from_millis(milliseconds));
         Ok(())
@@ -97,7 +98,7 @@ pub unsafe extern "C" fn jitkit_settings_set_fetch_ahead(
     fetch_ahead: bool,
 ) -> *mut Error {
     guard("jitkit_settings_set_fetch_ahead", || {
-        // SAFETY: It is null or valid.
+        // SAFETY: The caller passes a null or valid pointer.
         unsafe { exclusive("settings", settings)? }.fetches_ahead = fetch_ahead;
         Ok(())
     })
@@ -106,13 +107,13 @@ pub unsafe extern "C" fn jitkit_settings_set_fetch_ahead(
 /// Frees settings. A cache that was opened with them does not need them.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn jitkit_settings_free(settings: *mut Settings) {
-    // SAFETY: It is null or valid.
+    // SAFETY: The caller passes a null or valid pointer.
     unsafe { free(settings) }
 }
 
 /// A variable that the cache reads, with a value that it takes.
 unsafe fn checked(variable: *const c_char, value: *const c_char) -> Result<(String, OsString)> {
-    // SAFETY: Each is null or valid.
+    // SAFETY: The caller passes null or valid pointers.
     let (variable, value) = unsafe { (text("variable", variable)?, c_str("value", value)?) };
     let (value, is_read) = (os_string(value)?, Cell::new(false));
     _ = jitkit_cache::Settings::from_vars(|name| {

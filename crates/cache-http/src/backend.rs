@@ -45,7 +45,8 @@ impl HttpBackend {
     fn client(&self, method: &Method) -> Result<&Client, Error> {
         let Config { base, ca_file, .. } = &self.config;
         let (client, redirections) = match *method {
-            // One to `https://` could not be trusted, since no certificates have been read.
+            // A redirection to `https://` could not be verified, since an `http://` client loads no
+            // certificates.
             Method::GET if base.scheme() == "http" => (&self.reader, only_to_http()),
             Method::GET => (&self.reader, Policy::default()),
             _ => (&self.writer, Policy::none()),
@@ -86,7 +87,7 @@ impl HttpBackend {
         {
             status = make()?;
         }
-        // The second is the answer if another writer has just made it.
+        // 405 means that the folder exists, as when another writer has just made it.
         Ok(status.is_success() || status == StatusCode::METHOD_NOT_ALLOWED)
     }
 }
@@ -149,7 +150,7 @@ impl Backend for HttpBackend {
         let url = self.url(address);
         let put = || self.request(Method::PUT, url.clone(), Some(record)).map(|(status, _)| status);
         let mut status = put()?;
-        // How servers say that the unit has no folder yet. The last is nginx's way.
+        // Servers answer 409 or 404, and nginx 500, when the unit has no folder yet.
         if matches!(status.as_u16(), 409 | 404 | 500)
             && self.make_folder(url.join(".").expect("a record has a folder"))?
         {

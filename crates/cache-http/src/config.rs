@@ -1,4 +1,4 @@
-//! What a URL says. No error here repeats a part of it that could be a secret.
+//! Parsing an HTTP remote's URL. No error here repeats a part of the URL that could be a secret.
 
 use std::fs;
 use std::path::PathBuf;

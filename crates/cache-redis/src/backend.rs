@@ -10,7 +10,7 @@ use jitkit_cache_remote::{Deadline, Endpoint};
 
 use crate::MAX_VALUE_LEN;
 use crate::client::Client;
-use crate::config::{Config, Place};
+use crate::config::{Config, ServerAddress};
 
 /// How many keys the server looks at in one step of a listing, while its other clients wait.
 const SCAN_STEP: usize = 1_000;
@@ -91,7 +91,7 @@ impl RedisBackend {
     /// Adds the unit's keys on one server to `keys`, until those are `limit`.
     fn scan(
         &self,
-        server: &Place,
+        server: &ServerAddress,
         folder: &str,
         limit: usize,
         keys: &mut BTreeSet<Key>,

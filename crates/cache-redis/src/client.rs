@@ -10,7 +10,7 @@ use jitkit_cache_core::{Error, ErrorKind};
 use jitkit_cache_remote::{Deadline, InlineRuntime};
 use redis::{FromRedisValue, Pipeline, Value};
 
-use crate::config::{Config, Login, Place};
+use crate::config::{Config, Login, ServerAddress};
 use crate::connection::Tls;
 use crate::failure::Failure;
 use crate::server::Server;
@@ -28,9 +28,9 @@ pub(crate) struct Client {
 
 #[derive(Default)]
 struct Routes {
-    servers: HashMap<Place, Server>,
+    servers: HashMap<ServerAddress, Server>,
     /// Where a key goes whose slot is not known.
-    entry_node: Option<Place>,
+    entry_node: Option<ServerAddress>,
     slots: Slots,
 }
 
@@ -54,15 +54,15 @@ impl Client {
     /// Like [`query`](Self::query), to one of the [`primaries`](Self::primaries).
     pub(crate) fn query_at<T: FromRedisValue>(
         &self,
-        place: &Place,
+        address: &ServerAddress,
         commands: &Pipeline,
         deadline: &Deadline,
     ) -> Result<T, Error> {
-        Ok(typed(self.runtime.run(self.server(place).request(commands, 0, deadline))??)?)
+        Ok(typed(self.runtime.run(self.server(address).request(commands, 0, deadline))??)?)
     }
 
     /// Every server that holds keys.
-    pub(crate) fn primaries(&self, deadline: &Deadline) -> Result<Vec<Place>, Error> {
+    pub(crate) fn primaries(&self, deadline: &Deadline) -> Result<Vec<ServerAddress>, Error> {
         let find = async {
             let entry_node = self.entry_node(deadline).await?;
             let slots = self.slots(&entry_node, deadline).await;
@@ -80,11 +80,11 @@ impl Client {
         let (mut importer, mut hops) = (None, 0);
         loop {
             let owner = importer.clone().or_else(|| self.routes().slots.owner(key).cloned());
-            let place = match owner {
+            let address = match owner {
                 Some(owner) => owner,
                 None => self.entry_node(deadline).await?,
             };
-            let server = self.server(&place);
+            let server = self.server(&address);
             let reply = match importer.take() {
                 // A node that is importing a slot serves it only after an `ASKING` command.
                 Some(_) => server.request(&asking(commands), 1, deadline).await,
@@ -95,12 +95,13 @@ impl Client {
                 Err(failure) if hops < MAX_HOPS => failure,
                 reply => return reply,
             };
-            let target = failure.details().and_then(|it| slots::redirection(it, &place));
+            let target =
+                failure.details().and_then(|details| slots::redirection(details, &address));
             match (failure.code(), target) {
                 (Some("MOVED"), Some(owner)) => self.refresh_slots(key, owner, deadline).await,
                 (Some("ASK"), Some(node)) => importer = Some(node),
                 // The server has gone, or is no longer the primary.
-                (Some("READONLY") | None, _) if self.forget(&place) => {
+                (Some("READONLY") | None, _) if self.forget_routes(&address) => {
                     if deadline.time_left().is_err() {
                         return Err(failure);
                     }
@@ -110,7 +111,7 @@ impl Client {
         }
     }
 
-    async fn entry_node(&self, deadline: &Deadline) -> Result<Place, Failure> {
+    async fn entry_node(&self, deadline: &Deadline) -> Result<ServerAddress, Failure> {
         let known = self.routes().entry_node.clone();
         let entry_node = match (known, &self.config.primary, &self.config.seeds[..]) {
             (Some(known), ..) => return Ok(known),
@@ -127,7 +128,11 @@ impl Client {
     }
 
     /// The primary, if `seed` is a sentinel; or else `seed`, if it can be reached.
-    async fn entry_node_from(&self, seed: &Place, deadline: &Deadline) -> Result<Place, Failure> {
+    async fn entry_node_from(
+        &self,
+        seed: &ServerAddress,
+        deadline: &Deadline,
+    ) -> Result<ServerAddress, Failure> {
         let Some(name) = &self.config.primary else {
             return self.server(seed).connection(deadline).await.map(|_| seed.clone());
         };
@@ -138,10 +143,10 @@ impl Client {
             let why = format_args!("the sentinel at {seed} knows no primary called {name:?}");
             Error::new(ErrorKind::Invalid, why)
         })?;
-        Ok(Place::Tcp(host, port))
+        Ok(ServerAddress::Tcp(host, port))
     }
 
-    async fn refresh_slots(&self, key: &str, owner: Place, deadline: &Deadline) {
+    async fn refresh_slots(&self, key: &str, owner: ServerAddress, deadline: &Deadline) {
         match self.slots(&owner, deadline).await {
             Some(slots) if slots.owner(key) == Some(&owner) => self.routes().slots = slots,
             _ => self.routes().slots.learn(key, owner),
@@ -149,7 +154,7 @@ impl Client {
     }
 
     /// `None` unless `node` is in a cluster, and lets this user ask.
-    async fn slots(&self, node: &Place, deadline: &Deadline) -> Option<Slots> {
+    async fn slots(&self, node: &ServerAddress, deadline: &Deadline) -> Option<Slots> {
         let mut ask = redis::pipe();
         ask.cmd("CLUSTER").arg("SLOTS");
         let reply = self.server(node).request(&ask, 0, deadline).await;
@@ -157,7 +162,7 @@ impl Client {
     }
 
     /// Drops every route, and says whether a request could now go somewhere else than `failed`.
-    fn forget(&self, failed: &Place) -> bool {
+    fn forget_routes(&self, failed: &ServerAddress) -> bool {
         let mut routes = self.routes();
         let other_node = routes.slots.primaries().into_iter().find(|node| node != failed);
         let has_others = other_node.is_some() || self.config.seeds != [failed.clone()];
@@ -167,14 +172,14 @@ impl Client {
         has_others
     }
 
-    fn server(&self, place: &Place) -> Server {
+    fn server(&self, address: &ServerAddress) -> Server {
         let mut routes = self.routes();
-        let open = || self.open(place, &self.config.login);
-        routes.servers.entry(place.clone()).or_insert_with(open).clone()
+        let open = || self.open(address, &self.config.login);
+        routes.servers.entry(address.clone()).or_insert_with(open).clone()
     }
 
-    fn open(&self, place: &Place, login: &Login) -> Server {
-        Server::new(place.clone(), login.clone(), self.tls.clone())
+    fn open(&self, address: &ServerAddress, login: &Login) -> Server {
+        Server::new(address.clone(), login.clone(), self.tls.clone())
     }
 
     fn routes(&self) -> MutexGuard<'_, Routes> {

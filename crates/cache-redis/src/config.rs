@@ -1,4 +1,4 @@
-//! What a URL says. No error here repeats a part of it that could be a password.
+//! Parsing a Redis URL. No error here repeats a part of the URL that could be a password.
 
 use std::fmt;
 use std::path::PathBuf;
@@ -39,7 +39,7 @@ pub(crate) enum Form {
 
 /// Where one server listens.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Place {
+pub(crate) enum ServerAddress {
     /// A name or an address, without brackets, and a port.
     Tcp(String, u16),
     Socket(PathBuf),
@@ -48,7 +48,7 @@ pub(crate) enum Place {
 /// It is not `Debug`, since it holds the password.
 pub(crate) struct Config {
     /// The server, some nodes of a cluster, or the sentinels. There is at least one.
-    pub(crate) seeds: Vec<Place>,
+    pub(crate) seeds: Vec<ServerAddress>,
     /// The primary's name, if the seeds are sentinels.
     pub(crate) primary: Option<String>,
     pub(crate) login: Login,
@@ -83,20 +83,20 @@ impl Config {
 
         let path = percent_decode_str(path).decode_utf8_lossy();
         let (seeds, primary, database) = match (form, path.trim_matches('/')) {
-            (Form::Servers, database) => (places(hosts, DEFAULT_PORT)?, None, database),
+            (Form::Servers, database) => (addresses(hosts, DEFAULT_PORT)?, None, database),
             (Form::Sentinels, "") => {
                 return Err("it lacks the primary's name, as in `://HOST/mymaster`".into());
             }
             (Form::Sentinels, path) => {
                 let (name, database) = path.split_once('/').unwrap_or((path, ""));
-                (places(hosts, DEFAULT_SENTINEL_PORT)?, Some(name.into()), database)
+                (addresses(hosts, DEFAULT_SENTINEL_PORT)?, Some(name.into()), database)
             }
             (Form::Socket, name) if name.is_empty() || !hosts.is_empty() => {
                 return Err(
                     "it takes an absolute path, as in `redis+unix:///run/redis.sock`".into()
                 );
             }
-            (Form::Socket, _) => (vec![Place::Socket((&*path).into())], None, ""),
+            (Form::Socket, _) => (vec![ServerAddress::Socket((&*path).into())], None, ""),
         };
         let database = match options.get("db").map_or(database, String::as_str) {
             "" => 0,
@@ -105,7 +105,7 @@ impl Config {
             }
         };
         let sentinel_credentials =
-            ["sentinel_user", "sentinel_password"].map(|it| options.remove(it));
+            ["sentinel_user", "sentinel_password"].map(|name| options.remove(name));
         let config = Self {
             seeds,
             primary,
@@ -138,22 +138,23 @@ fn credentials(user_info: &str) -> Vec<Vec<u8>> {
     parts.into_iter().map(|part| percent_decode_str(part).collect()).collect()
 }
 
-fn places(hosts: &str, default_port: u16) -> Result<Vec<Place>, String> {
+fn addresses(hosts: &str, default_port: u16) -> Result<Vec<ServerAddress>, String> {
     if hosts.is_empty() {
         return Err("it names no host, as in `redis://localhost`".into());
     }
-    let place = |text: &str| {
+    let address = |text: &str| {
         let (host, port) = match text.rsplit_once(':').filter(|_| !text.ends_with(']')) {
             Some((host, port)) => (host, port.parse().ok()?),
             None => (text, default_port),
         };
         Some(match Host::parse(host).ok()? {
-            Host::Ipv6(address) => Place::Tcp(address.to_string(), port),
-            host => Place::Tcp(host.to_string(), port),
+            Host::Ipv6(address) => ServerAddress::Tcp(address.to_string(), port),
+            host => ServerAddress::Tcp(host.to_string(), port),
         })
     };
-    let places: Option<_> = hosts.split(',').map(place).collect();
-    places.ok_or_else(|| format!("it is no URL, since a host or a port is wrong; {ESCAPE_ADVICE}"))
+    let addresses: Option<_> = hosts.split(',').map(address).collect();
+    addresses
+        .ok_or_else(|| format!("it is no URL, since a host or a port is wrong; {ESCAPE_ADVICE}"))
 }
 
 fn parse_ttl(text: &str) -> Result<Duration, &'static str> {
@@ -167,7 +168,7 @@ fn parse_size(text: &str) -> Result<u64, &'static str> {
     size.ok_or("`max_record` takes a size from `4KiB`, such as `50M`")
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for ServerAddress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Tcp(host, port) => write!(f, "{host}:{port}"),
@@ -180,8 +181,8 @@ impl fmt::Display for Place {
 mod tests {
     use super::*;
 
-    fn tcp(host: &str, port: u16) -> Place {
-        Place::Tcp(host.into(), port)
+    fn tcp(host: &str, port: u16) -> ServerAddress {
+        ServerAddress::Tcp(host.into(), port)
     }
 
     #[test]
@@ -202,7 +203,7 @@ mod tests {
         assert_eq!(config.sentinel_login.credentials, [b"x"]);
 
         let config = Config::parse("redis+unix://:pw@/run/my%20redis.sock?db=4").unwrap();
-        assert_eq!(config.seeds, [Place::Socket("/run/my redis.sock".into())]);
+        assert_eq!(config.seeds, [ServerAddress::Socket("/run/my redis.sock".into())]);
         assert_eq!((config.login.credentials, config.login.database), (vec![b"pw".into()], 4));
     }
 

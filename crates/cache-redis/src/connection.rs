@@ -1,7 +1,8 @@
 //! A connection of the redis crate's, logged in and with its database chosen.
 //!
-//! The crate is handed its stream. One that it opened itself could not be [metered](crate::meter),
-//! and for TLS it would install a process-wide provider of cryptography.
+//! We open the stream and hand it to the crate. A stream that the crate opened could not be
+//! [metered](crate::meter), and for TLS the crate would install a process-wide cryptography
+//! provider.
 
 use std::convert::Infallible;
 use std::io;
@@ -20,7 +21,7 @@ use tokio::net::{TcpStream, lookup_host};
 use tokio_rustls::TlsConnector;
 use tokio_rustls::rustls::pki_types::ServerName;
 
-use crate::config::{Login, Place};
+use crate::config::{Login, ServerAddress};
 use crate::failure::{CA_FILE, Failure};
 use crate::meter::{Meter, Metered};
 
@@ -76,22 +77,22 @@ type Stream = Box<dyn AsyncStream + Send + Unpin>;
 
 /// Opens a pool's connections. Its caller sets the time limit.
 pub(crate) struct Connector {
-    pub(crate) place: Place,
+    pub(crate) address: ServerAddress,
     pub(crate) login: Login,
     pub(crate) tls: Option<Arc<Tls>>,
 }
 
 impl Connector {
     async fn stream(&self, meter: Meter) -> Result<Stream, Failure> {
-        match &self.place {
-            Place::Tcp(host, port) => self.tcp_stream(host, *port, meter).await,
+        match &self.address {
+            ServerAddress::Tcp(host, port) => self.tcp_stream(host, *port, meter).await,
             #[cfg(unix)]
-            Place::Socket(path) => Ok(Box::new(Metered {
+            ServerAddress::Socket(path) => Ok(Box::new(Metered {
                 stream: tokio::net::UnixStream::connect(path).await?,
                 meter,
             })),
             #[cfg(not(unix))]
-            Place::Socket(_) => {
+            ServerAddress::Socket(_) => {
                 Err(Error::new(ErrorKind::Invalid, "this system has no Unix sockets").into())
             }
         }

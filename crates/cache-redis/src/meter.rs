@@ -23,7 +23,7 @@ pub(crate) struct Meter(Arc<Mutex<Count>>);
 
 #[derive(Default)]
 struct Count {
-    /// `None` while the connection is being made, which earns no time.
+    /// `None` while connecting, so that the handshake's bytes do not extend a deadline.
     deadline: Option<Deadline>,
     sent: usize,
     received: usize,

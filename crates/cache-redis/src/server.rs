@@ -7,7 +7,7 @@ use jitkit_cache_core::{Error, ErrorKind};
 use jitkit_cache_remote::Deadline;
 use redis::{Pipeline, Value};
 
-use crate::config::{Login, Place};
+use crate::config::{Login, ServerAddress};
 use crate::connection::{Connector, Tls, accepted};
 use crate::failure::Failure;
 
@@ -23,8 +23,8 @@ pub(crate) struct Server {
 }
 
 impl Server {
-    pub(crate) fn new(place: Place, login: Login, tls: Option<Arc<Tls>>) -> Self {
-        let pool = Pool::builder(Connector { place, login, tls }).max_size(MAX_CONNECTIONS);
+    pub(crate) fn new(address: ServerAddress, login: Login, tls: Option<Arc<Tls>>) -> Self {
+        let pool = Pool::builder(Connector { address, login, tls }).max_size(MAX_CONNECTIONS);
         Self { pool: pool.queue_mode(QueueMode::Lifo).build().expect("only a timeout can fail it") }
     }
 
@@ -77,8 +77,9 @@ async fn request_on(
         .map_err(Failure::from)
         .flatten()
         .and_then(|replies| accepted(replies.into_iter().nth(index).ok_or(Failure::NotRedis)?));
-    let is_spoilt = reply.as_ref().is_err_and(|it| !matches!(it.code(), Some("MOVED" | "ASK")));
-    if is_spoilt || connection.meter.carried() > MAX_KEPT_BUFFER {
+    let is_unusable =
+        reply.as_ref().is_err_and(|failure| !matches!(failure.code(), Some("MOVED" | "ASK")));
+    if is_unusable || connection.meter.carried() > MAX_KEPT_BUFFER {
         drop(Object::take(connection));
     }
     reply

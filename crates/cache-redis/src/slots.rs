@@ -4,17 +4,17 @@ use std::collections::BTreeMap;
 
 use redis::{FromRedisValue, Value};
 
-use crate::config::Place;
+use crate::config::ServerAddress;
 
 const SLOT_COUNT: u16 = 16_384;
 
 /// Maps the first slot of each range to its last slot and its primary. Empty for a lone server.
 #[derive(Default)]
-pub(crate) struct Slots(BTreeMap<u16, (u16, Place)>);
+pub(crate) struct Slots(BTreeMap<u16, (u16, ServerAddress)>);
 
 impl Slots {
     /// Reads the reply to `CLUSTER SLOTS` from the node at `asked`.
-    pub(crate) fn parse(ranges: Vec<Vec<Value>>, asked: &Place) -> Self {
+    pub(crate) fn parse(ranges: Vec<Vec<Value>>, asked: &ServerAddress) -> Self {
         let range = |fields: Vec<Value>| {
             let mut fields = fields.into_iter();
             let (first, last) = (next(&mut fields)?, next(&mut fields)?);
@@ -27,17 +27,17 @@ impl Slots {
     }
 
     /// Notes the owner of one key's slot, for a user who may not run `CLUSTER SLOTS`.
-    pub(crate) fn learn(&mut self, key: &str, owner: Place) {
+    pub(crate) fn learn(&mut self, key: &str, owner: ServerAddress) {
         self.0.insert(slot(key), (slot(key), owner));
     }
 
-    pub(crate) fn owner(&self, key: &str) -> Option<&Place> {
+    pub(crate) fn owner(&self, key: &str) -> Option<&ServerAddress> {
         let slot = (!self.0.is_empty()).then(|| slot(key))?;
         let (_, (last, owner)) = self.0.range(..=slot).next_back()?;
         (slot <= *last).then_some(owner)
     }
 
-    pub(crate) fn primaries(&self) -> Vec<Place> {
+    pub(crate) fn primaries(&self) -> Vec<ServerAddress> {
         let mut primaries = Vec::new();
         for (_, primary) in self.0.values() {
             if !primaries.contains(primary) {
@@ -49,16 +49,16 @@ impl Slots {
 }
 
 /// Where a redirection leads, given its details, such as `3999 10.0.0.2:6381`.
-pub(crate) fn redirection(details: &str, asked: &Place) -> Option<Place> {
+pub(crate) fn redirection(details: &str, asked: &ServerAddress) -> Option<ServerAddress> {
     let (host, port) = details.split_once(' ')?.1.rsplit_once(':')?;
     Some(node(host, port.parse().ok()?, asked))
 }
 
 /// A node that names no host means the one by which it was reached.
-fn node(host: &str, port: u16, asked: &Place) -> Place {
+fn node(host: &str, port: u16, asked: &ServerAddress) -> ServerAddress {
     match asked {
-        Place::Tcp(same, _) if host.is_empty() => Place::Tcp(same.clone(), port),
-        _ => Place::Tcp(host.trim_matches(['[', ']']).into(), port),
+        ServerAddress::Tcp(same, _) if host.is_empty() => ServerAddress::Tcp(same.clone(), port),
+        _ => ServerAddress::Tcp(host.trim_matches(['[', ']']).into(), port),
     }
 }
 

@@ -22,7 +22,7 @@ pub(crate) fn parse(url: &str, variables: &Variables) -> Result<(AmazonS3, Path)
     if url.authority().contains('@') {
         return Err("keys go in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, not in the URL".into());
     }
-    let bucket = url.host_str().filter(|it| url.scheme() == "s3" && is_name(it)).ok_or(FORM)?;
+    let bucket = url.host_str().filter(|host| url.scheme() == "s3" && is_name(host)).ok_or(FORM)?;
     if url.port().is_some() {
         return Err(format!("{FORM}; name the server in AWS_ENDPOINT_URL"));
     }
@@ -103,7 +103,8 @@ fn aws_server(service: &str, region: &str) -> String {
 }
 
 fn is_name(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|it| it.is_ascii_alphanumeric() || b"-._".contains(&it))
+    !text.is_empty()
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte))
 }
 
 fn parse_server(text: &str) -> Result<Url, &'static str> {

@@ -1,7 +1,7 @@
 //! The HTTP client under object_store.
 //!
-//! Its own would read the system's certificates while the backend is opened, and would need a
-//! process-wide choice of cryptography, which is the host program's to make.
+//! object_store's own client would read the system's certificates while the backend is opened. It
+//! would also need a process-wide cryptography provider, which is the host program's to choose.
 
 use std::io;
 use std::path::PathBuf;

@@ -93,8 +93,8 @@ fn of_profile(profile: &Profile) -> Result<Option<Identity>, String> {
             "the profile {name:?} has a `web_identity_token_file`, but no `role_arn`"
         ));
     }
-    // Assumed roles and logins are AWS's own command's to work out. Such a profile may hold keys
-    // too, but they are those of another identity.
+    // The AWS CLI resolves assumed roles and logins for us. Such a profile may hold keys too, but
+    // they belong to the source identity, and must not be used.
     let indirect = ["role_arn", "sso_session", "sso_start_url", "login_session"];
     if indirect.into_iter().any(|setting| profile.get(setting).is_some()) {
         let words = ["aws", "configure", "export-credentials", "--format=process"];

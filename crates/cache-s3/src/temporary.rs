@@ -70,7 +70,9 @@ impl CredentialProvider for Provider {
 
     async fn get_credential(&self) -> object_store::Result<Arc<AwsCredential>> {
         let mut latest = self.latest.lock().await;
-        latest.take_if(|lease| lease.expiry.is_some_and(|it| it < SystemTime::now() + MARGIN));
+        latest.take_if(|lease| {
+            lease.expiry.is_some_and(|expiry| expiry < SystemTime::now() + MARGIN)
+        });
         if let Some(lease) = &*latest {
             return Ok(lease.credential.clone());
         }
@@ -102,7 +104,8 @@ impl Source {
                 let client =
                     client.no_proxy().redirect(reqwest::redirect::Policy::none()).build()?;
                 // The file is replaced from time to time.
-                let read = |path| fs::read_to_string(path).map_err(|it| format!("{path}: {it}"));
+                let read =
+                    |path| fs::read_to_string(path).map_err(|cause| format!("{path}: {cause}"));
                 let token = token_file.as_ref().map(read).transpose()?.or_else(|| token.clone());
                 let request = token.iter().fold(client.get(url.clone()), |request, token| {
                     request.header(reqwest::header::AUTHORIZATION, token.trim())
@@ -127,7 +130,7 @@ impl Lease {
         let malformed = "its answer is not JSON with an AccessKeyId and a SecretAccessKey";
         let answer: Answer = serde_json::from_slice(json).map_err(|_| malformed)?;
         let Answer { access_key_id: key_id, secret_access_key: secret_key, .. } = answer;
-        if !answer.session_token.iter().chain([&key_id]).all(|it| is_fit_for_a_header(it)) {
+        if !answer.session_token.iter().chain([&key_id]).all(|value| is_fit_for_a_header(value)) {
             return Err(malformed.into());
         }
         let expiry = answer.expiration.as_deref().map(chrono::DateTime::parse_from_rfc3339);

@@ -39,7 +39,8 @@ impl Variables {
     ) -> Self {
         let obeyed = all.into_iter().filter_map(|(name, value)| {
             let (name, value): (String, String) = (name.into(), value.into());
-            Some((OBEYED.into_iter().find(|&it| it == name)?, value)).filter(|it| !it.1.is_empty())
+            let name = OBEYED.into_iter().find(|&obeyed| obeyed == name)?;
+            (!value.is_empty()).then_some((name, value))
         });
         Self(obeyed.collect())
     }

@@ -1,4 +1,4 @@
-//! Finishing the work that was put off, before the process ends.
+//! Finishing uploads and writing usage counts before the process ends.
 
 #![expect(unsafe_code, reason = "only the C library knows when a process exits")]
 
@@ -67,8 +67,8 @@ pub fn finish_briefly() {
 fn wait_for_uploads() {
     let WaitState { limit, log, gave_up, .. } =
         WAIT_STATE.try_lock().map_or(WaitState::NONE, |state| *state);
-    // An exit right after a call must not wait a second time.
-    if gave_up.is_some_and(|it| it.elapsed() < limit) {
+    // If an explicit `finish` has just timed out, the exit handler must not wait a second time.
+    if gave_up.is_some_and(|since| since.elapsed() < limit) {
         return;
     }
     if finish_uploads(limit) > 0 {

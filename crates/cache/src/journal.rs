@@ -97,7 +97,8 @@ pub(crate) fn record(path: &Path, event: &Event) {
         [event.overload(), reason].map(|text| text.replace(char::is_control, " "));
     let line =
         format!("{}\t{}\t{overload}\t{reason}\n", WORDS[outcome as usize].1, time.as_micros());
-    // It is never made here: once the launcher has ended, a daemon that it started writes nothing.
+    // Never create the file: after the launcher has removed it, a daemon that is still running must
+    // write nothing.
     let _ = File::options()
         .append(true)
         .open(path)

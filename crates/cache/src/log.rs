@@ -34,7 +34,7 @@ impl Log {
     /// Warns of a folder that cannot be used, once in a process however often it is opened.
     pub(crate) fn warn_once(self, problem: &Error) {
         static WARNED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-        // Never waits, since in a forked child the holder may be gone.
+        // `try_lock`, because in a forked child the thread that held the lock no longer exists.
         if WARNED.try_lock().map_or(true, |mut warned| warned.insert(problem.to_string())) {
             tracing::warn!(target: LOG_TARGET, "{problem}");
             self.write(Level::WARN, problem);

@@ -22,11 +22,11 @@ pub(crate) fn scheme() -> Scheme {
 #[derive(Debug)]
 struct NetworkFolder {
     endpoint: Endpoint,
-    place: Arc<Place>,
+    share: Arc<Share>,
 }
 
 #[derive(Debug)]
-struct Place {
+struct Share {
     reader: DirBackend,
     root: Root,
     max_size: Option<u64>,
@@ -40,21 +40,21 @@ impl NetworkFolder {
             parse(endpoint.url()).map_err(|cause| Error::new(ErrorKind::Invalid, cause))?;
         let root = Root::new(path);
         let reader = DirBackend::open_untrusted(&root)?.marking_use(!endpoint.is_read_only());
-        let place = Place { reader, root, max_size, writer: OnceLock::new() };
-        Ok(Self { endpoint: endpoint.clone(), place: Arc::new(place) })
+        let share = Share { reader, root, max_size, writer: OnceLock::new() };
+        Ok(Self { endpoint: endpoint.clone(), share: Arc::new(share) })
     }
 
     fn within<T: Send + 'static>(
         &self,
         limit: Duration,
-        call: impl FnOnce(&Place) -> Result<T, Error> + Send + 'static,
+        call: impl FnOnce(&Share) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Error> {
-        let place = self.place.clone();
-        run_within(limit, move || call(&place))
+        let share = self.share.clone();
+        run_within(limit, move || call(&share))
     }
 }
 
-impl Place {
+impl Share {
     /// The first write makes the root, but no folder above it: that share is not mounted.
     fn require_root(&self) -> Result<(), Error> {
         let root = self.root.path();
@@ -76,34 +76,34 @@ impl Place {
 impl Backend for NetworkFolder {
     fn get(&self, Address { unit, key }: Address<'_>) -> Result<Option<Blob>, Error> {
         let [measured, unit] = [unit.clone(), unit.clone()];
-        let len = self.within(self.endpoint.timeout(), move |place| {
-            match place.reader.get_tail(Address { unit: &measured, key }, 0)? {
+        let len = self.within(self.endpoint.timeout(), move |share| {
+            match share.reader.get_tail(Address { unit: &measured, key }, 0)? {
                 Some((_, len)) => Ok(len),
-                None => place.require_root().map(|()| 0),
+                None => share.require_root().map(|()| 0),
             }
         })?;
-        let get = move |place: &Place| place.reader.get(Address { unit: &unit, key });
+        let get = move |share: &Share| share.reader.get(Address { unit: &unit, key });
         self.within(self.endpoint.timeout_for(len), get)
     }
 
     fn put(&self, Address { unit, key }: Address<'_>, record: &[u8]) -> Result<(), Error> {
         self.endpoint.check_writable()?;
         let (unit, record) = (unit.clone(), record.to_vec());
-        self.within(self.endpoint.timeout_for(record.len() as u64), move |place| {
-            place.writer()?.put(Address { unit: &unit, key }, &record)
+        self.within(self.endpoint.timeout_for(record.len() as u64), move |share| {
+            share.writer()?.put(Address { unit: &unit, key }, &record)
         })
     }
 
     fn remove(&self, Address { unit, key }: Address<'_>) -> Result<(), Error> {
         self.endpoint.check_writable()?;
         let unit = unit.clone();
-        let remove = move |place: &Place| place.writer()?.remove(Address { unit: &unit, key });
+        let remove = move |share: &Share| share.writer()?.remove(Address { unit: &unit, key });
         self.within(self.endpoint.timeout(), remove)
     }
 
     fn list(&self, unit: &UnitId, limit: usize) -> Result<Vec<Key>, Error> {
         let unit = unit.clone();
-        self.within(self.endpoint.timeout(), move |place| place.reader.list(&unit, limit))
+        self.within(self.endpoint.timeout(), move |share| share.reader.list(&unit, limit))
     }
 }
 
@@ -116,7 +116,7 @@ fn parse(url: &str) -> Result<(PathBuf, Option<u64>), String> {
         _ => Err("`max_size` takes a size from `4KiB`, such as `20G`"),
     });
     let max_size = max_size.transpose()?;
-    let path = path.strip_prefix("localhost").filter(|it| it.starts_with('/')).unwrap_or(path);
+    let path = path.strip_prefix("localhost").filter(|rest| rest.starts_with('/')).unwrap_or(path);
     let path = percent_encoding::percent_decode_str(path)
         .decode_utf8()
         .map_err(|cause| cause.to_string())?;

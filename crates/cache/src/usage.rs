@@ -61,7 +61,7 @@ impl Counts {
             saved_micros,
         });
         with_all(|all| {
-            all.retain(|it| it.strong_count() > 0);
+            all.retain(|counts| counts.strong_count() > 0);
             all.push(Arc::downgrade(&counts));
         });
         counts
@@ -98,7 +98,7 @@ impl Counts {
         usage.remote_errors = self.remote_errors.swap(0, Relaxed);
         usage.saved_micros = self.saved_micros.swap(0, Relaxed);
         if usage != Usage::default() {
-            // They are only figures, and worth no warning.
+            // The counts are only statistics, so losing some is worth no warning.
             let _ = self.folder.add_usage(usage);
         }
     }

@@ -11,7 +11,7 @@ mod gc;
 mod import;
 mod keygen;
 mod list;
-mod place;
+mod open;
 mod progress;
 mod push;
 mod status;

@@ -44,8 +44,10 @@ impl Run {
 
     fn try_run(&self) -> Result<Outcome, Outcome> {
         let wrong_use = |why: String| Outcome::error(Status::WrongUse, why);
-        match Settings::from_env().and_then(|it| it.in_force()) {
-            Ok(it) if it.mode == Mode::Off => return Err(wrong_use("JITKIT_CACHE is off".into())),
+        match Settings::from_env().and_then(|settings| settings.in_force()) {
+            Ok(settings) if settings.mode == Mode::Off => {
+                return Err(wrong_use("JITKIT_CACHE is off".into()));
+            }
             Ok(_) => {}
             Err(error) => return Err(wrong_use(error.to_string())),
         }

@@ -70,7 +70,7 @@ pub unsafe extern "C" fn jitkit_llvm_compiler_new(
     options: *const LlvmOptions,
     out: *mut *mut LlvmCompiler,
 ) -> *mut Error {
-    // SAFETY: Each is null or valid, and so is each pointer in the options.
+    // SAFETY: Each pointer is null or valid, and so is each pointer in the options.
     unsafe {
         make("jitkit_llvm_compiler_new", out, || {
             let defaults = jitkit_llvm_default_options();
@@ -80,7 +80,9 @@ pub unsafe extern "C" fn jitkit_llvm_compiler_new(
             let pipeline = text("pipeline", options.pipeline)?;
             let compiler = Compiler::new(store, &llvm, machine(&llvm, options)?, pipeline);
             let added = options.inputs.as_ref().into_iter().flat_map(|inputs| inputs.0.clone());
-            Ok(LlvmCompiler(added.fold(compiler, |it, (name, value)| it.with_input(name, value))))
+            Ok(LlvmCompiler(
+                added.fold(compiler, |compiler, (name, value)| compiler.with_input(name, value)),
+            ))
         })
     }
 }
@@ -88,7 +90,7 @@ pub unsafe extern "C" fn jitkit_llvm_compiler_new(
 /// Frees a compiler. Its objects stay valid.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn jitkit_llvm_compiler_free(compiler: *mut LlvmCompiler) {
-    // SAFETY: It is null or valid.
+    // SAFETY: The caller passes a null or valid pointer.
     unsafe { free(compiler) }
 }
 
@@ -98,11 +100,11 @@ unsafe fn llvm(functions: *const LlvmFunction) -> Result<Llvm> {
     }
     // SAFETY: The list ends with a null name, and pairs LLVM's names with their functions.
     unsafe {
-        let all = || iter::successors(Some(functions), |it| Some(it.add(1))).map(|it| &*it);
+        let all = || iter::successors(Some(functions), |row| Some(row.add(1))).map(|row| &*row);
         Ok(Llvm::from_lookup(|name| {
-            let mut listed = all().take_while(|it| !it.name.is_null());
+            let mut listed = all().take_while(|row| !row.name.is_null());
             let address =
-                listed.find(|it| CStr::from_ptr(it.name) == name).and_then(|it| it.address);
+                listed.find(|row| CStr::from_ptr(row.name) == name).and_then(|row| row.address);
             address.map_or(ptr::null_mut(), |address| address as *mut c_void)
         })?)
     }
@@ -115,7 +117,7 @@ unsafe fn machine(llvm: &Llvm, options: &LlvmOptions) -> Result<Machine> {
         (host.cpu, host.features) = Default::default();
     }
     let chosen = |name, value: *const c_char, default: String| -> Result<String> {
-        // SAFETY: It is valid.
+        // SAFETY: The pointer is not null, and so is valid.
         Ok(if value.is_null() { default } else { unsafe { text(name, value)? }.into() })
     };
     let models = [C::Default, C::JitDefault, C::Tiny, C::Small, C::Kernel, C::Medium, C::Large];

@@ -59,7 +59,7 @@ pub unsafe extern "C" fn jitkit_llvm_compile(
     module: *mut c_void,
     out: *mut *mut LlvmObject,
 ) -> *mut Error {
-    // SAFETY: Each is null or valid.
+    // SAFETY: The caller passes null or valid pointers.
     unsafe {
         make("jitkit_llvm_compile", out, || {
             Ok(shared("compiler", compiler)?.0.compile(text("name", name)?, module)?.into())
@@ -78,13 +78,15 @@ pub unsafe extern "C" fn jitkit_llvm_lookup(
     key_size: usize,
     out: *mut *mut LlvmObject,
 ) -> *mut Error {
-    // SAFETY: Each is null or valid.
+    // SAFETY: The caller passes null or valid pointers.
     unsafe {
         make("jitkit_llvm_lookup", out, || {
             let (name, key) = (text("name", name)?, bytes("key", key, key_size)?);
             Ok(match shared("compiler", compiler)?.0.lookup(name, key) {
                 Found::Object(object) => object.into(),
-                Found::Pending(it) => LlvmObject { pending: Some(it), ..LlvmObject::default() },
+                Found::Pending(pending) => {
+                    LlvmObject { pending: Some(pending), ..LlvmObject::default() }
+                }
             })
         })
     }
@@ -97,7 +99,7 @@ pub unsafe extern "C" fn jitkit_llvm_object_compile(
     object: *mut LlvmObject,
     module: *mut c_void,
 ) -> *mut Error {
-    // SAFETY: Each is null or valid.
+    // SAFETY: The caller passes null or valid pointers.
     guard("jitkit_llvm_object_compile", || unsafe {
         let object = exclusive("object", object)?;
         *object = object.pending.take().ok_or("no compile is pending")?.compile(module)?.into();
@@ -108,7 +110,7 @@ pub unsafe extern "C" fn jitkit_llvm_object_compile(
 /// Where the object came from.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn jitkit_llvm_object_origin(object: *const LlvmObject) -> LlvmOrigin {
-    // SAFETY: It is null or valid.
+    // SAFETY: The caller passes a null or valid pointer.
     match unsafe { ready(object) }.map(Object::origin) {
         None => LlvmOrigin::Pending,
         Some(Origin::Loaded) => LlvmOrigin::Loaded,
@@ -120,7 +122,7 @@ pub unsafe extern "C" fn jitkit_llvm_object_origin(object: *const LlvmObject) ->
 /// Why the object was compiled, or is uncachable; or NULL. The text lives as long as the object.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn jitkit_llvm_object_reason(object: *const LlvmObject) -> *const c_char {
-    // SAFETY: It is null or valid.
+    // SAFETY: The caller passes a null or valid pointer.
     let reason = unsafe { object.as_ref() }.and_then(|object| object.reason.as_deref());
     reason.map_or(ptr::null(), CStr::as_ptr)
 }
@@ -131,7 +133,7 @@ pub unsafe extern "C" fn jitkit_llvm_object_data(
     object: *const LlvmObject,
     size: *mut usize,
 ) -> *const c_void {
-    // SAFETY: Each is null or valid.
+    // SAFETY: The caller passes null or valid pointers.
     unsafe { lend(ready(object).map(Object::bytes), size) }
 }
 
@@ -140,7 +142,7 @@ pub unsafe extern "C" fn jitkit_llvm_object_data(
 pub unsafe extern "C" fn jitkit_llvm_object_start_symbol(
     object: *const LlvmObject,
 ) -> *const c_char {
-    // SAFETY: It is null or valid.
+    // SAFETY: The caller passes a null or valid pointer.
     unsafe { ready(object) }.map_or(ptr::null(), |object| object.start_symbol().as_ptr())
 }
 
@@ -149,7 +151,7 @@ pub unsafe extern "C" fn jitkit_llvm_object_start_symbol(
 pub unsafe extern "C" fn jitkit_llvm_object_stop_symbol(
     object: *const LlvmObject,
 ) -> *const c_char {
-    // SAFETY: It is null or valid.
+    // SAFETY: The caller passes a null or valid pointer.
     unsafe { ready(object) }.map_or(ptr::null(), |object| object.stop_symbol().as_ptr())
 }
 
@@ -160,7 +162,7 @@ pub unsafe extern "C" fn jitkit_llvm_object_add(
     object: *mut LlvmObject,
     jit: *mut c_void,
 ) -> *mut Error {
-    // SAFETY: Each is null or valid, and the caller keeps the JIT alive.
+    // SAFETY: Each pointer is null or valid, and the caller keeps the JIT alive.
     guard("jitkit_llvm_object_add", || unsafe {
         let object = exclusive("object", object)?;
         if object.added.is_some() || object.running.is_some() {
@@ -175,7 +177,7 @@ pub unsafe extern "C" fn jitkit_llvm_object_add(
 #[unsafe(no_mangle)]
 #[must_use]
 pub unsafe extern "C" fn jitkit_llvm_object_start(object: *mut LlvmObject) -> *mut Error {
-    // SAFETY: It is null or valid, and the caller asks for its code to run.
+    // SAFETY: The pointer is null or valid, and the caller asks for its code to run.
     guard("jitkit_llvm_object_start", || unsafe {
         let object = exclusive("object", object)?;
         let added = object.added.take().ok_or("the object is in no JIT, or has been started")?;
@@ -187,11 +189,11 @@ pub unsafe extern "C" fn jitkit_llvm_object_start(object: *mut LlvmObject) -> *m
 /// Frees an object. If it was started, this runs its static destructors, so its JIT must be alive.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn jitkit_llvm_object_free(object: *mut LlvmObject) {
-    // SAFETY: It is null or valid.
+    // SAFETY: The caller passes a null or valid pointer.
     unsafe { free(object) }
 }
 
 unsafe fn ready<'a>(object: *const LlvmObject) -> Option<&'a Object> {
-    // SAFETY: It is null or valid.
+    // SAFETY: The caller passes a null or valid pointer.
     unsafe { object.as_ref()? }.object.as_ref()
 }

@@ -15,7 +15,7 @@ pub unsafe extern "C" fn jitkit_inputs_add_llvm_build(
     address: *const c_void,
 ) -> *mut Error {
     guard("jitkit_inputs_add_llvm_build", || {
-        // SAFETY: It is null or valid.
+        // SAFETY: The caller passes a null or valid pointer.
         let inputs = unsafe { exclusive("inputs", inputs)? };
         inputs.0.push(("llvm_build".into(), build_fingerprint(address).into()));
         Ok(())
@@ -28,7 +28,7 @@ pub unsafe extern "C" fn jitkit_llvm_assembly_refusal(
     assembly: *const c_char,
     size: usize,
 ) -> *const c_char {
-    // SAFETY: It is null or valid.
+    // SAFETY: The caller passes a null or valid pointer.
     let assembly = unsafe { bytes("assembly", assembly.cast(), size) }.unwrap_or_default();
     assembly_refusal(assembly).map_or(std::ptr::null(), |reason| reason.as_ptr())
 }

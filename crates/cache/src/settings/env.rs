@@ -25,8 +25,8 @@ pub(super) fn read(vars: Vars<'_>) -> Result<Settings, SettingsError> {
         settings = settings.observe(move |event| journal::record(path.as_ref(), event));
     }
     match read_rest(settings.clone(), vars) {
-        // Switching the cache off is also the way past a wrong setting.
-        Err(wrong) if mode == Mode::Off => Ok(Settings { wrong: Some(wrong), ..settings }),
+        // `JITKIT_CACHE=off` gets a user past any wrong setting, so the error is only kept.
+        Err(error) if mode == Mode::Off => Ok(Settings { deferred_error: Some(error), ..settings }),
         read => read,
     }
 }
@@ -66,7 +66,7 @@ fn read_rest(mut settings: Settings, vars: Vars<'_>) -> Result<Settings, Setting
 fn value(vars: Vars<'_>, variable: &str) -> Option<OsString> {
     let value = vars(variable)?;
     Some(value.to_str().map_or(value.clone(), |text| text.trim().into()))
-        .filter(|it| !it.is_empty())
+        .filter(|value| !value.is_empty())
 }
 
 /// A list as in `PATH`.
@@ -193,7 +193,7 @@ mod tests {
             let error = with(variable, value).expect_err(value);
             assert_eq!(error.variable(), variable);
             let message = error.to_string();
-            assert!([variable, value, form].iter().all(|it| message.contains(it)), "{message}");
+            assert!([variable, value, form].iter().all(|part| message.contains(part)), "{message}");
         }
     }
 
@@ -228,8 +228,8 @@ mod tests {
 
     #[test]
     fn switches_ignore_case() {
-        let modes =
-            ["Off", "ON", "Read-Only", "Verify\r"].map(|it| with("JITKIT_CACHE", it).unwrap().mode);
+        let modes = ["Off", "ON", "Read-Only", "Verify\r"]
+            .map(|text| with("JITKIT_CACHE", text).unwrap().mode);
         assert_eq!(modes, [Mode::Off, Mode::On, Mode::ReadOnly, Mode::Verify]);
     }
 

@@ -11,7 +11,7 @@ pub struct SettingsError {
 }
 
 impl SettingsError {
-    /// `problem` goes on from the variable's name.
+    /// `problem` continues the sentence that starts with the variable's name, as in "is not UTF-8".
     pub(super) fn new(variable: &'static str, problem: impl Display) -> Self {
         Self { variable, problem: problem.to_string() }
     }

@@ -1,4 +1,4 @@
-//! What settings come to, once the defaults are applied and the keys are read.
+//! The effective settings, with the defaults applied and the keys read.
 
 use std::path::PathBuf;
 

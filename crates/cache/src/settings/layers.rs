@@ -65,7 +65,8 @@ impl Settings {
         self.open_sharing().map(drop)
     }
 
-    /// Switching the cache off is also the way past a wrong setting.
+    /// Reads the keys and checks the remote's URL, unless the cache is off. So `JITKIT_CACHE=off`
+    /// gets a user past any wrong setting.
     pub(crate) fn open_sharing(&self) -> Result<Sharing, SettingsError> {
         if self.mode == Mode::Off { Ok(Sharing::default()) } else { self.check_all() }
     }
@@ -73,7 +74,7 @@ impl Settings {
     pub(super) fn check_all(&self) -> Result<Sharing, SettingsError> {
         let mut sharing = self.sharing.clone();
         sharing.read_only |= self.mode == Mode::ReadOnly;
-        self.wrong.clone().map_or_else(|| sharing.open(), Err)
+        self.deferred_error.clone().map_or_else(|| sharing.open(), Err)
     }
 
     pub(crate) fn chain(&self) -> Chain {
@@ -115,7 +116,7 @@ impl Settings {
                 store = store.read_only_signed(backend, keyring.clone());
             }
         }
-        let timeout = remote.as_ref().map_or(Duration::ZERO, |it| it.endpoint().timeout());
+        let timeout = remote.as_ref().map_or(Duration::ZERO, |remote| remote.endpoint().timeout());
         exit::finish_at_exit(timeout, log);
         store = remote.iter().cloned().fold(store, StoreBuilder::remote);
         let has_backlog = outbox.as_ref().is_some_and(|outbox| outbox.marked().next().is_some());
@@ -126,7 +127,7 @@ impl Settings {
     fn folders(&self, source: &Source) -> Located {
         let mut located = self.chain().locate(source, self.dir_options);
         if self.mode == Mode::ReadOnly {
-            let own = located.writable.take().map(|it| it.marking_use(false));
+            let own = located.writable.take().map(|backend| backend.marking_use(false));
             located.read_only.splice(..0, own);
         }
         for root in self.read_only.iter().map(Root::new) {

@@ -18,6 +18,7 @@ use jitkit_cache_core::{Event, Keyring, Locator};
 use jitkit_cache_fs::{Chain, DirOptions};
 use jitkit_cache_remote::{Endpoint, Scheme};
 pub(crate) use sharing::Sharing;
+use sharing::SharingOptions;
 
 use crate::log::Log;
 
@@ -44,14 +45,14 @@ pub struct Settings {
     dir: Option<PathBuf>,
     dir_options: DirOptions,
     read_only: Vec<PathBuf>,
-    sharing: sharing::Choices,
+    sharing: SharingOptions,
     in_tree: bool,
     own_locators: Chain,
     lock_timeout: Option<Duration>,
     log: Log,
     observers: Vec<Observer>,
     /// A variable that could not be read, which is no error while the cache is off.
-    wrong: Option<SettingsError>,
+    deferred_error: Option<SettingsError>,
 }
 
 /// What a cache does when it is asked for an overload.

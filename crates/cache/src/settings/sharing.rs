@@ -18,7 +18,7 @@ const MAX_KEY_FILE_LEN: u64 = 64 << 10;
 const HOW_TO_MAKE_ONE: &str = "make one with `jitkit cache keygen FILE --public PUBLIC_FILE`";
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Choices {
+pub(super) struct SharingOptions {
     /// As an endpoint, so that it is never printed with its password.
     pub(super) remote: Option<Endpoint>,
     pub(super) read_only: bool,
@@ -35,13 +35,14 @@ pub(crate) struct Sharing {
     pub(super) remote: Option<Remote>,
 }
 
-impl Choices {
+impl SharingOptions {
     pub(super) fn open(&self) -> Result<Sharing, SettingsError> {
         let keyrings = self.key_files.iter().map(|path| read_keys(path));
         let keyrings = keyrings.collect::<Result<Vec<_>, _>>()?;
         let keyring =
             self.keyring.clone().into_iter().chain(keyrings).reduce(|a, b| a.accepting(&b));
-        let remote = self.remote.clone().map(|it| self.remote(it, keyring.clone())).transpose()?;
+        let open_remote = |endpoint| self.remote(endpoint, keyring.clone());
+        let remote = self.remote.clone().map(open_remote).transpose()?;
         Ok(Sharing { keyring, remote })
     }
 
@@ -66,13 +67,15 @@ impl Choices {
         Ok(if self.fetches_ahead { remote.fetching_ahead() } else { remote })
     }
 
-    /// The caller's own, a built-in one, or a backend program.
+    /// Finds the scheme `name` among the caller's schemes, then the built-in ones, then the backend
+    /// programs on the `PATH`.
     fn scheme(&self, name: &str) -> Result<Scheme, String> {
         let linked: Vec<_> = self.schemes.iter().rev().cloned().chain(built_in()).collect();
         let on_path = || program::find(name, &env::var_os("PATH")?);
-        linked.iter().find(|it| it.name() == name).cloned().or_else(on_path).ok_or_else(|| {
-            let plain = linked.iter().map(Scheme::name).filter(|it| !it.contains('+'));
-            let known = plain.map(|it| format!("{it}://")).collect::<Vec<_>>().join(", ");
+        let found = linked.iter().find(|scheme| scheme.name() == name).cloned();
+        found.or_else(on_path).ok_or_else(|| {
+            let plain = linked.iter().map(Scheme::name).filter(|known| !known.contains('+'));
+            let known = plain.map(|known| format!("{known}://")).collect::<Vec<_>>().join(", ");
             let remedy = match feature_for(name) {
                 Some(feature) => format!(": build it with the feature `{feature}` of jitkit-cache"),
                 None if name.is_empty() => String::new(),
@@ -106,9 +109,10 @@ fn feature_for(scheme: &str) -> Option<&'static str> {
 
 fn read_keys(path: &Path) -> Result<Keyring, SettingsError> {
     let mut text = Vec::new();
-    let read = File::open(path).and_then(|it| it.take(MAX_KEY_FILE_LEN + 1).read_to_end(&mut text));
+    let read =
+        File::open(path).and_then(|file| file.take(MAX_KEY_FILE_LEN + 1).read_to_end(&mut text));
     match read {
-        // A new key would be the wrong remedy.
+        // The file exists, so do not advise making a new key.
         Err(cause) if cause.kind() == ErrorKind::PermissionDenied => {
             let problem = format!("names {path:?}, which this user may not read");
             return Err(SettingsError::new(KEY_FILE, problem));

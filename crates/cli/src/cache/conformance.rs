@@ -7,7 +7,7 @@ use jitkit_cache_admin as admin;
 use serde::Serialize;
 
 use super::error::Error;
-use super::place::KEY_FILE;
+use super::open::KEY_FILE;
 use crate::outcome::{Outcome, Status};
 use crate::quantity::count;
 use crate::report::Column::Left;

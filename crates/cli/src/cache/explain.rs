@@ -4,7 +4,7 @@ use jitkit_cache_admin::{Difference, DifferenceKind, Explanation, SharedValue};
 
 use super::entry::{self, short};
 use super::error::Error;
-use super::place::Place;
+use super::open::CacheArgs;
 use crate::outcome::Outcome;
 use crate::report::Column::Left;
 use crate::report::{Cell, Format, Report};
@@ -17,14 +17,14 @@ pub(crate) struct Explain {
     /// A name that `list` shows, a part of it that fits no other, or the unit's id
     unit: String,
     #[command(flatten)]
-    place: Place,
+    cache: CacheArgs,
     #[command(flatten)]
     format: Format,
 }
 
 impl Explain {
     pub(super) fn run(&self) -> Result<Outcome, Error> {
-        let explanation = self.place.local()?.explain(&self.unit)?;
+        let explanation = self.cache.local()?.explain(&self.unit)?;
         Ok(Outcome::fine(self.format.render(&explanation, |report| describe(&explanation, report))))
     }
 }

@@ -9,7 +9,7 @@ use jitkit_cache_admin::Exported;
 
 use super::error::Error;
 use super::filter::FilterArgs;
-use super::place::Place;
+use super::open::CacheArgs;
 use crate::outcome::{Outcome, Status};
 use crate::output::Replacement;
 use crate::quantity::{count, size};
@@ -20,7 +20,7 @@ pub(crate) struct Export {
     /// The bundle to write, whole or not at all
     file: PathBuf,
     #[command(flatten)]
-    place: Place,
+    cache: CacheArgs,
     #[command(flatten)]
     format: Format,
     #[command(flatten)]
@@ -30,7 +30,7 @@ pub(crate) struct Export {
 impl Export {
     pub(super) fn run(&self) -> Result<Outcome, Error> {
         let unwritable = |cause| Error::Unwritable(self.file.clone(), cause);
-        let admin = self.place.with_keys()?;
+        let admin = self.cache.with_keys()?;
         check_replaceable(&self.file)?;
         let mut new = Replacement::of(&self.file).map_err(unwritable)?;
         let done = match admin.export(new.file(), &self.filter.to_filter()) {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use jitkit_cache_admin::{GcOptions, Removal};
 
 use super::error::Error;
-use super::place::Place;
+use super::open::CacheArgs;
 use crate::outcome::Outcome;
 use crate::quantity::{count, parse_age, parse_size, size};
 use crate::report::{Format, Report};
@@ -22,7 +22,7 @@ pub(crate) struct Gc {
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]
-    place: Place,
+    cache: CacheArgs,
     #[command(flatten)]
     format: Format,
 }
@@ -30,7 +30,7 @@ pub(crate) struct Gc {
 #[derive(clap::Args)]
 pub(crate) struct Clear {
     #[command(flatten)]
-    place: Place,
+    cache: CacheArgs,
     #[command(flatten)]
     format: Format,
 }
@@ -40,14 +40,14 @@ impl Gc {
         let options = GcOptions::new().dry_run(self.dry_run);
         let options = self.max_size.into_iter().fold(options, GcOptions::max_size);
         let options = self.max_age.into_iter().fold(options, GcOptions::max_age);
-        let removal = self.place.local()?.gc(options)?;
+        let removal = self.cache.local()?.gc(options)?;
         Ok(Outcome::fine(self.format.render(&removal, |report| describe(&removal, report))))
     }
 }
 
 impl Clear {
     pub(super) fn run(&self) -> Result<Outcome, Error> {
-        let removal = self.place.local()?.clear()?;
+        let removal = self.cache.local()?.clear()?;
         Ok(Outcome::fine(self.format.render(&removal, |report| describe(&removal, report))))
     }
 }

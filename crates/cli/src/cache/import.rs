@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use jitkit_cache_admin::{ImportOptions, Imported};
 
 use super::error::Error;
-use super::place::Place;
+use super::open::CacheArgs;
 use crate::outcome::{Outcome, Status};
 use crate::quantity::{count, parse_size, size};
 use crate::report::{Format, Report};
@@ -18,14 +18,14 @@ pub(crate) struct Import {
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     limit: Option<u64>,
     #[command(flatten)]
-    place: Place,
+    cache: CacheArgs,
     #[command(flatten)]
     format: Format,
 }
 
 impl Import {
     pub(super) fn run(&self) -> Result<Outcome, Error> {
-        let admin = self.place.with_keys()?;
+        let admin = self.cache.with_keys()?;
         let options = self.limit.into_iter().fold(ImportOptions::new(), ImportOptions::limit);
         let done = admin.import(&self.file, options)?;
         let outcome = Outcome::fine(self.format.render(&done, |report| describe(&done, report)));

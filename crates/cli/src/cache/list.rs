@@ -5,7 +5,7 @@ use jitkit_cache_admin::Listing;
 use super::entry;
 use super::error::Error;
 use super::filter::FilterArgs;
-use super::place::Place;
+use super::open::CacheArgs;
 use crate::outcome::Outcome;
 use crate::quantity::{count, size};
 use crate::report::{Format, Report};
@@ -13,7 +13,7 @@ use crate::report::{Format, Report};
 #[derive(clap::Args)]
 pub(crate) struct List {
     #[command(flatten)]
-    place: Place,
+    cache: CacheArgs,
     #[command(flatten)]
     format: Format,
     #[command(flatten)]
@@ -22,7 +22,7 @@ pub(crate) struct List {
 
 impl List {
     pub(super) fn run(&self) -> Result<Outcome, Error> {
-        let listing = self.place.local()?.list(&self.filter.to_filter())?;
+        let listing = self.cache.local()?.list(&self.filter.to_filter())?;
         Ok(Outcome::fine(self.format.render(&listing, |report| describe(&listing, report))))
     }
 }

@@ -4,7 +4,7 @@ use jitkit_cache_admin::Pushed;
 
 use super::error::Error;
 use super::filter::FilterArgs;
-use super::place::Place;
+use super::open::CacheArgs;
 use crate::outcome::{Outcome, Status};
 use crate::quantity::{count, grouped};
 use crate::report::Column::Left;
@@ -13,7 +13,7 @@ use crate::report::{Cell, Format, Report};
 #[derive(clap::Args)]
 pub(crate) struct Push {
     #[command(flatten)]
-    place: Place,
+    cache: CacheArgs,
     #[command(flatten)]
     format: Format,
     #[command(flatten)]
@@ -22,7 +22,7 @@ pub(crate) struct Push {
 
 impl Push {
     pub(super) fn run(&self) -> Result<Outcome, Error> {
-        let done = self.place.with_remote()?.push(&self.filter.to_filter())?;
+        let done = self.cache.with_remote()?.push(&self.filter.to_filter())?;
         let outcome = Outcome::fine(self.format.render(&done, |report| describe(&done, report)));
         if done.missing == 0 {
             return Ok(outcome);
@@ -35,5 +35,5 @@ impl Push {
 fn describe(done: &Pushed, report: &mut Report) {
     let (uploaded, present) = (count(done.uploaded, "entry"), grouped(done.already_present));
     report.note(&format!("Uploaded {uploaded}; the remote had {present} already."));
-    report.table(&[Left("failures")], done.reasons.iter().map(|it| vec![Cell::new(it)]));
+    report.table(&[Left("failures")], done.reasons.iter().map(|reason| vec![Cell::new(reason)]));
 }

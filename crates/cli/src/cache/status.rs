@@ -3,7 +3,7 @@
 use jitkit_cache_admin::{self as admin, RootStatus};
 
 use super::error::Error;
-use super::place::Place;
+use super::open::CacheArgs;
 use crate::outcome::{self, Outcome};
 use crate::quantity::{duration, grouped, size};
 use crate::report::Column::Left;
@@ -12,14 +12,14 @@ use crate::report::{Cell, Format, Report};
 #[derive(clap::Args)]
 pub(crate) struct Status {
     #[command(flatten)]
-    place: Place,
+    cache: CacheArgs,
     #[command(flatten)]
     format: Format,
 }
 
 impl Status {
     pub(super) fn run(&self) -> Result<Outcome, Error> {
-        let status = self.place.with_remote()?.status();
+        let status = self.cache.with_remote()?.status();
         let outcome =
             Outcome::fine(self.format.render(&status, |report| describe(&status, report)));
         let add = |outcome: Outcome, problem| outcome.with_error(outcome::Status::Problem, problem);

@@ -3,7 +3,7 @@
 use jitkit_cache_admin::{Finding, Findings, Repair, VerifyOptions};
 
 use super::error::Error;
-use super::place::Place;
+use super::open::CacheArgs;
 use crate::outcome::{Outcome, Status};
 use crate::quantity::count;
 use crate::report::Column::Left;
@@ -15,14 +15,14 @@ pub(crate) struct Verify {
     #[arg(long)]
     repair: bool,
     #[command(flatten)]
-    place: Place,
+    cache: CacheArgs,
     #[command(flatten)]
     format: Format,
 }
 
 impl Verify {
     pub(super) fn run(&self) -> Result<Outcome, Error> {
-        let findings = self.place.local()?.verify(VerifyOptions::new().repair(self.repair))?;
+        let findings = self.cache.local()?.verify(VerifyOptions::new().repair(self.repair))?;
         let mut outcome =
             Outcome::fine(self.format.render(&findings, |report| describe(&findings, report)));
         if !self.repair && !findings.damaged.is_empty() {

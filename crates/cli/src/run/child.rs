@@ -17,10 +17,12 @@ pub(super) fn run(mut command: Command) -> io::Result<u8> {
     [SIGHUP, SIGTERM].into_iter().try_for_each(|signal| signals.add_signal(signal))?;
     loop {
         if let Some(status) = child.try_wait()? {
-            return Ok(status.code().or(status.signal().map(|it| 128 + it)).unwrap_or(1) as u8);
+            return Ok(
+                status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
+            );
         }
         // A terminal sends SIGINT and SIGQUIT to the command itself, so only these are passed on.
-        let passed_on = signals.wait().filter(|it| [SIGHUP, SIGTERM].contains(it));
+        let passed_on = signals.wait().filter(|signal| [SIGHUP, SIGTERM].contains(signal));
         for signal in passed_on.filter_map(Signal::from_named_raw) {
             kill_process(Pid::from_child(&child), signal)?;
         }

@@ -38,7 +38,9 @@ impl Summary {
     pub(super) fn read(journal: impl BufRead) -> Self {
         let mut summary = Self::default();
         for text in journal.split(b'\n').map_while(Result::ok) {
-            Line::parse(&String::from_utf8_lossy(&text)).into_iter().for_each(|it| summary.add(it));
+            if let Some(line) = Line::parse(&String::from_utf8_lossy(&text)) {
+                summary.add(line);
+            }
         }
         summary.not_uploaded = summary.uploads.values().filter(|&&arrived| !arrived).count() as u64;
         summary
@@ -79,11 +81,11 @@ impl Summary {
             );
         }
         for kind in ["compiled", "uncachable"] {
-            let mut rows = self.not_loaded.iter().filter(|it| it.outcome == kind);
+            let mut rows = self.not_loaded.iter().filter(|row| row.outcome == kind);
             let shown = rows.by_ref().take(if all { usize::MAX } else { FIRST_ROWS });
             report.table(
                 &[Column::Left(kind), Column::Left("why")],
-                shown.map(|it| vec![Cell::new(&it.overload), Cell::new(&it.reason)]),
+                shown.map(|row| vec![Cell::new(&row.overload), Cell::new(&row.reason)]),
             );
             if let rest @ 1.. = rows.count() {
                 report.note(&format!("{} more; `--all` lists them.", grouped(rest as u64)));

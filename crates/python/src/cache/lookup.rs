@@ -61,13 +61,14 @@ impl Lookup {
     /// The digest that the dependency that was asked for had when it was saved.
     fn recorded(&self) -> Option<[u8; 32]> {
         let State::Asking(question) = &*lock(&self.0) else { return None };
-        question.recorded().map(|it| *it.as_bytes())
+        question.recorded().map(|fingerprint| *fingerprint.as_bytes())
     }
 
     /// Gives the digest of the dependency that was asked for, or else why it has none.
     fn answer(&self, digest: Option<[u8; 32]>, error: &str, description: String) -> PyResult<()> {
         let State::Asking(question) = self.take() else { return Err(out_of_turn()) };
-        let found = digest.map(|it| Some(Fingerprint::from_bytes(it))).ok_or_else(|| error.into());
+        let found =
+            digest.map(|digest| Some(Fingerprint::from_bytes(digest))).ok_or_else(|| error.into());
         *lock(&self.0) = State::Searching(question.described(description).answer(found));
         Ok(())
     }
@@ -75,7 +76,7 @@ impl Lookup {
     fn dependencies(&self) -> Vec<Dependency> {
         let State::Found(entry) = &*lock(&self.0) else { return Vec::new() };
         let found = entry.dependencies().iter();
-        found.filter_map(|(name, it)| Some((name.into(), *it?.as_bytes()))).collect()
+        found.filter_map(|(name, digest)| Some((name.into(), *digest?.as_bytes()))).collect()
     }
 
     fn accept(&self, py: Python<'_>, saved_seconds: Option<f64>) -> PyResult<()> {

@@ -97,6 +97,7 @@ fn named(mut inputs: Vec<Input>) -> Inputs {
     inputs.sort_by(|a, b| a.0.cmp(&b.0));
     inputs.into_iter().fold(Inputs::new(), |inputs, (name, digest, text)| {
         let fingerprint = Fingerprint::from_bytes(digest);
-        inputs.with(name, text.map_or(fingerprint.into(), |it| Value::labelled(fingerprint, &it)))
+        inputs
+            .with(name, text.map_or(fingerprint.into(), |text| Value::labelled(fingerprint, &text)))
     })
 }

@@ -15,13 +15,13 @@ pub(super) const KEY_FILE: &str = "JITKIT_CACHE_KEY_FILE";
 const NUMBA_CACHE_DIR: &str = "NUMBA_CACHE_DIR";
 
 #[derive(clap::Args)]
-pub(super) struct Place {
+pub(super) struct CacheArgs {
     /// Act on the cache in this folder alone
     #[arg(long, value_name = "FOLDER")]
     dir: Option<PathBuf>,
 }
 
-impl Place {
+impl CacheArgs {
     pub(super) fn with_remote(&self) -> Result<Admin, Error> {
         self.ignoring(&[])
     }
@@ -39,7 +39,7 @@ impl Place {
     fn ignoring(&self, variables: &[&str]) -> Result<Admin, Error> {
         let var = |name: &str| env::var_os(name).filter(|_| !variables.contains(&name));
         let settings = Settings::from_vars(var)?;
-        let admin = match (&self.dir, var(NUMBA_CACHE_DIR).filter(|it| !it.is_empty())) {
+        let admin = match (&self.dir, var(NUMBA_CACHE_DIR).filter(|dir| !dir.is_empty())) {
             (Some(dir), _) => Admin::new(&settings.dir(dir))?.first_root_only(),
             (None, Some(dir)) => {
                 Admin::new(&settings)?.with_roots_of(&settings.default_dir(dir))?
