@@ -1,9 +1,12 @@
 //! What takes the place of `live` without the feature `enabled`: nothing.
 
+#[path = "live/declaration.rs"]
+mod declaration;
+
 use std::io;
 use std::path::PathBuf;
 
-use crate::family::Declaration;
+pub use self::declaration::Declaration;
 use crate::{Counter, Detail, Details, Snapshot};
 
 /// Holds nothing in this build.

@@ -1,9 +1,8 @@
 //! Declaring families, and measuring a piece of work.
 
 use std::sync::Arc;
-use std::thread::LocalKey;
 
-use crate::live::{self, Slot};
+use crate::live::{self, Declaration};
 use crate::{Counter, Detail, Snapshot};
 
 /// Declares an instruction family, as an enum of the reasons why specializing it can fail.
@@ -51,17 +50,6 @@ macro_rules! family {
             impl $crate::Family for $family {}
         };
     )*};
-}
-
-/// A family as [`family!`] declares it.
-#[derive(Debug)]
-pub struct Declaration {
-    /// The family's name.
-    pub name: &'static str,
-    /// The text of each reason.
-    pub reasons: &'static [&'static str],
-    /// Where each thread keeps its counters.
-    pub slot: LocalKey<Slot>,
 }
 
 /// The part of [`Family`](crate::Family) that [`family!`] writes.

@@ -49,6 +49,6 @@ pub const ENABLED: bool = cfg!(feature = "enabled");
 /// What [`family!`] expands to. It is no public interface.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::family::{Declaration, Declared};
-    pub use crate::live::Slot;
+    pub use crate::family::Declared;
+    pub use crate::live::{Declaration, Slot};
 }

@@ -1,9 +1,9 @@
 //! The fast path: an increment in this thread's slab, which is borrowed at the first one.
 
+use super::declaration::Declaration;
 use super::slab::{Slab, Slot};
 use super::{process, table, thread};
 use crate::Counter;
-use crate::family::Declaration;
 
 #[inline(always)]
 pub(crate) fn add(family: &'static Declaration, counter: Counter, count: u64) {

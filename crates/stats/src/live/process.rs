@@ -9,6 +9,8 @@ use std::sync::{LazyLock, MutexGuard, Once};
 use std::time::SystemTime;
 use std::{env, fs, process};
 
+#[cfg(unix)]
+use super::fork;
 use super::registry::{self, Registry};
 use crate::Snapshot;
 
@@ -81,34 +83,4 @@ fn write(folder: &Path, path: &Path, text: &str) -> io::Result<()> {
     fs::rename(&file, path)?;
     file.disable_cleanup(true);
     Ok(())
-}
-
-#[cfg(unix)]
-mod fork {
-    use std::cell::Cell;
-    use std::sync::MutexGuard;
-
-    use crate::live::registry::{self, Registry};
-    use crate::live::thread;
-
-    thread_local! {
-        /// Held across the fork, so that the child gets the registry whole and unlocked.
-        static HELD: Cell<Option<MutexGuard<'static, Registry>>> = const { Cell::new(None) };
-    }
-
-    pub(super) extern "C" fn prepare() {
-        let _ = HELD.try_with(|held| held.set(Some(registry::lock())));
-    }
-
-    pub(super) extern "C" fn in_parent() {
-        let _ = HELD.try_with(Cell::take);
-    }
-
-    /// What was counted so far is the parent's to report.
-    pub(super) extern "C" fn in_child() {
-        if let Ok(Some(mut registry)) = HELD.try_with(Cell::take) {
-            registry.clear();
-            thread::clear();
-        }
-    }
 }

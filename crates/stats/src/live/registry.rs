@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use super::declaration::Declaration;
 use super::slab::Slab;
 use crate::Snapshot;
-use crate::family::Declaration;
 
 pub(super) struct Registry {
     slabs: Vec<&'static Slab>,

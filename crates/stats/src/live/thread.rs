@@ -2,9 +2,9 @@
 
 use std::cell::RefCell;
 
+use super::declaration::Declaration;
 use super::registry;
 use super::slab::Slab;
-use crate::family::Declaration;
 use crate::{FamilyStats, Snapshot};
 
 /// Keeps the slab that `lend` gives until this thread ends. There is none for a thread that counts
