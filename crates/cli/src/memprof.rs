@@ -2,7 +2,6 @@
 
 mod diff;
 mod input;
-mod output;
 mod page;
 mod show;
 mod source;

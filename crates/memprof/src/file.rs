@@ -95,7 +95,7 @@ impl Profile {
     }
 
     fn file(&self) -> File<'_> {
-        let has_owners = !self.processes().is_empty();
+        let has_owners = self.has_owners();
         let outside = |(&outside, &Counts { allocated, freed, retained, at_peak, .. })| {
             (outside, StoredOutside { allocated, freed, retained, at_peak })
         };

@@ -153,10 +153,15 @@ impl Profile {
         all.filter(|(_, counts)| counts.allocated.max(counts.freed) >= LEAST_OUTSIDE)
     }
 
-    /// The highest peak first. There are none if live blocks were not followed, and then `retained`
-    /// and `at_peak` are unknown.
+    /// The processes that were measured, the highest peak first.
     pub fn processes(&self) -> &[Process] {
         &self.processes
+    }
+
+    /// Whether live blocks were followed. If not, there are no [processes](Self::processes), and
+    /// `retained` and `at_peak` are unknown.
+    pub fn has_owners(&self) -> bool {
+        !self.processes.is_empty()
     }
 
     /// Adds to what was allocated on no measured line.

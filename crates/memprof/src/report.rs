@@ -83,7 +83,7 @@ impl Report<'_> {
 
     fn listing(&self, f: &mut Formatter<'_>, table: &Table, shown: &Shown) -> fmt::Result {
         let mut head = vec!["line", "hits", "allocated", "freed", "net", "peak"];
-        if !self.profile.processes().is_empty() {
+        if self.profile.has_owners() {
             head.extend(["retained", "at peak"]);
         }
         if table.measured.values().any(|counts| counts.uncounted != 0) {

@@ -79,7 +79,7 @@ impl Figure {
     /// `None` if the profile did not follow live blocks.
     fn of(self, profile: &Profile) -> Option<u64> {
         let column = if self == Self::Peak { Alive::AtPeak } else { Alive::Retained };
-        (!profile.processes().is_empty()).then(|| profile.total(column))
+        profile.has_owners().then(|| profile.total(column))
     }
 }
 
@@ -145,7 +145,7 @@ impl Diff {
         let totals = self.totals(&before, &after);
         // A gate with nothing to compare would pass for ever.
         if totals.is_empty() && !self.threshold.is_empty() {
-            let path = if before.processes().is_empty() { &self.before } else { &self.after };
+            let path = if before.has_owners() { &self.after } else { &self.before };
             let advice = "make it again with this version of jitkit, and the default backend";
             let message =
                 format!("{} has no peak and no retained memory: {advice}", path.display());

@@ -60,7 +60,7 @@ impl Display for Page<'_> {
         writeln!(f, "{HEAD}")?;
         let tables = self.profile.tables();
         writeln!(f, "<p>{}</p>", if tables.is_empty() { NOTHING_MEASURED } else { LEGEND })?;
-        if self.has_owners() {
+        if self.profile.has_owners() {
             writeln!(f, "<p>{OWNERS_LEGEND}</p>")?;
             self.top_lines(f, Alive::AtPeak)?;
             self.top_lines(f, Alive::Retained)?;
@@ -74,11 +74,6 @@ impl Display for Page<'_> {
 }
 
 impl Page<'_> {
-    /// Whether the profile knows what was alive, and whose it was.
-    fn has_owners(&self) -> bool {
-        !self.profile.processes().is_empty()
-    }
-
     fn top_lines(&self, f: &mut Formatter<'_>, column: Alive) -> fmt::Result {
         let (top, total) = (self.profile.top(column, SUMMARY_ROWS), self.profile.total(column));
         let Some(&(most, _)) = top.first() else { return Ok(()) };
@@ -153,7 +148,7 @@ impl Page<'_> {
         writeln!(f, "<small><bdi>{file}</bdi>:{}</small></h2>", function.first_line())?;
         let source = if function.source().is_empty() { "source not found" } else { "source" };
         let has_uncounted = table.lines().any(|(_, counts)| counts.uncounted != 0);
-        let further = 2 * usize::from(self.has_owners()) + usize::from(has_uncounted);
+        let further = 2 * usize::from(self.profile.has_owners()) + usize::from(has_uncounted);
         let titles = ["<th>retained", "<th>at peak", "<th>uncounted"][..further].concat();
         let last = format!(r#"{titles}<th class="line">line<th class="text">{source}"#);
         table_head(f, "<th>hits<th>allocated<th>freed", &last)?;

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use jitkit_memprof::Profile;
 
 use super::page::Page;
-use super::{NOTHING_MEASURED, input, output, source};
+use super::{NOTHING_MEASURED, input, source};
 use crate::outcome::Outcome;
+use crate::output;
 use crate::report::escape;
 
 #[derive(clap::Args)]

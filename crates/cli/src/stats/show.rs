@@ -2,8 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anstyle::AnsiColor;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -11,7 +10,7 @@ use jitkit_stats::{Counter, FamilyStats, Snapshot};
 
 use super::{Options, input, lines, page, wording};
 use crate::outcome::{Outcome, Status};
-use crate::output::Replacement;
+use crate::output;
 use crate::quantity::grouped;
 use crate::report::Column::{Left, Right};
 use crate::report::{Cell, Report};
@@ -51,10 +50,11 @@ impl Show {
             let message = "--html needs a dump of samples, from `python -m jitkit.stats -o FILE`";
             return Ok(Outcome::error(Status::WrongUse, message));
         }
-        Ok(match write(path, &page::of(&snapshot)) {
+        // The input is a dump, or a folder in which a file of the page's name would be one.
+        let inputs = [self.path.clone(), self.path.join(path.file_name().unwrap_or_default())];
+        Ok(match output::write(path, &page::of(&snapshot), &inputs) {
             Ok(()) => outcome,
-            Err(cause) => outcome
-                .with_error(Status::Problem, format!("cannot write {}: {cause}", path.display())),
+            Err(error) => outcome.with_error(error.status(), error),
         })
     }
 
@@ -97,12 +97,6 @@ impl Show {
         let columns = [&[Right("count")], &wording::DETAIL_COLUMNS[..]].concat();
         self.options.top_rows(report, &columns, rows);
     }
-}
-
-fn write(path: &Path, text: &str) -> io::Result<()> {
-    let mut file = Replacement::of(path)?;
-    file.file().write_all(text.as_bytes())?;
-    file.commit()
 }
 
 /// The most executions lost first, then the busiest.

@@ -1,5 +1,7 @@
 //! Dumps of samples, as `python -m jitkit.stats` writes them.
 
+use std::fs;
+
 use serde_json::json;
 
 use super::jitkit_dump;
@@ -48,4 +50,16 @@ fn samples_and_counts_do_not_mix() {
     sandbox.assert_fails("stats show all", 1, "both samples and counts");
     sandbox.assert_fails("stats diff all/a all/b", 2, "cannot be compared");
     sandbox.assert_fails("stats show all/b --html page", 2, "needs a dump of samples");
+}
+
+#[test]
+fn the_page_never_replaces_a_dump_that_was_read() {
+    let sandbox = Sandbox::new().with("all/a", sampled());
+    for input in ["all/a", "all"] {
+        let ran = sandbox.run(&format!("stats show {input} --html all/a"));
+        assert!(ran.status == 2 && ran.stderr.contains("is one of the inputs"), "{ran:?}");
+        assert_eq!(fs::read_to_string(sandbox.path("all/a")).unwrap(), sampled());
+    }
+    sandbox.stdout("stats show all --html a");
+    assert!(fs::read_to_string(sandbox.path("a")).unwrap().starts_with("<!doctype html>"));
 }
