@@ -44,16 +44,14 @@ mod _native {
     };
     #[pymodule_export]
     use crate::memprof::{
-        bytes::memprof_start_counting,
-        bytes::memprof_stop_counting,
         bytes::numpy::memprof_count_numpy,
+        counting::{memprof_restart, memprof_start_counting, memprof_stop_counting},
         events::greenlets::GreenletListener,
         events::monitoring::memprof_callbacks,
         events::newcomers::{memprof_discover, memprof_forget_code, memprof_greet_threads},
         profile::MemoryProfile,
         recorder::MemoryRecorder,
         reserve::{memprof_fill_reserve, memprof_spend_reserve},
-        running::memprof_restart,
         saver::{memprof_catch_termination, memprof_save_for_the_last_time},
     };
     #[pymodule_export]

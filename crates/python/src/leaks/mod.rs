@@ -1,4 +1,8 @@
 //! The readings behind `jitkit.leaks`. Python decides when to run the code and when to read.
+//!
+//! - [`census`] lists the *old* objects, from before the code ran, with their counts;
+//! - [`blocks`] lists the blocks allocated since, which hold the *young* objects;
+//! - [`heap`] joins the two at one moment, and [`trend`] compares such moments.
 
 mod block_table;
 mod blocks;
@@ -100,7 +104,7 @@ impl LeakWatch {
         if !blocks::listen(py) {
             self.restart();
         }
-        let barriers = keys(&barriers.into_iter().map(Bound::into_any).collect());
+        let barriers = keys(&barriers);
         object::clear_type_cache(py);
         let old = self.census.changes();
         let heap = Heap::now(py, &self.census);
@@ -130,9 +134,7 @@ impl LeakWatch {
     /// The objects whose counts moved one way at every repeat, with each change. They become old,
     /// and those that fell are never freed.
     fn moving_counts<'py>(&mut self, py: Python<'py>) -> Vec<(Bound<'py, PyAny>, Vec<i64>)> {
-        self.forget_resized(py);
-        blocks::listen(py);
-        let young = Heap::now(py, &self.census).young;
+        let young = self.heap(py).young;
         let mut moving = Vec::new();
         for (measure, changes) in self.trend.steady() {
             if let &Measure::References(object) = measure
@@ -151,9 +153,7 @@ impl LeakWatch {
     /// For each target, the references that all objects hold, and those that the objects made
     /// since `run` began hold.
     fn holdings(&mut self, py: Python<'_>, targets: Objects<'_>, run: u16) -> Vec<(i64, i64)> {
-        self.forget_resized(py);
-        blocks::listen(py);
-        let (heap, targets) = (Heap::now(py, &self.census), keys(&targets));
+        let (heap, targets) = (self.heap(py), keys(&targets));
         let all = heap.references_to(&targets, |_| true);
         let new = heap.references_to(&targets, |block| block.is_some_and(|block| block.run >= run));
         all.into_iter().zip(new).collect()
@@ -168,11 +168,9 @@ impl LeakWatch {
         barriers: Vec<Bound<'_, PyType>>,
     ) -> Vec<(String, Bound<'py, PyAny>, usize)> {
         let py = roots.py();
-        self.forget_resized(py);
-        blocks::listen(py);
         object::clear_type_cache(py);
-        let heap = Heap::now(py, &self.census);
-        let barriers = keys(&barriers.into_iter().map(Bound::into_any).collect());
+        let heap = self.heap(py);
+        let barriers = keys(&barriers);
         let kept = heap.kept_by(&with_items(roots), &barriers).objects;
         let made =
             heap.young.iter().filter(|(object, block)| block.run >= run && !kept.contains(object));
@@ -190,14 +188,18 @@ impl LeakWatch {
         targets: Objects<'_>,
         roots: Objects<'_>,
     ) -> Vec<Option<usize>> {
-        self.forget_resized(py);
-        blocks::listen(py);
-        Heap::now(py, &self.census).nearest_roots(&keys(&targets), &keys(&roots))
+        self.heap(py).nearest_roots(&keys(&targets), &keys(&roots))
     }
 }
 
 impl LeakWatch {
-    /// It must come before any use of the census. The owner of an unfinished string, such as a
+    fn heap<'py>(&mut self, py: Python<'py>) -> Heap<'_, 'py> {
+        self.forget_resized(py);
+        blocks::listen(py);
+        Heap::now(py, &self.census)
+    }
+
+    /// Call this before any use of the census. The owner of an unfinished string, such as a
     /// `StringIO`, may move it and reset its count, whatever cushion it has.
     fn forget_resized(&mut self, py: Python<'_>) {
         for address in blocks::take_resized(py) {
@@ -210,8 +212,8 @@ fn with_items(list: &Bound<'_, PyList>) -> Vec<Object> {
     list.iter().map(|item| Object::of(&item)).chain([Object::of(list)]).collect()
 }
 
-fn keys(objects: &Objects<'_>) -> Vec<Object> {
-    objects.iter().map(Object::of).collect()
+fn keys<T>(objects: &[Bound<'_, T>]) -> Vec<Object> {
+    objects.iter().map(|object| Object::of(object.as_any())).collect()
 }
 
 /// The frames that tracemalloc has noted for a block, as files and lines, or `None`. Python 3.11's

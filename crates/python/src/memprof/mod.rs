@@ -1,10 +1,12 @@
 //! CPython as a host of the memory profiler.
 //!
 //! [`bytes`] counts what each thread allocates, [`events`] hears of its calls and lines, and
-//! [`running`] gives both to each [`recording`]. [`saver`] writes one out while it runs.
+//! [`running`] gives both to each [`recording`]. [`counting`] switches the first on and off, and
+//! [`saver`] writes a recording out while it runs.
 
 pub(crate) mod bytes;
 mod clock;
+pub(crate) mod counting;
 pub(crate) mod events;
 #[cfg(unix)]
 mod fork;
@@ -14,7 +16,7 @@ mod recording;
 mod renewable;
 pub(crate) mod reserve;
 mod resident;
-pub(crate) mod running;
+mod running;
 pub(crate) mod saver;
 #[cfg(unix)]
 mod signals;

@@ -81,6 +81,8 @@ impl MemoryRecorder {
     /// Keeps `path` up to date. `report` is the precision of one to print if the process is ended,
     /// and whether that must be ASCII.
     fn keep_saving(&self, path: Option<PathBuf>, report: Option<(usize, bool)>) -> PyResult<()> {
+        #[cfg(unix)]
+        super::fork::guard();
         Ok(saver::add(Job { recording: self.0, path, report })?)
     }
 

@@ -172,6 +172,16 @@ impl Recordings {
             .for_each(|recording| recording.map.unassign(code));
     }
 
+    /// In a forked child: begins every running recording again from nothing.
+    pub(super) fn restart(&mut self, py: Python<'_>) {
+        let balance = Balance::read(Some(py));
+        self.uncounted = (!bytes::has_native_hooks()).then(Uncounted::new);
+        for recording in &mut self.running {
+            recording.restart();
+            recording.start(&balance);
+        }
+    }
+
     /// The books have been cleared.
     pub(super) fn forget_owners(&mut self) {
         (self.owners, self.joint_owners, self.uncounted) = Default::default();
@@ -186,18 +196,4 @@ pub(super) fn profile(py: Option<Python<'_>>, id: u64) -> Option<Profile> {
         Some(all.get(id)?.stopped_copy())
     });
     Thread::with(|thread| thread.hidden(|| copy.map(Recording::into_profile)))
-}
-
-/// In a forked child: what was counted so far is the parent's to report.
-#[pyfunction]
-pub(crate) fn memprof_restart(py: Python<'_>) {
-    bytes::forget(py);
-    with(Some(py), |all| {
-        let balance = Balance::read(Some(py));
-        all.uncounted = (!bytes::has_native_hooks()).then(Uncounted::new);
-        for recording in &mut all.running {
-            recording.restart();
-            recording.start(&balance);
-        }
-    });
 }

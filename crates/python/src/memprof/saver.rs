@@ -32,8 +32,6 @@ pub(super) struct Job {
 }
 
 pub(super) fn add(job: Job) -> io::Result<()> {
-    #[cfg(unix)]
-    super::fork::guard();
     Thread::with(|thread| {
         thread.hidden(|| {
             let mut saver = lock(&SAVER);

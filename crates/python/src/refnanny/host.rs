@@ -13,7 +13,7 @@ use jitkit_refnanny::{Action, Event, Host, Nanny, RefNannyApi, Report, TableHost
 use pyo3::ffi;
 use pyo3::prelude::*;
 
-use super::{family, modules, type_names, watcher};
+use super::{children, modules, type_names, watcher};
 use crate::lock;
 
 pub(super) static NANNY: Nanny<CPython> = Nanny::new(CPython::new(true));
@@ -44,11 +44,11 @@ impl CPython {
     ) {
         // It runs last of all, so that a fault during shutdown counts too.
         extern "C" fn exit_if_faulty() {
-            if HAS_FAULTS.load(Relaxed) || family::have_children_faults() {
+            if HAS_FAULTS.load(Relaxed) || children::have_faults() {
                 std::process::exit(1);
             }
         }
-        family::found();
+        children::prepare();
         PRINTS_JSON.store(json, Relaxed);
         let listeners = Arc::new((on_report, on_event));
         let earlier = lock(&LISTENERS).replace(listeners);
@@ -64,7 +64,7 @@ impl CPython {
 pub(crate) fn refnanny_after_fork() {
     HAS_FAULTS.store(false, Relaxed);
     NANNY.clear_findings();
-    family::join_as_child();
+    children::join_as_child();
 }
 
 impl Host for CPython {
@@ -103,8 +103,8 @@ impl Host for CPython {
             return;
         }
         HAS_FAULTS.store(true, Relaxed);
-        watcher::tell_all(report);
-        family::tell_fault(report, is_new);
+        watcher::broadcast(report);
+        children::log_fault(report, is_new);
         // Late in shutdown there is no `sys.stdout`, and no Python to print with.
         if is_new && !call_listeners(|py, (on_report, _)| on_report.call1(py, (report.to_json(),)))
         {
@@ -140,7 +140,7 @@ unsafe impl TableHost for CPython {
 
     #[inline(always)]
     fn begin_call(file: *const c_char) {
-        family::count_call();
+        children::count_call();
         modules::note(file);
     }
 }

@@ -1,7 +1,7 @@
 //! The reference-count checker, as Cython's generated code finds it. Reports cross as JSON.
 
+mod children;
 mod context;
-mod family;
 mod host;
 mod modules;
 mod shared_memory;
@@ -47,8 +47,8 @@ pub(crate) fn refnanny_findings() -> Vec<String> {
 #[pyfunction]
 pub(crate) fn refnanny_checked() -> (u64, BTreeSet<String>) {
     let mut modules = modules::names();
-    modules.extend(family::Reader::default().take(family::Kind::Module));
-    (family::calls(), modules)
+    modules.extend(children::Reader::default().take(children::Kind::Module));
+    (children::calls(), modules)
 }
 
 #[pyfunction]

@@ -10,7 +10,7 @@ use std::sync::Mutex;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::family::{self, Kind};
+use super::children::{self, Kind};
 use crate::lock;
 
 /// Strings that were seen lately, by their addresses. Python never unloads an extension.
@@ -34,7 +34,7 @@ fn note_slowly(file: *const c_char, seen: &AtomicPtr<c_char>) {
         // SAFETY: Generated code passes a valid string, and so does the linker.
         let name = unsafe { CStr::from_ptr(library_of(file).unwrap_or(file)) }.to_string_lossy();
         if lock(&KNOWN).1.insert(name.to_string()) {
-            family::tell(Kind::Module, &name);
+            children::append(Kind::Module, &name);
         }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, Weak};
 use jitkit_refnanny::Report;
 use pyo3::prelude::*;
 
-use super::family;
+use super::children;
 use crate::lock;
 
 /// The most reports that one watcher keeps. A loop can make millions.
@@ -20,7 +20,7 @@ static WATCHERS: Mutex<Vec<Weak<Queue>>> = Mutex::new(Vec::new());
 #[pyclass(frozen, module = "jitkit._native", name = "RefnannyWatcher")]
 pub(crate) struct Watcher {
     queue: Arc<Queue>,
-    children: Mutex<family::Reader>,
+    children: Mutex<children::Reader>,
 }
 
 #[pymethods]
@@ -30,18 +30,18 @@ impl Watcher {
         let (queue, mut watchers) = (Arc::default(), lock(&WATCHERS));
         watchers.retain(|watcher| watcher.strong_count() > 0);
         watchers.push(Arc::downgrade(&queue));
-        Self { queue, children: Mutex::new(family::Reader::from_now()) }
+        Self { queue, children: Mutex::new(children::Reader::from_now()) }
     }
 
     fn take(&self) -> Vec<String> {
         let mut reports = std::mem::take(&mut *lock(&self.queue));
-        reports.extend(lock(&self.children).take(family::Kind::Fault));
+        reports.extend(lock(&self.children).take(children::Kind::Fault));
         reports.truncate(MAX_REPORTS);
         reports
     }
 }
 
-pub(super) fn tell_all(report: &Report) {
+pub(super) fn broadcast(report: &Report) {
     for queue in lock(&WATCHERS).iter().filter_map(Weak::upgrade) {
         let mut queue = lock(&queue);
         if queue.len() < MAX_REPORTS {

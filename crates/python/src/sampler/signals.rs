@@ -8,6 +8,8 @@ use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::{mem, ptr};
 
+use super::sample;
+
 /// Fewer programs use it than `SIGPROF`. A tick seldom meets a system call, but a second look may.
 pub(super) const SIGNAL: c_int = libc::SIGVTALRM;
 /// The kernel rounds it up to its own tick.
@@ -90,8 +92,8 @@ extern "C" fn handle(_: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
     unsafe {
         let errno = *libc::__errno_location();
         if (*info).si_code == libc::SI_TIMER {
-            super::look_again((*info).si_value().sival_ptr.addr());
-        } else if let Some(note) = super::tick() {
+            sample::look_again((*info).si_value().sival_ptr.addr());
+        } else if let Some(note) = sample::tick() {
             ask_for_second_look(note);
         }
         *libc::__errno_location() = errno;

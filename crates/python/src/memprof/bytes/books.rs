@@ -7,6 +7,7 @@ use jitkit_memprof::live::{Block, Held, Ledger, Level, Owner};
 use jitkit_memprof::{Counts, Outside};
 use pyo3::Python;
 
+use super::errno::keeping_errno;
 use crate::exclusive::Exclusive;
 use crate::lock;
 use crate::memprof::renewable::Renewable;
@@ -74,9 +75,9 @@ impl Books<'_> {
         match self {
             Self::Attached(py) => ATTACHED.with(py, action),
             // glibc gives each thread heaps of 64 MiB, so threads seldom share a lock.
-            Self::Shared => super::native::keeping_errno(|| {
-                action(&mut lock(&SHARED[(address >> 26) % SHARDS].0))
-            }),
+            Self::Shared => {
+                keeping_errno(|| action(&mut lock(&SHARED[(address >> 26) % SHARDS].0)))
+            }
         }
     }
 }

@@ -6,6 +6,7 @@
 
 mod allocators;
 pub(super) mod books;
+mod errno;
 pub(super) mod meter;
 #[cfg_attr(not(native_hooks), path = "native/absent.rs")]
 pub(super) mod native;
@@ -22,24 +23,17 @@ use self::thread::Thread;
 
 static HAS_NATIVE_HOOKS: AtomicBool = AtomicBool::new(false);
 
-/// Starts counting Python's allocators and, if `native` and the platform allow, all others.
-#[pyfunction]
-pub(crate) fn memprof_start_counting(py: Python<'_>, native: bool) {
-    #[cfg(unix)]
-    super::fork::guard();
-    forget(py);
+/// Hooks Python's allocators and, if `native` and the platform allow, all others.
+pub(super) fn start(py: Python<'_>, native: bool) {
     allocators::start(py);
-    HAS_NATIVE_HOOKS.store(native && Thread::with(|it| it.hidden(native::start)), Relaxed);
+    HAS_NATIVE_HOOKS.store(native && Thread::with(|thread| thread.hidden(native::start)), Relaxed);
 }
 
-/// Stops all counting. Says so if another hook on Python's allocators has disturbed it: `"above"`
-/// if that one allocates through ours, and `"removed"` if it took ours out.
-#[pyfunction]
-pub(crate) fn memprof_stop_counting(py: Python<'_>) -> Option<&'static str> {
+/// Takes the hooks out, and says how another hook has disturbed them, if one has.
+pub(super) fn stop(py: Python<'_>) -> Option<&'static str> {
     Thread::with(|thread| thread.hidden(native::stop));
     let disturbance = allocators::stop(py);
     numpy::stop(py);
-    forget(py);
     disturbance
 }
 
@@ -55,7 +49,6 @@ pub(super) fn forget(py: Python<'_>) {
             native::forget();
             books::clear(py);
             meter::reset_all(py, thread.meter(py));
-            super::running::with(Some(py), |all| all.forget_owners());
         });
     });
 }

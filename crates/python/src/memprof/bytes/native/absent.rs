@@ -16,10 +16,6 @@ pub(in crate::memprof) fn hold() -> impl Sized {}
 #[cfg(unix)]
 pub(super) fn renew() {}
 
-pub(super) fn keeping_errno<R>(action: impl FnOnce() -> R) -> R {
-    action()
-}
-
 pub(in crate::memprof) fn at_event(_: &Thread, _: &'static super::meter::Meter) {}
 
 pub(in crate::memprof) fn count_touched_pages() {}

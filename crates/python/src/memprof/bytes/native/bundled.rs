@@ -14,8 +14,8 @@ use object::{NativeEndian, Object as _, ObjectSection, ObjectSymbol};
 use rustc_hash::FxHashMap;
 
 use super::heaps::{Client, Heap, Shape, behind};
+use super::hook::{Slot, word};
 use super::objects::Object;
-use super::slots::{Slot, word};
 
 /// Allocators that Rust libraries link, each with its function that tells a block's size. Rust calls
 /// C through the global offset table.

@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use jitkit_memprof::live::Block;
 
-use super::slots::{Find, Hook};
+use super::hook::{self, Find, Hook};
 use super::{is_on, pages};
 use crate::lock;
 use crate::memprof::bytes::books::{self, Books};
@@ -31,10 +31,7 @@ unsafe extern "C" {
 pub(super) fn hooks(find: Find) -> Vec<(&'static CStr, Hook)> {
     let all =
         [(c"PyTraceMalloc_Track", track as *const ()), (c"PyTraceMalloc_Untrack", untrack as _)];
-    let hook = |(name, ours): (_, *const ())| {
-        Some((name, Hook { real: find(name)?, ours: ours.expose_provenance() }))
-    };
-    all.into_iter().filter_map(hook).collect()
+    hook::named(find, all)
 }
 
 /// # Safety

@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicPtr, AtomicU32};
 
-use super::slots::{Find, Hook};
+use super::hook::{Find, Hook};
 use super::{is_a_python_thread, is_on};
 use crate::memprof::bytes::books::{Books, FIRST_LINE};
 use crate::memprof::bytes::meter::{Meter, Payer};

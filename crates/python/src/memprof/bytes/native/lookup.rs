@@ -9,8 +9,9 @@ use std::ffi::{CStr, c_char, c_void};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::slots::{self, Find, Hook};
-use super::{is_on, keeping_errno};
+use super::hook::{Find, Hook};
+use super::{is_on, slots};
+use crate::memprof::bytes::errno::keeping_errno;
 use crate::memprof::bytes::thread::Thread;
 
 static REAL: AtomicUsize = AtomicUsize::new(0);

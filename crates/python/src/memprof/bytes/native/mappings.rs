@@ -7,19 +7,17 @@ use std::ffi::{CStr, c_int, c_void};
 
 use libc::{MAP_FAILED, off_t};
 
+use super::hook::{self, Find, Hook};
+use super::is_on;
 use super::pages::{self, Kind, Space};
-use super::slots::{Find, Hook};
-use super::{is_on, keeping_errno};
+use crate::memprof::bytes::errno::keeping_errno;
 use crate::memprof::bytes::thread::Thread;
 
 pub(super) const NAMES: [&CStr; 5] = [c"mmap", c"mmap64", c"munmap", c"mremap", c"madvise"];
 
 pub(super) fn hooks(find: Find) -> Vec<(&'static CStr, Hook)> {
     let ours = [mmap as *const (), mmap as _, munmap as _, mremap as _, madvise as _];
-    let hook = |(name, ours): (_, *const ())| {
-        Some((name, Hook { real: find(name)?, ours: ours.expose_provenance() }))
-    };
-    NAMES.into_iter().zip(ours).filter_map(hook).collect()
+    hook::named(find, NAMES.into_iter().zip(ours))
 }
 
 /// Runs `before`, the real function and `after`, or only the real function if nothing is counted.

@@ -13,6 +13,7 @@
 mod bundled;
 mod declared;
 mod heaps;
+mod hook;
 mod lookup;
 mod mappings;
 mod objects;
@@ -63,19 +64,6 @@ pub(super) unsafe fn renew() {
         pages::renew();
         declared::renew();
     }
-}
-
-/// A lock may set `errno`, which the program is about to read.
-#[inline(always)]
-pub(super) fn keeping_errno<R>(action: impl FnOnce() -> R) -> R {
-    // SAFETY: It is this thread's own.
-    let errno = unsafe { libc::__errno_location() };
-    // SAFETY: As above.
-    let before = unsafe { errno.read() };
-    let result = action();
-    // SAFETY: As above.
-    unsafe { errno.write(before) };
-    result
 }
 
 /// Whether Python has ever run on this thread. One that a library started for itself is a worker.

@@ -2,29 +2,15 @@
 
 use std::ffi::{CStr, CString, c_void};
 use std::ptr::with_exposed_provenance_mut;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::{Mutex, Once, OnceLock, TryLockError};
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::hook::{Hook, Slot, word};
 use super::objects::{self, Object};
 use super::{bundled, declared, heaps, lookup, mappings};
 use crate::lock;
-
-/// A function, and what stands in for it.
-#[derive(Clone, Copy)]
-pub(super) struct Hook {
-    pub(super) real: usize,
-    pub(super) ours: usize,
-}
-
-pub(super) struct Slot {
-    pub(super) address: usize,
-    pub(super) hook: Hook,
-    /// Whether it may hold the object's own stub, which looks the function up at its first call.
-    pub(super) is_lazy: bool,
-}
 
 struct Plans {
     /// Each object's slots, by its base. Finding them takes much longer than filling them.
@@ -49,9 +35,6 @@ pub(super) fn by_name() -> &'static [(&'static CStr, Hook)] {
         all.into_iter().flat_map(|hooks| hooks(definition)).collect()
     })
 }
-
-/// How a module of hooks finds the functions that they stand in for.
-pub(super) type Find = fn(&CStr) -> Option<usize>;
 
 /// The function that `name` is bound to, in an allocator that was preloaded too.
 fn definition(name: &CStr) -> Option<usize> {
@@ -204,12 +187,6 @@ fn plan(object: &Object<'_>) -> Vec<Slot> {
         is_lazy: import.is_undefined,
     }));
     slots
-}
-
-/// The word at `address`, which must be among an object's data.
-pub(super) fn word<'a>(_: &Object<'a>, address: usize) -> &'a AtomicUsize {
-    // SAFETY: The object stays loaded while it is visited.
-    unsafe { AtomicUsize::from_ptr(with_exposed_provenance_mut(address)) }
 }
 
 /// Gives each slot the value that `choose` returns for it and its present value.

@@ -40,7 +40,7 @@ struct Shared {
 }
 
 /// Prepares for children. It must come before the first `fork`.
-pub(super) fn found() {
+pub(super) fn prepare() {
     SHARED.get_or_init(|| {
         let words = shared_memory::words(3 + CALL_COUNTERS + LOG_WORDS)?;
         let ([children, faults, log_len], rest) = words.split_first_chunk()?;
@@ -49,6 +49,7 @@ pub(super) fn found() {
     });
 }
 
+/// The shared memory, if this process is a forked child (`true`) or their ancestor (`false`).
 fn shared_as(child: bool) -> Option<&'static Shared> {
     SHARED.get()?.as_ref().filter(|_| IS_CHILD.load(Relaxed) == child)
 }
@@ -79,19 +80,19 @@ pub(super) fn calls() -> u64 {
     OWN_CALLS.load(Relaxed) + of_children
 }
 
-pub(super) fn have_children_faults() -> bool {
+pub(super) fn have_faults() -> bool {
     shared_as(false).is_some_and(|shared| shared.faults.load(Relaxed) > 0)
 }
 
-pub(super) fn tell_fault(report: &Report, is_new: bool) {
+pub(super) fn log_fault(report: &Report, is_new: bool) {
     if let Some(shared) = shared_as(true).filter(|_| is_new) {
         shared.faults.fetch_add(1, Relaxed);
-        tell(Kind::Fault, &report.to_json());
+        append(Kind::Fault, &report.to_json());
     }
 }
 
 /// In a child, adds a record to the log.
-pub(super) fn tell(kind: Kind, text: &str) {
+pub(super) fn append(kind: Kind, text: &str) {
     let Some(shared) = shared_as(true) else { return };
     let len = 1 + text.len().div_ceil(8);
     let start = shared.log_len.fetch_add(len as u64, Relaxed) as usize;
