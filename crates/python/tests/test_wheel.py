@@ -57,6 +57,11 @@ def test_importing_jitkit_imports_no_tool():
     assert {it for it in modules_after("import jitkit") if "jitkit" in it} == {"jitkit"}
 
 
+@pytest.mark.parametrize("tool", ["cache", "leaks", "memprof", "numba", "stats"])
+def test_a_tool_is_imported_on_first_use(tool):
+    assert f"jitkit.{tool}" in modules_after(f"import jitkit; jitkit.{tool}")
+
+
 @pytest.mark.parametrize("variables", [{}, {"JITKIT_NUMBA": ""}], ids=["unset", "empty"])
 def test_the_hook_imports_nothing_without_the_variable(wheel, variables):
     # With `-S` no `.pth` file runs, so ours can be run alone.

@@ -1,15 +1,15 @@
 """Tools for people who build and use JIT compilers.
 
-Each tool is a submodule, imported when it is first used: `cache`, `memprof`, `numba` and `stats`.
+Each tool is a submodule, imported on first use: `cache`, `leaks`, `memprof`, `numba` and `stats`.
 
 PYTEST_DONT_REWRITE: `JITKIT_NUMBA` imports this before pytest starts, which would warn of that.
 """
 
 TYPE_CHECKING = False  # `typing` is too slow to import at every start of the interpreter.
 if TYPE_CHECKING:
-    from jitkit import cache, memprof, numba, stats
+    from jitkit import cache, leaks, memprof, numba, stats
 
-__all__ = ["cache", "memprof", "numba", "stats"]
+__all__ = ["cache", "leaks", "memprof", "numba", "stats"]
 
 
 def __getattr__(name: str) -> object:

@@ -60,6 +60,20 @@ class Program:
             raise
 
 
+def writable_path(name: str, script: str | None) -> str:
+    """The absolute path of a file to write after the run, which may change folder.
+
+    Raises `ValueError` if it cannot be written, so that the run is not wasted.
+    """
+    path = os.path.join(os.getcwd(), name)
+    exists = os.path.exists(path)
+    if exists and script and os.path.exists(script) and os.path.samefile(path, script):
+        raise ValueError(f"{name} is the script itself")
+    if os.path.isdir(path) or not os.access(path if exists else os.path.dirname(path), os.W_OK):
+        raise ValueError(f"{name} cannot be written")
+    return path
+
+
 def _is_importable(path: str) -> bool:
     """Whether it is a folder or a zip file, whose `__main__` is to be run."""
     for hook in sys.path_hooks:

@@ -1,4 +1,4 @@
-"""Text as the native half takes it."""
+"""Text as the native half, or a stream, can take it."""
 
 
 def utf8(text: str) -> str:
@@ -14,3 +14,9 @@ def readable(text: str) -> str:
     if not isinstance(text, str):
         raise TypeError(f"expected a str, not {type(text).__name__}")
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+def encodable(text: str, stream: object) -> str:
+    """Spell out the characters that the stream's encoding lacks."""
+    encoding = getattr(stream, "encoding", None) or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)

@@ -12,7 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from jitkit import _native
-from jitkit._text import readable
+from jitkit._text import encodable, readable
 from refnanny._reports import Report, located
 
 __all__ = [
@@ -89,8 +89,7 @@ def _on_report(report: str) -> None:
 
 def _print(report: Report) -> None:
     text = report.to_json() if "json" in _OPTIONS else str(report)
-    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
-    sys.stdout.write(text.encode(encoding, "backslashreplace").decode(encoding) + "\n")
+    sys.stdout.write(encodable(text, sys.stdout) + "\n")
 
 
 def _log(event: tuple[int, str, int]) -> None:

@@ -242,3 +242,8 @@ def test_a_profiler_has_its_workers_too(tmp_path, monkeypatch, method):
     (tmp_path / "main.py").write_text(WORKERS.format(method=method, mark="", call=call))
     assert subprocess.check_output([sys.executable, tmp_path / "main.py"], text=True) == "(5, 9)\n"
     assert [it.name for it in tmp_path.iterdir()] == ["main.py"]
+
+
+def test_a_warning_about_the_scripts_syntax_comes_once(run, monkeypatch):
+    monkeypatch.setenv("PYTHONWARNINGS", "always")
+    assert run('pattern = "\\d"', "app/main.py").stderr.count("invalid escape sequence") == 1

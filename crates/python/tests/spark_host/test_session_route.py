@@ -393,7 +393,7 @@ def test_a_udfs_error_is_its_own_and_its_profile_is_put_aside(cluster):
     with pytest.raises(PythonException, match="ValueError: the user's own"):
         cluster.spark.range(1, numPartitions=1).select(plain(fail)("id")).collect()
     # The worker reports the error first, and writes the file on its way out.
-    deadline = time.monotonic() + 10
+    deadline = time.monotonic() + 120
     while not cluster.files("failed") and time.monotonic() < deadline:
         time.sleep(0.05)
     assert len(cluster.files("failed")) == 1

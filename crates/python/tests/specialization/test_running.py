@@ -84,6 +84,7 @@ assert getitimer(ITIMER_VIRTUAL)[0] > 50
         (["--top", "many", "app.py"], "takes a number"),
         (["-o", "app.py", "app.py"], "is the script itself"),
         (["--html=absent/page", "app.py"], "cannot be written"),
+        (["-o", "out", "--html", "./out", "app.py"], "name the same file"),
     ],
 )
 def test_wrong_use_is_refused_before_the_program_runs(python, arguments, message):

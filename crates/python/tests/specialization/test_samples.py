@@ -44,10 +44,10 @@ def sample(python, tmp_path):
 
 
 def findings(dump):
-    """Those with over 1% of the samples, by the comment that ends their line."""
+    """Those with over 3 samples and 1% of all, by the comment that ends their line."""
     rows = [row for family in dump["families"].values() for row in family["detailed"]]
     rows = sorted(rows, key=lambda row: row["count"])
-    rows = [row for row in rows if row["count"] > dump["samples"] / 100]
+    rows = [row for row in rows if row["count"] > max(dump["samples"] / 100, 3)]
     rows = [row for row in rows if "process_time" not in row["name"]]
     if sysconfig.get_config_var("Py_GIL_DISABLED"):
         # There, the guard of a loop over a list fails too.
@@ -130,6 +130,18 @@ def test_a_tuple_or_a_list_is_never_said_to_be_neither():
     offset = next(it.offset for it in dis.get_instructions(code) if it.opname == "UNPACK_SEQUENCE")
     ((*_, finding),) = instructions.rows([(code, offset, [0, 0, 1, 0], b"")])
     assert ("not exactly" in finding[-1]) == ((3, 12) <= sys.version_info < (3, 15))
+
+
+@pytest.mark.parametrize(
+    ("hits", "misses", "is_listed"), [(0, 1, False), (0, 2, True), (31, 10, False), (30, 10, True)]
+)
+def test_falling_back_takes_two_misses_and_a_quarter_of_the_samples(hits, misses, is_listed):
+    from jitkit._specialization import instructions
+
+    code = compile("item.x", "app.py", "exec")
+    offset = next(it.offset for it in dis.get_instructions(code) if it.opname == "LOAD_ATTR")
+    rows = instructions.rows([(code, offset, [hits, misses, 0, 0], b"")])
+    assert any(finding for *_, finding in rows) == is_listed
 
 
 def test_sampling_changes_no_instruction(python):

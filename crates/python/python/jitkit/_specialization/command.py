@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 
 from jitkit import _native
-from jitkit._program import Program
+from jitkit._program import Program, writable_path
 from jitkit._specialization import instructions
 
 _USAGE = "usage: python -m jitkit.stats [OPTION...] (SCRIPT | -m MODULE) [ARGUMENT...]"
@@ -20,18 +20,14 @@ Run a program, and show the lines whose instructions did not specialize or keep 
   --all              show all lines"""
 
 
-class _WrongUseError(Exception):
-    pass
-
-
 def run(arguments: list[str]) -> None:
     try:
         options, program = _parse(arguments)
         if not hasattr(_native, "sampler_set_up"):
             raise RuntimeError("sampling needs Linux")
         _native.sampler_set_up(instructions.states(), instructions.warming_counters())
-    except (_WrongUseError, OSError, RuntimeError) as error:
-        usage = f"{_USAGE}\n" if isinstance(error, _WrongUseError) else ""
+    except (ValueError, OSError, RuntimeError) as error:
+        usage = f"{_USAGE}\n" if isinstance(error, ValueError) else ""
         print(f"{usage}jitkit: error: {error}", file=sys.stderr)
         sys.exit(2)
     process = os.getpid()
@@ -58,33 +54,25 @@ def _parse(arguments: list[str]) -> tuple[dict[str, str], Program]:
         elif name == "--all":
             options[name] = ""
         elif name not in ("--output", "--html", "--top"):
-            raise _WrongUseError(f"there is no option {name}")
+            raise ValueError(f"there is no option {name}")
         elif not has_value and not rest:
-            raise _WrongUseError(f"{name} needs a value")
+            raise ValueError(f"{name} needs a value")
         else:
             options[name] = value if has_value else rest.pop(0)
     if is_module := bool(rest) and rest[0].startswith("-m"):
         rest[:1] = [rest[0][2:]] if rest[0] != "-m" else []
     if not rest:
-        raise _WrongUseError("name a script, or a module after -m")
+        raise ValueError("name a script, or a module after -m")
     program = Program(rest[0], rest[1:], is_module=is_module)
     top = options.get("--top", "1")
     if not (top.isascii() and top.isdigit()) or {"--top", "--all"} <= options.keys():
-        raise _WrongUseError("--top takes a number, and does not go with --all")
-    for name in options.keys() & {"--output", "--html"}:
-        options[name] = _writable(options[name], program)
+        raise ValueError("--top takes a number, and does not go with --all")
+    files = options.keys() & {"--output", "--html"}
+    for name in files:
+        options[name] = writable_path(options[name], program.path)
+    if len({os.path.realpath(options[name]) for name in files}) < len(files):
+        raise ValueError("--output and --html name the same file")
     return options, program
-
-
-def _writable(name: str, program: Program) -> str:
-    """Check it before the run, and make it absolute: the program may change folder."""
-    path = os.path.abspath(name)
-    exists = os.path.exists(path)
-    if exists and os.path.exists(program.path) and os.path.samefile(path, program.path):
-        raise _WrongUseError(f"{name} is the script itself")
-    if os.path.isdir(path) or not os.access(path if exists else os.path.dirname(path), os.W_OK):
-        raise _WrongUseError(f"{name} cannot be written")
-    return path
 
 
 def _paused(execute: Callable[..., object], process: int) -> Callable[..., object]:

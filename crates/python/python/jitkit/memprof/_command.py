@@ -8,14 +8,15 @@ import gc
 import importlib.util
 import os
 import sys
+import warnings
 from importlib.machinery import PathFinder, SourceFileLoader
 from pathlib import Path
 from typing import NamedTuple
 
 from jitkit import _native
-from jitkit._program import Program
-from jitkit.memprof import _process, _workers
-from jitkit.memprof._profile_decorator import profile
+from jitkit._program import Program, writable_path
+from jitkit.memprof import _saving, _workers
+from jitkit.memprof._profile_decorator import use_for_whole_process
 from jitkit.memprof._profiler import BACKENDS, Profiler
 from jitkit.memprof._scope import Scope
 
@@ -37,7 +38,6 @@ def main() -> None:
         parser.error("give a script, or -m and a module")
     if options.module:  # argparse ends an option's values at `--`.
         arguments += options.script
-    output = options.output and Path(options.output).absolute()
     try:
         profiler = Profiler(
             backend=options.backend,
@@ -50,18 +50,17 @@ def main() -> None:
             found = _find_module(arguments[0] if options.module else "__main__")
         else:
             found = Main(program.path, program.source, [])
-        if output:
-            _check_output(output, found.file)
+        output = writable_path(options.output, found.file) if options.output else None
     except (OSError, ValueError) as error:
         parser.error(str(error))
 
     whole = not _marks_functions(found.source)
     profiler._cover(Scope(whole, found.file, found.package, program_folder=sys.path[0]))
-    _process.take_part(profiler, profile)
+    use_for_whole_process(profiler)
     _workers.invite_all(profiler._session.workers)
     # At exit, the program's threads have ended and its traceback has been printed.
     atexit.register(_report, profiler, output, os.getpid())
-    _process.keep_saving(profiler._session.recorder, output, profiler._precision)
+    _saving.keep_saving(profiler._session.recorder, output, profiler._precision)
     _native.memprof_fill_reserve()
     try:
         program.run(profiler.start)
@@ -100,19 +99,11 @@ def _find_module(name: str) -> Main:
     return Main(None, b"", package)
 
 
-def _check_output(output: Path, script: str | None) -> None:
-    """Before the run, so that it is not wasted."""
-    if script and output.exists() and output.samefile(script):
-        raise ValueError(f"{output} is the script itself")
-    if output.is_dir() or not os.access(output if output.exists() else output.parent, os.W_OK):
-        raise ValueError(f"{output} cannot be written")
-
-
 def _marks_functions(source: bytes) -> bool:
-    """Whether our `@profile` is in it. If it does not parse, running it will say so."""
-    with contextlib.suppress(SyntaxError, ValueError):
+    """Whether our `@profile` is in it. Running it will report any syntax error or warning."""
+    with contextlib.suppress(SyntaxError, ValueError), warnings.catch_warnings(action="ignore"):
         nodes = list(ast.walk(ast.parse(source)))
-        is_anothers = any(
+        is_from_elsewhere = any(
             (alias.asname or alias.name) == "profile"
             and not (node.module or "").startswith("jitkit")
             for node in nodes
@@ -123,12 +114,12 @@ def _marks_functions(source: bytes) -> bool:
         names = {
             ast.unparse(expr.func if isinstance(expr, ast.Call) else expr) for expr in decorators
         }
-        is_bare = "profile" in names and not is_anothers
+        is_bare = "profile" in names and not is_from_elsewhere
         return is_bare or any(name.endswith("memprof.profile") for name in names)
     return False
 
 
-def _report(profiler: Profiler, output: Path | None, process: int) -> None:
+def _report(profiler: Profiler, output: str | None, process: int) -> None:
     if os.getpid() != process:  # A forked child leaves its figures for its parent.
         return
     gc.collect()  # Garbage is not retained.
@@ -137,5 +128,5 @@ def _report(profiler: Profiler, output: Path | None, process: int) -> None:
     with contextlib.suppress(Exception):  # The program may have closed or replaced it.
         sys.stdout.flush()
     # `@profile` may have raised the precision.
-    _process.keep_saving(profiler._session.recorder, output, profiler._precision)
+    _saving.keep_saving(profiler._session.recorder, output, profiler._precision)
     _native.memprof_save_for_the_last_time()

@@ -31,19 +31,16 @@ def _settings_of_new_processes() -> dict[str, object]:
     return getattr(process and process.current_process(), "_config", {})
 
 
-def _send_tickets() -> None:
-    _settings_of_new_processes()[_TICKET] = Ticket()
-
-
 class Counting:
     """Each method may be repeated, and `stop` cleans up after a `start` that was cut short."""
 
-    def __init__(self) -> None:
+    def __init__(self, ticket: Ticket) -> None:
+        self._ticket = ticket
         self._is_on = False
         self._problems: list[str] = []
         self._on_import = {
             "numpy": functools.partial(self._add, "NumPy's arrays", _count_numpy),
-            "multiprocessing": functools.partial(self._add, "spawned workers", _send_tickets),
+            "multiprocessing": functools.partial(self._add, "spawned workers", self._send_tickets),
         }
 
     def start(self) -> None:
@@ -65,6 +62,9 @@ class Counting:
         disturbance = _native.memprof_stop_counting()
         problems, self._problems, self._is_on = self._problems, [], False
         return problems if disturbance is None else [*problems, _DISTURBANCES[disturbance]]
+
+    def _send_tickets(self) -> None:
+        _settings_of_new_processes()[_TICKET] = self._ticket
 
     def _add(self, what: str, count: Callable[[], None]) -> None:
         try:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
 from jitkit import _native
+from jitkit._text import encodable
 
 MAX_PRECISION = 12
 
@@ -66,9 +67,8 @@ class Profile:
     def show(self, stream: TextIO | None = None, precision: int = 1) -> None:
         """Print annotated source, by default to standard output."""
         stream = sys.stdout if stream is None else stream
-        encoding = _encoding(stream)
         report = self._native.report(checked_precision(precision), ascii=not has_blocks(stream))
-        stream.write(report.encode(encoding, "backslashreplace").decode(encoding))
+        stream.write(encodable(report, stream))
 
     def dump(self, path: str | os.PathLike[str]) -> None:
         """Write a profile file, whole or not at all."""
@@ -83,11 +83,7 @@ class Profile:
 
 def has_blocks(stream: object) -> bool:
     """Whether the stream can carry the character that bars are drawn with."""
-    return bool("█".encode(_encoding(stream), "ignore"))
-
-
-def _encoding(stream: object) -> str:
-    return getattr(stream, "encoding", None) or "utf-8"
+    return encodable("█", stream) == "█"
 
 
 def checked_precision(precision: int) -> int:

@@ -2,14 +2,25 @@
 
 from __future__ import annotations
 
+import builtins
 import sys
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any, TextIO, overload
 
-from jitkit.memprof import _code, _process
+from jitkit.memprof import _code
 from jitkit.memprof._profiler import Backend, Profiler
 from jitkit.memprof._wrapping import F, wrap
+
+#: The profiler that `@profile` adds to, instead of printing after each call.
+_whole_process: Profiler | None = None
+
+
+def use_for_whole_process(profiler: Profiler) -> None:
+    """Make `@profile` a builtin that adds to `profiler`: in the command, or in its worker."""
+    global _whole_process
+    _whole_process = profiler
+    vars(builtins)["profile"] = profile
 
 
 @overload
@@ -51,7 +62,7 @@ def profile(
     Profiler(**options)  # Wrong options are refused here, and not at the first call.
 
     def decorate(function: F) -> Any:
-        decorated, whole = _code.being_decorated(), _process.profiler
+        decorated, whole = _code.being_decorated(), _whole_process
         if whole is None or stream is not None or backend is not None:
             targets: Sequence[object] = _code.codes_meant(function, decorated) or [function]
             report = _ReportEachCall(lambda: Profiler(*targets, **options), stream)

@@ -17,7 +17,7 @@ from weakref import WeakValueDictionary, ref
 from jitkit import _native
 from jitkit.memprof._counting import Counting
 from jitkit.memprof._greenlets import Greenlets
-from jitkit.memprof._workers import Workers
+from jitkit.memprof._workers import Ticket, Workers
 
 if sys.version_info >= (3, 12):
     from jitkit.memprof._monitoring import Events
@@ -27,8 +27,14 @@ else:
 _lock = threading.RLock()
 # Those that are running, or have yet to be stopped.
 _sessions: dict["Session", None] = {}
+
+
+def running_workers() -> list[Workers]:
+    return [session.workers for session in list(_sessions) if session.depth and session.workers]
+
+
 _events = Events()
-_counting = Counting()
+_counting = Counting(Ticket(running_workers))
 _greenlets = Greenlets()
 _discovering: list["Session"] = []
 _lifetimes: dict[int, ref[CodeType]] = {}
@@ -148,10 +154,6 @@ def _discover_for(sessions: list[Session]) -> None:
         _native.memprof_discover(ask if sessions else None)
         _events.hear_of_all_calls(bool(sessions))
         _discovering[:] = sessions
-
-
-def running_workers() -> list[Workers]:
-    return [session.workers for session in list(_sessions) if session.depth and session.workers]
 
 
 def _before_fork() -> None:

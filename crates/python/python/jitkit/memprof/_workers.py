@@ -17,17 +17,13 @@ import tempfile
 import weakref
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from jitkit import _native
-from jitkit._program import forget_shadowed
-from jitkit.memprof import _process
+from jitkit.memprof import _saving
 from jitkit.memprof._scope import Scope
 
 _VARIABLE = "JITKIT_MEMPROF_WORKERS"
 _SCOPE = "scope"
-#: The profiler for each folder that this process works for.
-_joined: dict[str, object] = {}
 
 
 class Workers:
@@ -63,7 +59,7 @@ class Workers:
         if self._folder:
             path = os.path.join(self._folder, f"{os.urandom(8).hex()}.json")
             with contextlib.suppress(OSError):  # No thread can be started.
-                _process.keep_saving(self._recorder, path)
+                _saving.keep_saving(self._recorder, path)
             atexit.register(_native.memprof_save_for_the_last_time)
 
     def _describe(self, folder: str) -> None:
@@ -84,37 +80,27 @@ def invite_all(workers: Workers | None) -> None:
         os.environ[_VARIABLE] = folder
 
 
+def read_scope(folder: str) -> Scope | None:
+    """What the profiler that has this folder measures, unless it has ended."""
+    try:
+        return Scope(*json.loads(Path(folder, _SCOPE).read_bytes()))
+    except (OSError, TypeError, ValueError):
+        return None
+
+
 class Ticket:
     """Unpickled in a new process, it starts the profilers that were running when it was pickled."""
 
-    def __reduce__(self) -> tuple[Callable[..., Any], tuple[Any, ...]]:
-        from jitkit.memprof._switch import running_workers
+    def __init__(self, running_workers: Callable[[], list[Workers]]) -> None:
+        self._running_workers = running_workers
 
-        return _redeem, ([folder for it in running_workers() if (folder := it.folder())],)
+    def __reduce__(self) -> tuple[Callable[[list[str]], Ticket], tuple[list[str]]]:
+        folders = [folder for workers in self._running_workers() if (folder := workers.folder())]
+        return _redeem, (folders,)
 
 
 def _redeem(folders: list[str]) -> Ticket:
-    for folder in folders:
-        join(folder)
-    return Ticket()
+    """The entry point of a new process, which therefore imports the modules above this one."""
+    from jitkit.memprof import _joining
 
-
-def join(folder: str) -> None:
-    """Work for the profiler that has this folder, unless it has ended."""
-    from jitkit.memprof._profile_decorator import profile
-    from jitkit.memprof._profiler import Profiler
-
-    if folder in _joined:
-        return
-    try:
-        scope = Scope(*json.loads(Path(folder, _SCOPE).read_bytes()))
-    except (OSError, TypeError, ValueError):
-        return
-    profiler = _joined[folder] = Profiler()
-    profiler._cover(scope)
-    if scope.program_folder:
-        _process.take_part(profiler, profile)
-        forget_shadowed(scope.program_folder)
-    if workers := profiler._session.workers:
-        workers.become_one(folder)
-    profiler.start()
+    return _joining.redeem(folders)

@@ -1,35 +1,19 @@
-"""What changes in a process that is profiled as a whole: the command's, or a worker."""
-
-from __future__ import annotations
+"""Saving a profile however the process ends: the command's process, or a worker."""
 
 import _signal  # type: ignore[import-not-found]
-import builtins
 import functools
 import os
 import sys
 import warnings
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from jitkit import _native
 from jitkit.memprof._profile import has_blocks
 
-if TYPE_CHECKING:
-    from jitkit.memprof._profiler import Profiler
-
-#: The profiler that `@profile` adds to, instead of printing after each call.
-profiler: Profiler | None = None
-
-
-def take_part(whole: Profiler, profile: Callable[..., object]) -> None:
-    global profiler
-    profiler = whole
-    vars(builtins)["profile"] = profile
-
 
 def keep_saving(
     recorder: _native.MemoryRecorder,
-    path: os.PathLike[str] | str | None,
+    path: str | None,
     precision: int | None = None,
 ) -> None:
     """Keep `path` up to date to the very end. With `precision`, also print a report then."""
