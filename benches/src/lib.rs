@@ -15,11 +15,11 @@ pub fn scratch() -> TempDir {
     fs::create_dir_all(&parent).and_then(|()| TempDir::new_in(&parent)).expect("a scratch folder")
 }
 
-/// One of the modules that `cargo xtask wasm-inputs` provides.
+/// One of the modules that `cargo xtask bench wasmtime` fetches.
 pub fn wasm_input(name: &str) -> Vec<u8> {
     let path = target_dir().join(format!("inputs/wasm/{name}.wasm"));
     fs::read(&path).unwrap_or_else(|cause| {
-        panic!("cannot read {}: {cause}; run `cargo xtask wasm-inputs`", path.display())
+        panic!("cannot read {}: {cause}; run `cargo xtask bench wasmtime`", path.display())
     })
 }
 

@@ -2,6 +2,7 @@
 
 mod beside;
 mod context;
+mod cython_suite;
 mod hidden_items;
 mod layers;
 mod python;
@@ -130,7 +131,7 @@ mod tests {
     fn full_adds_the_heavy_steps_and_not_the_online_one() {
         let mut added = selected("--full --runtests DIR");
         added.retain(|step| !selected("").contains(step));
-        let heavy = "llvm pytest/triton pytest/instruments-newest workflows matrix numba-suite spark-suite release real-input/wasm real-input/clif";
+        let heavy = "llvm pytest/triton pytest/instruments-newest workflows matrix numba-suite spark-suite release windows-wheel real-input/wasm real-input/clif";
         assert_eq!(added, selected(heavy));
         assert!(!selected("--full").contains(&"advisories"));
     }

@@ -1,13 +1,10 @@
 //! Runs an adapter's example as a user would: cold, and then warm.
 
-pub(crate) mod clif;
-
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, bail};
-use xshell::Cmd;
+use anyhow::{Context, Result, ensure};
 
 use crate::workspace::Workspace;
 
@@ -33,27 +30,65 @@ impl Example {
     }
 }
 
-/// What two processes print, one after the other, that share a cache which starts empty.
+/// What one run of an example has printed.
+pub(crate) struct Run(String);
+
+impl Run {
+    /// The number before the last `word`: 4 for `loaded`, in `7 compiled, 4 loaded; 9 runs passed`.
+    pub(crate) fn number(&self, word: &str) -> Result<f64> {
+        let words = Vec::from_iter(self.0.split([' ', ',', ';', '\n']));
+        let pair = words.windows(2).rfind(|pair| pair[1] == word);
+        let number = pair.and_then(|pair| pair[0].parse().ok());
+        number.with_context(|| format!("the example printed no number of `{word}`:\n{}", self.0))
+    }
+}
+
+/// Runs two processes, one after the other, with one cache that starts empty. The first must
+/// compile something, and the second must load all of it.
 pub(crate) fn run_cold_then_warm(
     workspace: &Workspace,
     example: &Path,
     inputs: &[impl AsRef<OsStr>],
-) -> Result<[String; 2]> {
+) -> Result<[Run; 2]> {
     let cache = tempfile::tempdir().context("cannot make a temporary folder for the cache")?;
     let run = |which: &str| {
-        stdout_of(workspace.command(example).args(inputs).env("JITKIT_CACHE_DIR", cache.path()))
-            .with_context(|| format!("the {which} run of {} failed", example.display()))
+        let command = workspace.command(example).args(inputs).env("JITKIT_CACHE_DIR", cache.path());
+        let output = Command::from(command).stderr(Stdio::inherit()).output()?;
+        let printed = String::from_utf8_lossy(&output.stdout).into_owned();
+        ensure!(
+            output.status.success(),
+            "the {which} run ended with {}:\n{printed}",
+            output.status
+        );
+        Ok(Run(printed))
     };
-    Ok([run("cold")?, run("warm")?])
+    let runs = [run("cold")?, run("warm")?];
+    check_all_was_loaded(&runs).map(|()| runs)
 }
 
-/// Like [`Cmd::read`], but shows the output of a command that fails, since it says why.
-fn stdout_of(command: Cmd<'_>) -> Result<String> {
-    let output = Command::from(command).stderr(Stdio::inherit()).output()?;
-    let stdout = String::from_utf8_lossy(&output.stdout).into_owned();
-    if !output.status.success() {
-        eprint!("{stdout}");
-        bail!("{}", output.status);
+fn check_all_was_loaded([cold, warm]: &[Run; 2]) -> Result<()> {
+    let compiled = cold.number("compiled")?;
+    ensure!(compiled > 0.0, "the cold run compiled nothing");
+    // A function that two files share is loaded even by the cold run.
+    let (saved, loaded) = (compiled + cold.number("loaded")?, warm.number("loaded")?);
+    ensure!(loaded == saved, "the warm run loaded {loaded} of {saved}");
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_warm_run_must_load_all_that_the_cold_run_had() {
+        let check = |outputs: [&str; 2]| {
+            let verdict = check_all_was_loaded(&outputs.map(|output| Run(output.into())));
+            verdict.map_or_else(|error| error.to_string(), |()| "ok".into())
+        };
+        let (cold, warm) = ("f compiled\n8 compiled, 1 loaded\n", "0 compiled, 9 loaded; 2 runs\n");
+        assert_eq!(check([cold, warm]), "ok");
+        assert_eq!(check([cold, cold]), "the warm run loaded 1 of 9");
+        assert_eq!(check([warm, warm]), "the cold run compiled nothing");
+        assert_eq!(check([cold, "?"]), "the example printed no number of `loaded`:\n?");
     }
-    Ok(stdout)
 }

@@ -6,13 +6,11 @@ mod bench;
 mod ci;
 mod codegen;
 mod conda_forge;
-mod cython_suite;
 mod demo;
 mod example;
 mod fuzz;
 mod generated;
 mod matrix;
-mod package_suites;
 mod python;
 mod servers;
 mod stress;
@@ -36,8 +34,6 @@ enum Command {
     Ci(ci::Options),
     /// Write the files that are generated from others.
     Codegen(codegen::Options),
-    /// Run Cython's own tests under its reference checker and under ours, and compare.
-    CythonSuite,
     /// Compile a sample in one process, load it in a second, and show both times.
     Demo,
     /// Fuzz each of our parsers.
@@ -46,16 +42,12 @@ enum Command {
     Lock,
     /// Test or check the crates on other platforms, and each crate alone.
     Matrix(matrix::Options),
-    /// Run the tests of Numba and of packages built on it with no cache, cold and warm, and compare.
-    PackageSuites(package_suites::Options),
     /// Package the crates, build the wheels into target/dist, and use them from outside the checkout.
     Release,
     /// Install the servers that tests start, and print a PATH that has them.
     Servers,
     /// Put the cache through kills, damage, a full disk and failing file operations.
     Stress(stress::Options),
-    /// Fetch three real WebAssembly modules from npm, and print their folder.
-    WasmInputs,
 }
 
 fn main() -> anyhow::Result<ExitCode> {
@@ -65,16 +57,13 @@ fn main() -> anyhow::Result<ExitCode> {
         Command::Bench(options) => return bench::run(&workspace, &options),
         Command::Ci(options) => return ci::run(&workspace, &options),
         Command::Codegen(options) => codegen::run(&workspace, &options)?,
-        Command::CythonSuite => cython_suite::run(&workspace)?,
         Command::Demo => demo::run(&workspace)?,
         Command::Fuzz(options) => return fuzz::run(&workspace, &options),
         Command::Lock => python::uv::lock(&workspace)?,
         Command::Matrix(options) => return matrix::run(&workspace, &options),
-        Command::PackageSuites(options) => package_suites::run(&workspace, &options)?,
         Command::Release => return ci::run(&workspace, &ci::Options::only("release")),
         Command::Servers => servers::run(&workspace)?,
         Command::Stress(options) => return stress::run(&workspace, &options),
-        Command::WasmInputs => wasm_inputs::run(&workspace)?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -11,7 +11,7 @@ mod suite;
 pub(crate) mod sysroot;
 mod table;
 mod wasm;
-mod wine;
+pub(crate) mod wine;
 
 use std::process::ExitCode;
 use std::time::Instant;

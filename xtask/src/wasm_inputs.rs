@@ -1,4 +1,4 @@
-//! `cargo xtask wasm-inputs`: real WebAssembly modules from npm, for checks and benchmarks.
+//! Real WebAssembly modules from npm, for checks and benchmarks.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -33,20 +33,10 @@ const MODULES: [Module; 3] = [
 
 const NPM: &str = if cfg!(windows) { "npm.cmd" } else { "npm" };
 
-pub(crate) fn run(workspace: &Workspace) -> Result<()> {
-    provision(workspace)?;
-    println!("{}", folder(workspace).display());
-    Ok(())
-}
-
 /// The modules' paths, after fetching those that are missing or of another version.
 pub(crate) fn provision(workspace: &Workspace) -> Result<Vec<PathBuf>> {
-    let folder = workspace.sh.create_dir(folder(workspace))?;
+    let folder = workspace.sh.create_dir(workspace.target.join("inputs/wasm"))?;
     MODULES.iter().map(|module| module.provision(&workspace.sh, &folder)).collect()
-}
-
-fn folder(workspace: &Workspace) -> PathBuf {
-    workspace.target.join("inputs").join("wasm")
 }
 
 impl Module {

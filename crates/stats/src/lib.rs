@@ -28,6 +28,7 @@
 //! `jitkit stats show`. Without the default feature `enabled`, all counting compiles to nothing.
 
 mod counters;
+mod counting;
 mod detail;
 mod dump;
 mod family;
@@ -36,7 +37,8 @@ mod live;
 mod snapshot;
 mod wire;
 
-pub use counters::{Counter, Counts, Family};
+pub use counters::{Counter, Counts};
+pub use counting::Family;
 pub use detail::{Detail, Details, Site};
 pub use dump::DumpError;
 pub use family::{DynamicFamily, delta, thread_delta};

@@ -35,10 +35,10 @@ pub(super) fn pytest(cx: &Context<'_>, python: Python, group: &str, arguments: &
     Ok(pytest.args(arguments.split_whitespace()).run()?)
 }
 
-/// Runs a host's own tests, by one of our scripts in `tests/hosts`.
+/// Runs a host's own tests. `script` is one of ours in `tests/hosts`, with its arguments.
 pub(super) fn host_suite(cx: &Context<'_>, group: &str, script: &str) -> Result<()> {
     let python = command(cx, Python::Usual, group)?.env("JITKIT_NUMBA", "on");
-    Ok(python.arg(format!("tests/hosts/{script}.py")).run()?)
+    Ok(python.args(format!("tests/hosts/{script}").split(' ')).run()?)
 }
 
 fn command<'a>(cx: &Context<'a>, python: Python, group: &str) -> Result<Cmd<'a>> {

@@ -11,7 +11,7 @@ use super::python::Python::{FreeThreaded, Newest, UpTo312, Usual};
 use super::python::{host_suite, pytest, tool};
 use super::release::platforms::build_and_use;
 use super::release::{crates, wheel};
-use super::{hidden_items, layers, real_input};
+use super::{cython_suite, hidden_items, layers, real_input};
 use crate::tool::require;
 use crate::{codegen, conda_forge, matrix};
 
@@ -47,19 +47,16 @@ pub(super) const RUST_STEPS: &[Step] = &[
 ];
 
 /// These run beside the others, so they build nothing in the others' target folders. Those of one
-/// Python stand together, since another Python means building PyO3 again.
+/// Python stand together, since another Python means building PyO3 again. Numba's come late, since
+/// they alone keep two cores busy once the Rust steps have ended.
 pub(super) const PYTHON_STEPS: &[Step] = &[
     step("python/format", Usually, |cx| tool(cx, "ruff format --check")),
     step("python/lint", Usually, |cx| tool(cx, "ruff check --output-format=concise")),
     step("python/types", Usually, |cx| tool(cx, "mypy")),
-    step("pytest/numba-0.68", Usually, |cx| pytest(cx, Usual, "numba-0.68", ALL_OTHERS)),
-    step("pytest/numba-0.61", Usually, |cx| pytest(cx, Usual, "numba-0.61", BY_NUMBA)),
-    step("pytest/numba-0.62", Named, |cx| pytest(cx, Usual, "numba-0.62", BY_NUMBA)),
-    step("pytest/numba-0.63", Named, |cx| pytest(cx, Usual, "numba-0.63", BY_NUMBA)),
-    step("pytest/numba-0.64", Named, |cx| pytest(cx, Usual, "numba-0.64", BY_NUMBA)),
-    step("pytest/numba-0.65", Named, |cx| pytest(cx, Usual, "numba-0.65", BY_NUMBA)),
-    step("pytest/numba-0.66", Named, |cx| pytest(cx, Usual, "numba-0.66", BY_NUMBA)),
-    step("pytest/numba-0.67", Named, |cx| pytest(cx, Usual, "numba-0.67", BY_NUMBA)),
+    step("pytest/free-threaded", Usually, |cx| pytest(cx, FreeThreaded, "cython-3", WITHOUT_GIL)),
+    step("pytest/memprof-newest", Usually, |cx| pytest(cx, Newest, "memprof", "memory")),
+    step("pytest/instruments-newest", Full, |cx| pytest(cx, Newest, "cython-3", BY_INTERNALS)),
+    step("pytest/numba-newest", Usually, |cx| pytest(cx, Newest, "numba-0.68", BY_PYTHON)),
     step("pytest/cython-3", Usually, |cx| pytest(cx, Usual, "cython-3", "cython_host")),
     step("pytest/cython-0.29", Usually, |cx| pytest(cx, UpTo312, "cython-0.29", "cython_host")),
     step("pytest/instruments", Usually, |cx| pytest(cx, Usual, "cython-3", "leaks specialization")),
@@ -70,18 +67,27 @@ pub(super) const PYTHON_STEPS: &[Step] = &[
     step("pytest/spark-4.0", Named, |cx| pytest(cx, Usual, "spark-4.0", BY_SPARK)),
     step("pytest/spark-3.5", Named, |cx| pytest(cx, UpTo312, "spark-3.5", BY_SPARK)),
     step("pytest/triton", Full, |cx| pytest(cx, Usual, "triton", "triton_host")),
-    step("pytest/numba-newest", Usually, |cx| pytest(cx, Newest, "numba-0.68", BY_PYTHON)),
-    step("pytest/memprof-newest", Usually, |cx| pytest(cx, Newest, "memprof", "memory")),
-    step("pytest/instruments-newest", Full, |cx| pytest(cx, Newest, "cython-3", BY_INTERNALS)),
-    step("pytest/free-threaded", Usually, |cx| pytest(cx, FreeThreaded, "cython-3", WITHOUT_GIL)),
-    step("numba-suite/0.68", Full, |cx| host_suite(cx, "numba-0.68", "numba_suite")),
-    step("numba-suite/0.67", Full, |cx| host_suite(cx, "numba-0.67", "numba_suite")),
-    step("spark-suite", Full, |cx| host_suite(cx, "spark", "spark_suite")),
+    step("pytest/numba-0.61", Usually, |cx| pytest(cx, Usual, "numba-0.61", BY_NUMBA)),
+    step("pytest/numba-0.62", Named, |cx| pytest(cx, Usual, "numba-0.62", BY_NUMBA)),
+    step("pytest/numba-0.63", Named, |cx| pytest(cx, Usual, "numba-0.63", BY_NUMBA)),
+    step("pytest/numba-0.64", Named, |cx| pytest(cx, Usual, "numba-0.64", BY_NUMBA)),
+    step("pytest/numba-0.65", Named, |cx| pytest(cx, Usual, "numba-0.65", BY_NUMBA)),
+    step("pytest/numba-0.66", Named, |cx| pytest(cx, Usual, "numba-0.66", BY_NUMBA)),
+    step("pytest/numba-0.67", Named, |cx| pytest(cx, Usual, "numba-0.67", BY_NUMBA)),
+    step("pytest/numba-0.68", Usually, |cx| pytest(cx, Usual, "numba-0.68", ALL_OTHERS)),
+    step("numba-suite/0.68", Full, |cx| host_suite(cx, "numba-0.68", "numba_suite.py")),
+    step("numba-suite/0.67", Full, |cx| host_suite(cx, "numba-0.67", "numba_suite.py")),
+    step("spark-suite", Full, |cx| host_suite(cx, "spark", "spark_suite.py")),
+    step("cython-suite", Named, cython_suite::run),
+    step("package-suite/numba", Named, |cx| package_suite(cx, "numba")),
+    step("package-suite/quantecon", Named, |cx| package_suite(cx, "quantecon")),
+    step("package-suite/numbagg", Named, |cx| package_suite(cx, "numbagg")),
     step("release/wheel", Full, wheel::from_checkout),
     step("release/wheel-sdist", Full, wheel::from_sdist),
     step("release/wheel-git", Full, wheel::from_git),
     step("release/linux-x64", Full, |cx| build_and_use(cx, "linux-x64")),
     step("release/linux-arm64", Full, |cx| build_and_use(cx, "linux-arm64")),
+    step("windows-wheel", Full, |cx| build_and_use(cx, "windows-gnu")),
 ];
 
 /// Every test that has no step of its own.
@@ -131,6 +137,10 @@ impl Step {
 /// Every name that the command line may give.
 pub(super) fn names() -> BTreeSet<&'static str> {
     RUST_STEPS.iter().chain(PYTHON_STEPS).flat_map(|step| [step.suite(), step.name]).collect()
+}
+
+fn package_suite(cx: &Context<'_>, package: &str) -> Result<()> {
+    host_suite(cx, "numba-packages", &format!("package_suites.py {package}"))
 }
 
 fn format(cx: &Context<'_>) -> Result<()> {

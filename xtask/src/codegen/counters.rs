@@ -20,9 +20,13 @@ struct Counter<'a> {
 pub(super) fn generate(sh: &Shell) -> Result<Vec<Generated>> {
     let list = sh.read_file(LIST)?;
     let counters = parse(&list)?;
-    let rust = cmd!(sh, "rustfmt --edition 2024").stdin(rust(&counters)).quiet().read()? + "\n";
+    let formatted = |name: &str, code: String| {
+        let text = cmd!(sh, "rustfmt --edition 2024").stdin(code).quiet().read()? + "\n";
+        anyhow::Ok(Generated { path: format!("crates/stats/src/{name}.rs").into(), text })
+    };
     Ok(vec![
-        Generated { path: "crates/stats/src/counters.rs".into(), text: rust },
+        formatted("counters", rust_types(&counters))?,
+        formatted("counting", rust_trait(&counters))?,
         Generated {
             path: "crates/python/python/jitkit/_counters.pyi".into(),
             text: stubs(&counters),
@@ -74,7 +78,7 @@ fn with_methods<'a>(counters: &'a [Counter<'a>]) -> impl Iterator<Item = &'a Cou
     counters.iter().filter(|counter| counter.name != FAILURE)
 }
 
-fn rust(counters: &[Counter<'_>]) -> String {
+fn rust_types(counters: &[Counter<'_>]) -> String {
     let variants = each(counters, "/// MEANING\nVARIANT,\n");
     let all = each(counters, "Self::VARIANT,");
     let names = each(counters, "Self::VARIANT => \"NAME\",");
@@ -82,19 +86,12 @@ fn rust(counters: &[Counter<'_>]) -> String {
     let zeros = each(counters, "NAME: 0,");
     let places = each(counters, "Counter::VARIANT => &self.NAME,");
     let mutable_places = each(counters, "Counter::VARIANT => &mut self.NAME,");
-    let methods = each(
-        with_methods(counters),
-        "/// MEANING\n#[inline(always)]\nfn NAME() { Self::add(Counter::VARIANT, 1); }\n\n",
-    );
     format!(
         "//! The counters. `cargo xtask codegen` writes this file from `counters.txt`: do not edit it.
 
         use std::ops::{{Index, IndexMut}};
 
         use serde::Serialize;
-
-        use crate::family::Declared;
-        use crate::{{Detail, live}};
 
         /// One of the counters that every family has.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -124,7 +121,20 @@ fn rust(counters: &[Counter<'_>]) -> String {
 
         impl IndexMut<Counter> for Counts {{
             fn index_mut(&mut self, counter: Counter) -> &mut u64 {{ match counter {{ {mutable_places} }} }}
-        }}
+        }}"
+    )
+}
+
+fn rust_trait(counters: &[Counter<'_>]) -> String {
+    let methods = each(
+        with_methods(counters),
+        "/// MEANING\n#[inline(always)]\nfn NAME() { Self::add(Counter::VARIANT, 1); }\n\n",
+    );
+    format!(
+        "//! The methods that count. `cargo xtask codegen` writes this file: do not edit it.
+
+        use crate::family::Declared;
+        use crate::{{Counter, Detail, live}};
 
         /// An instruction family, as [`family!`](crate::family!) declares it. Its values are the
         /// reasons why specializing can fail.
@@ -196,7 +206,9 @@ mod tests {
     #[test]
     fn a_new_counter_reaches_every_output() {
         let counters = parse("slow_path It was slow.").unwrap();
-        assert!(rust(&counters).contains("fn slow_path() { Self::add(Counter::SlowPath, 1); }"));
+        assert!(
+            rust_trait(&counters).contains("fn slow_path() { Self::add(Counter::SlowPath, 1); }")
+        );
         assert!(stubs(&counters).contains("def slow_path("));
         assert!(table(&counters).contains("| `slow_path` | It was slow. |"));
     }

@@ -10,7 +10,7 @@ use super::deadline;
 use crate::tool;
 use crate::workspace::Workspace;
 
-const GCC: &str = "x86_64-w64-mingw32-gcc";
+pub(crate) const GCC: &str = "x86_64-w64-mingw32-gcc";
 
 /// Rust's standard library takes its random numbers from a DLL that Wine 8 lacks.
 const BCRYPTPRIMITIVES: &str = "
@@ -48,8 +48,9 @@ impl<'a> Wine<'a> {
         [
             ("WINEPREFIX", self.prefix.clone().into()),
             ("WINEDEBUG", "-all".into()),
-            // No offer to download .NET and a browser, and no entries in the user's menus.
-            ("WINEDLLOVERRIDES", "mscoree,mshtml,winemenubuilder.exe=".into()),
+            // No offer to download .NET and a browser, and no entries in the user's menus. A program
+            // that brings Microsoft's C library uses it, since NumPy needs more than Wine 8's has.
+            ("WINEDLLOVERRIDES", "mscoree,mshtml,winemenubuilder.exe=;ucrtbase=n,b".into()),
             // Wine encodes file names and arguments by the locale.
             ("LC_ALL", "C.UTF-8".into()),
         ]

@@ -1,15 +1,16 @@
-//! The manylinux wheels: built into `target/dist`, and used where there is no Rust.
+//! The wheels for Linux and for Windows: built into `target/dist`, and used where there is no Rust.
 
 use std::env;
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use xshell::Cmd;
 
 use crate::ci::context::Context;
 use crate::matrix::platform::{Platform, Toolchain, Way};
 use crate::matrix::runner::Runner;
-use crate::matrix::sysroot;
+use crate::matrix::{sysroot, wine};
 use crate::python::uv::{lock_file, uv};
 use crate::python::{Environment, wheel};
 use crate::{conda_forge, tool};
@@ -23,24 +24,27 @@ pub(in crate::ci) fn build_and_use(cx: &Context<'_>, column: &str) -> Result<()>
     let platform = Platform::all(&toolchain.host).into_iter().find(|it| it.name == column);
     let platform = platform.expect("the steps name only columns of the matrix");
     let is_reachable = platform.way != Way::Check;
-    anyhow::ensure!(is_reachable, tool::Unavailable(format!("this machine cannot run {column}")));
-    let runner = Runner::new(workspace, &platform)?;
+    ensure!(is_reachable, tool::Unavailable(format!("this machine cannot run {column}")));
     let version = format!("3.{}", python.minor);
 
     let tools = Environment::of(workspace, &python, "cross")?;
     let mut build = tools.program("maturin").args(["build", "--locked", "--release", "--strip"]);
     build =
         build.args(["--target", &platform.triple, "--interpreter", &format!("python{version}")]);
-    // zig links against an old glibc, whatever this machine has.
-    build = build.args(["--zig", "--compatibility=manylinux_2_28"]);
-    build = build.env("CARGO_ZIGBUILD_PYTHON_PATH", tools.path("python"));
+    if platform.is_windows() {
+        tool::require(workspace.sh.cmd(wine::GCC), "install gcc-mingw-w64-x86-64-win32")?;
+    } else {
+        // zig links against an old glibc, whatever this machine has.
+        build = build.args(["--zig", "--compatibility=manylinux_2_28"]);
+        build = build.env("CARGO_ZIGBUILD_PYTHON_PATH", tools.path("python"));
+    }
     if let Some(sysroot) = sysroot::provision(workspace, &toolchain, &platform)? {
         build = build.env("CARGO_ENCODED_RUSTFLAGS", format!("--sysroot={}", sysroot.display()));
     }
     let build = build.env("CARGO_TARGET_DIR", workspace.wheel_target());
     let wheel = wheel::product(workspace, build, &workspace.target.join("dist").join(column))?;
 
-    let scratch = tempfile::tempdir()?;
+    let (runner, scratch) = (Runner::new(workspace, &platform)?, tempfile::tempdir()?);
     let (program, packages) = python_of(cx, &platform, &version, scratch.path())?;
     install(uv(workspace)?, &platform, &version, &packages).arg(wheel).run()?;
     for start in ["cold", "warm"] {
@@ -50,7 +54,10 @@ pub(in crate::ci) fn build_and_use(cx: &Context<'_>, column: &str) -> Result<()>
         let folders = env::var_os("PATH").unwrap_or_default();
         let folders = env::split_paths(&folders).filter(|it| !it.join("rustc").exists());
         check.env("PATH", env::join_paths(folders)?).env("JITKIT_NUMBA", "all");
-        anyhow::ensure!(check.status()?.success(), "the {start} run of {CHECK} failed");
+        // Through pipes, since Python under Wine takes no other kind of stream.
+        let output = check.stdin(Stdio::piped()).output()?;
+        eprint!("{}", String::from_utf8_lossy(&[output.stdout, output.stderr].concat()));
+        ensure!(output.status.success(), "the {start} run of {CHECK} failed");
     }
     Ok(())
 }
@@ -62,20 +69,27 @@ fn python_of(
     version: &str,
     scratch: &Path,
 ) -> Result<(PathBuf, PathBuf)> {
-    let name = if platform.arch() == "aarch64" { "linux-aarch64" } else { "linux-64" };
     let prefix = scratch.join("python");
+    let install = |packages: &str| {
+        let arguments = format!("--no-pyc python={version} {packages}");
+        conda_forge::install(&cx.workspace.sh, &arguments, &prefix)
+    };
+    if platform.is_windows() {
+        install("--platform=win-64")?;
+        return Ok((prefix.join("python.exe"), prefix.join("Lib/site-packages")));
+    }
     let _glibc = cx.workspace.sh.push_env("CONDA_OVERRIDE_GLIBC", "2.28");
+    let arch = if platform.arch() == "aarch64" { "aarch64" } else { "64" };
     // Numba's wheels take the C++ library from the system.
-
-    let arguments = format!("--platform={name} --no-pyc python={version} libstdcxx");
-    conda_forge::install(&cx.workspace.sh, &arguments, &prefix)?;
+    install(&format!("libstdcxx --platform=linux-{arch}"))?;
     Ok((prefix.join("bin/python"), prefix.join(format!("lib/python{version}/site-packages"))))
 }
 
 /// Installs Numba, and what the caller adds, from wheels alone.
 fn install<'a>(uv: Cmd<'a>, platform: &Platform, version: &str, packages: &Path) -> Cmd<'a> {
+    let system = if platform.is_windows() { "pc-windows-msvc" } else { "manylinux_2_28" };
     uv.args(["pip", "install", "--only-binary=:all:", "--python-version", version])
-        .arg(format!("--python-platform={}-manylinux_2_28", platform.arch()))
+        .arg(format!("--python-platform={}-{system}", platform.arch()))
         .args(["--requirement", &lock_file("numba"), "--target"])
         .arg(packages)
 }

@@ -1,17 +1,19 @@
-//! `cargo xtask cython-suite`: fetches Cython's own tests, for `tests/hosts/cython_suite.py` to run
+//! The `cython-suite` step: fetches Cython's own tests, for `tests/hosts/cython_suite.py` to run
 //! under Cython's checker and under ours.
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context as _, Result};
 
+use super::context::Context;
 use crate::python::{Environment, Interpreter, wheel};
 use crate::tool;
 use crate::workspace::Workspace;
 
-pub(crate) fn run(workspace: &Workspace) -> Result<()> {
+pub(super) fn run(cx: &Context<'_>) -> Result<()> {
+    let workspace = cx.workspace;
     tool::require_cc(&workspace.sh)?;
-    let interpreter = Interpreter::find(workspace, None)?;
+    let interpreter = cx.interpreter()?;
     let environment = wheel::installed(workspace, &interpreter, "cython-3", "dev")?;
     let folder = interpreter.folder(workspace).join("cython-suite");
     let sdist = unpack_sdist(workspace, &environment, &folder)?;
