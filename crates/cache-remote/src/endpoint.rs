@@ -113,9 +113,9 @@ impl Endpoint {
         }
     }
 
-    /// What follows the last `@`, up to the `?` and after it.
+    /// What follows the credentials, up to the `?` and after it.
     fn split_rest(&self) -> (&str, &str) {
-        let rest = self.split().1.rsplit('@').next().unwrap_or_default();
+        let rest = self.split_credentials().1;
         rest.split_once('?').unwrap_or((rest, ""))
     }
 
@@ -206,6 +206,11 @@ mod tests {
         ] {
             assert_eq!(format!("{:?}", Endpoint::new(url)), format!("Endpoint({shown})"));
         }
+    }
+
+    #[test]
+    fn folders_that_differ_before_an_at_sign_are_different_places() {
+        assert_ne!(Endpoint::new("file:///a@corp").id(), Endpoint::new("file:///b@corp").id());
     }
 
     #[test]
