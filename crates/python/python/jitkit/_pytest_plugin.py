@@ -1,6 +1,7 @@
 """pytest's options `--refnanny` and `--leaks`. A check is imported only when it is asked for."""
 
 import contextlib
+import importlib.util
 import os
 from typing import Any
 
@@ -16,7 +17,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("jitkit", "reference checks")
     group.addoption("--refnanny", action="store_true", help=_REFNANNY)
     parser.addini("refnanny", _REFNANNY, type="bool", default=False)
-    group.addoption("--leaks", action="store_true", help=_LEAKS)
+    # pytest does not start if two plug-ins have the same option.
+    is_taken = importlib.util.find_spec("pytest_leaks") is not None
+    names = ["--jitkit-leaks"] if is_taken else ["--leaks", "--jitkit-leaks"]
+    group.addoption(*names, dest="jitkit_leaks", action="store_true", help=_LEAKS)
     group.addoption(
         "--leaks-repeats",
         type=int,
@@ -29,7 +33,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     """The checks must see the objects that a `conftest.py` makes, and the children it forks."""
     options = early_config.known_args_namespace
-    if getattr(options, "leaks", False):
+    if getattr(options, "jitkit_leaks", False):
         _watch(early_config)
     if getattr(options, "refnanny", False) or early_config.getini("refnanny") or _faults_fail():
         _checker(early_config)
@@ -42,7 +46,7 @@ def pytest_configure(config: pytest.Config) -> None:
     if is_asked_for or _faults_fail():
         _checker(config).must_check = is_asked_for
         config.pluginmanager.register(_checker(config), "refnanny-checker")
-    if config.getoption("leaks") and not config.getoption("setuponly", False):
+    if config.getoption("jitkit_leaks") and not config.getoption("setuponly", False):
         from jitkit.leaks._plugin import LeakChecker
         from jitkit.leaks._search import MAX_REPEATS, REPEATS
 
@@ -51,7 +55,8 @@ def pytest_configure(config: pytest.Config) -> None:
             raise pytest.UsageError(
                 f"--leaks-repeats is {repeats}, but it takes 2 to {MAX_REPEATS}"
             )
-        config.pluginmanager.register(LeakChecker(_watch(config), repeats or REPEATS), "leaks")
+        checker = LeakChecker(_watch(config), repeats or REPEATS)
+        config.pluginmanager.register(checker, "jitkit-leak-checker")
 
 
 def _faults_fail() -> bool:

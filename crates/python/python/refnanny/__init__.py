@@ -1,6 +1,8 @@
 """jitkit's reference-count checker, under the name that Cython's generated code looks for first.
 
 Build an extension with `-DCYTHON_REFNANNY=1`. `docs/refnanny.md` has the rest.
+
+PYTEST_DONT_REWRITE: `JITKIT_REFNANNY` imports this before pytest starts, which would warn of that.
 """
 
 import atexit

@@ -33,6 +33,12 @@ def test_it_is_off_unless_asked_for(run_pytest):
     assert child.returncode == 0
 
 
+def test_the_variable_alone_fails_faulty_tests_and_raises_no_warning(run_pytest, monkeypatch):
+    monkeypatch.setenv("JITKIT_REFNANNY", "fail")
+    _, outcomes = run_pytest(TESTS, "-Werror")
+    assert outcomes == ["before passed", "between passed", "faulty failed", "repeat failed"]
+
+
 @pytest.mark.parametrize("option", ["--refnanny", "--override-ini=refnanny=true"])
 def test_just_the_faulty_tests_fail_even_for_a_repeat(run_pytest, option):
     child, outcomes = run_pytest(TESTS, option, "--show-capture=no")

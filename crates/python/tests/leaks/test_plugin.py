@@ -11,6 +11,14 @@ def test_it_is_off_unless_asked_for(suite):
     assert (run.status, "leaks:" in run.output) == (0, False)
 
 
+def test_the_option_of_pytest_leaks_is_left_to_it(suite):
+    plugin = "def pytest_addoption(parser): parser.addoption('--leaks', dest='leaks')\n"
+    (suite.folder / "pytest_leaks.py").write_text(plugin)
+    (suite.folder / "test_it.py").write_text(LEAK)
+    assert suite.pytest("-ppytest_leaks", "--leaks=:").status == 0
+    assert list(suite.pytest("-ppytest_leaks", "--jitkit-leaks").failed) == ["test_leak"]
+
+
 def test_a_worker_of_xdist_fails_the_test(suite):
     pytest.importorskip("xdist")
     run = suite.run(LEAK, "--numprocesses=1")
