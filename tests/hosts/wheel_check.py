@@ -44,7 +44,7 @@ def check_refnanny():
 
 def check_memprof():
     def work(libc):
-        kept = bytes(2 * MIB), np.ones(MIB)
+        kept = b"x" * (2 * MIB), np.ones(MIB)
         ctypes.memset(libc.malloc(16 * MIB), 1, 16 * MIB)
         return kept
 

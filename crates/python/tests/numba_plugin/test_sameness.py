@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from .project import UNCACHED, batches, not_loaded, values
+from .project import PRELUDE, REPORT, UNCACHED, batches, not_loaded, values
 
 PLACE = """
 import traceback
@@ -182,6 +182,16 @@ def test_a_patch_of_numba_is_noticed_and_hits_while_it_is_there(project, patch):
         (0, False),
         (1, False),
     ]
+
+
+def test_colorama_which_numba_imports_for_its_errors_is_no_patch(project):
+    project.write("m", "f = njit(cache=True)(lambda x: np.sort(x)[1:].sum())")
+    code = "import m; report(lambda: m.f(np.ones(3)))"
+    first = project.run(code + "; assert numba.core.errors.init.__module__.startswith('colorama')")
+    without = project.run(
+        code, prelude=f"import sys; sys.modules['colorama'] = None\n{PRELUDE}{REPORT}"
+    )
+    assert ("<lambda>" in first.compiled, without.compiled, without.value) == (True, [], 2)
 
 
 def test_an_edit_of_numbas_source_is_noticed(project):

@@ -87,7 +87,11 @@ def _is_standard(package: str) -> bool:
     path = getattr(sys.modules.get(package), "__file__", None)
     if path is None or path.endswith(tuple(EXTENSION_SUFFIXES)):
         return True
-    return bool(os.path.relpath(path, _STANDARD_LIBRARY).split(os.sep)[0].split(".")[0] == package)
+    found, standard = (
+        os.path.normcase(os.path.abspath(name))
+        for name in (path, os.path.join(_STANDARD_LIBRARY, package))
+    )
+    return bool(found.startswith((standard + ".", standard + os.sep)))
 
 
 def is_module_namespace(namespace: Mapping[str, object]) -> bool:

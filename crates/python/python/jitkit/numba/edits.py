@@ -18,7 +18,7 @@ import llvmlite
 import numba
 
 from jitkit import _native
-from jitkit.fingerprint.origin import Origins, is_module_namespace
+from jitkit.fingerprint.origin import Origins, is_module_namespace, module_name
 from jitkit.numba import internals
 from jitkit.numba.registries import Registration
 
@@ -126,7 +126,9 @@ class Edits:
         if kind is FunctionType:
             namespace = value.__globals__
             is_generated = not is_module_namespace(namespace)
-            return not (is_generated or self._origins.is_pinned_namespace(namespace))
+            # Numba itself imports functions from these, such as colorama's `init`.
+            is_optional = module_name(namespace).partition(".")[0] in internals.OPTIONAL_PACKAGES
+            return not (is_generated or is_optional or self._origins.is_pinned_namespace(namespace))
         cls = value if issubclass(kind, type) else kind
         if self._origins.is_pinned_module(cls.__module__):
             if cls is kind:

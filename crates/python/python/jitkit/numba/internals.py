@@ -36,6 +36,9 @@ from numba.experimental.jitclass import boxing
 from numba.np.ufunc import dufunc, gufunc, parallel, ufuncbuilder, wrappers
 from numba.stencils import stencil
 
+#: Numba uses these for itself where they are installed. They take no part in a compile.
+OPTIONAL_PACKAGES = ("cffi", "colorama", "coverage", "yaml")
+
 
 class Name:
     """An attribute of one of Numba's modules, of one of its classes, or of their instances."""

@@ -34,12 +34,12 @@ from jitkit.numba.trace import Event, Trace
 # chain of jitted calls overflow it.
 _FRAMES_PER_COMPILE = 20
 _FRAMES_FOR_A_WALK = 100
-# Numba tells its listeners of every pass, and uses these packages for itself where they are there.
 _BYSTANDERS = (
+    # Numba tells its listeners of every pass.
     *("numba.core.event", "numba.misc.coverage_support"),
     # It asks a native function for its type and its address, as a hit does.
     "numba.experimental.function_type",
-    *("cffi", "colorama", "coverage", "yaml"),
+    *internals.OPTIONAL_PACKAGES,
 )
 
 
