@@ -99,7 +99,7 @@ fn a_request_to_end_reaches_the_command_and_there_is_still_a_summary() {
 fn a_program_that_is_not_there_is_wrong_use() {
     let (status, message) = match std::env::var_os("JITKIT_TEST_RUNNER") {
         // Under qemu, `posix_spawn` cannot tell of a failed `exec`, and the child exits instead.
-        Some(_) => (127, "nothing used the cache"),
+        Some(_) => (127, "failed before anything used the cache"),
         None => (2, "cannot run \"no-such-program\""),
     };
     Sandbox::new().assert_fails("run -- no-such-program", status, message);
