@@ -108,6 +108,7 @@ class Project:
             "XDG_CACHE_HOME": str(self.root / "home"),
             "NUMBA_THREADING_LAYER": "workqueue",
             "NUMBA_NUM_THREADS": "2",
+            "NUMBA_DISABLE_ERROR_MESSAGE_HIGHLIGHTING": "1",
             # Its idle threads spin for a tenth of a short run.
             "OPENBLAS_NUM_THREADS": "1",
             # An edit within a second that keeps the length would not be seen through a `.pyc`.

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from .project import PRELUDE, REPORT, UNCACHED, batches, not_loaded, values
+from .project import UNCACHED, batches, not_loaded, values
 
 PLACE = """
 import traceback
@@ -186,12 +186,11 @@ def test_a_patch_of_numba_is_noticed_and_hits_while_it_is_there(project, patch):
 
 def test_colorama_which_numba_imports_for_its_errors_is_no_patch(project):
     project.write("m", "f = njit(cache=True)(lambda x: np.sort(x)[1:].sum())")
-    code = "import m; report(lambda: m.f(np.ones(3)))"
-    first = project.run(code + "; assert numba.core.errors.init.__module__.startswith('colorama')")
-    without = project.run(
-        code, prelude=f"import sys; sys.modules['colorama'] = None\n{PRELUDE}{REPORT}"
-    )
-    assert ("<lambda>" in first.compiled, without.compiled, without.value) == (True, [], 2)
+    code = "import m; print(hasattr(numba.core.errors, 'init')); report(lambda: m.f(np.ones(3)))"
+    colored = project.run(code, NUMBA_DISABLE_ERROR_MESSAGE_HIGHLIGHTING=None)
+    plain = project.run(code)
+    assert (colored.stdout.split()[0], plain.stdout.split()[0]) == ("True", "False")
+    assert ("<lambda>" in colored.compiled, plain.compiled, plain.value) == (True, [], 2)
 
 
 def test_an_edit_of_numbas_source_is_noticed(project):
