@@ -2,7 +2,12 @@
 //!
 //! Both sides start from a freshly built function and end with it defined in the module. A hit
 //! includes computing the key, reading and checking the entry, and linking its relocations.
+//! Its floor is to hash the function, and to read the entry's file.
 
+use std::fs;
+use std::hash::{Hash, Hasher};
+use std::hint::black_box;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use cranelift_codegen::Context;
@@ -13,18 +18,18 @@ use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Variable};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{FuncId, Linkage, Module, default_libcall_names};
 use jitkit_benches::{Side, compare, criterion, scratch};
-use jitkit_cache::Settings;
+use jitkit_cache::{Fingerprint, Settings};
 use jitkit_cache_cranelift::{CraneliftCache, Origin};
 
 /// How many functions a module takes before its memory is freed.
 const FUNCTIONS_PER_MODULE: u64 = 64;
 
 fn main() {
-    let folder = scratch();
-    let cache = CraneliftCache::new(Settings::new().dir(folder.path()).open().unwrap(), "bench");
     let mut criterion = criterion();
-
     for size in [100, 4000] {
+        let folder = scratch();
+        let store = Settings::new().dir(folder.path()).open().unwrap();
+        let cache = CraneliftCache::new(store, "bench");
         time(size, 1, |module, id, context| {
             cache.define_function(module, id, context).unwrap();
         });
@@ -36,9 +41,41 @@ fn main() {
                 assert_eq!(cache.define_function(module, id, context).unwrap(), Origin::Loaded);
             })
         });
-        compare(&mut criterion, &format!("cranelift/{size}"), &[compile, hit]);
+        let entry = only_entry(folder.path());
+        let floor = Side::custom("floor", |count| {
+            time(size, count, |_, _, context| {
+                let mut bytes = Bytes(Vec::with_capacity(size * 96));
+                context.func.stencil.hash(&mut bytes);
+                black_box((Fingerprint::of(&bytes.0), fs::read(&entry).unwrap()));
+            })
+        });
+        compare(&mut criterion, &format!("cranelift/{size}"), &[compile, hit, floor]);
     }
     criterion.final_summary();
+}
+
+/// The one file that lies in a subfolder of the cache.
+fn only_entry(root: &Path) -> PathBuf {
+    let inside =
+        |path: PathBuf| fs::read_dir(path).into_iter().flatten().map(|it| it.unwrap().path());
+    inside(root.join("jitkit-cache")).flat_map(inside).next().expect("the entry was saved")
+}
+
+/// What `Hash` yields, with no more than a byte for a length or a variant's tag.
+struct Bytes(Vec<u8>);
+
+impl Hasher for Bytes {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0.extend_from_slice(bytes);
+    }
+
+    fn write_usize(&mut self, value: usize) {
+        self.0.push(value as u8);
+    }
+
+    fn finish(&self) -> u64 {
+        0
+    }
 }
 
 /// The time that `define` takes for `count` functions of about `size` instructions.

@@ -7,6 +7,7 @@ use std::hint::black_box;
 use std::time::{Duration, Instant};
 use std::{env, fs};
 
+use ed25519_dalek::{Signer, SigningKey};
 use jitkit_benches::{median, report};
 use jitkit_cache::{
     Address, Cache, Endpoint, FunctionCache, Inputs, Key, Keyring, Overload, RawBytes, Remote,
@@ -86,6 +87,16 @@ fn compare(
             let ratio = |_| time(&caches, load) / time(&plain, |&address| bare_get(address));
             report(&format!("{}/{label}/{network}", scheme.name()), median((0..ROUNDS).map(ratio)));
         }
+
+        let key = SigningKey::from_bytes(&[7; 32]);
+        let (signature, key) = (key.sign(&[0; 32]), key.verifying_key());
+        let mut get_and_check = |&address: &Address<'_>| {
+            let len = bare_get(address);
+            key.verify_strict(black_box(&[0; 32]), &signature).unwrap();
+            len
+        };
+        let ratio = |_| time(&caches, load) / time(&plain, &mut get_and_check);
+        report(&format!("{}/{label}/checked", scheme.name()), median((0..ROUNDS).map(ratio)));
     }
 }
 
