@@ -22,7 +22,7 @@ pub(super) fn generate(sh: &Shell) -> Result<Vec<Generated>> {
     let counters = parse(&list)?;
     let formatted = |name: &str, code: String| {
         let text = cmd!(sh, "rustfmt --edition 2024").stdin(code).quiet().read()? + "\n";
-        anyhow::Ok(Generated { path: format!("crates/stats/src/{name}.rs").into(), text })
+        anyhow::Ok(Generated { path: format!("crates/stats/src/{name}.rs"), text })
     };
     Ok(vec![
         formatted("counters", rust_types(&counters))?,
