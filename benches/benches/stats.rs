@@ -72,6 +72,12 @@ fn increment(criterion: &mut Criterion) {
     compare(criterion, "increment", &sides);
 }
 
+/// One copy of the loop for all sides, since where it lies in memory can double its time.
+#[inline(never)]
+fn count_alone(count: u64) -> Duration {
+    repeat(count, Probe::hit)
+}
+
 /// The time of `count` increments, while another thread repeats `work`.
 fn count_beside(count: u64, work: impl Fn() + Sync) -> Duration {
     let (has_begun, is_over) = (Barrier::new(2), AtomicBool::new(false));
@@ -83,7 +89,7 @@ fn count_beside(count: u64, work: impl Fn() + Sync) -> Duration {
             }
         });
         has_begun.wait();
-        let time = repeat(count, Probe::hit);
+        let time = count_alone(count);
         is_over.store(true, Relaxed);
         time
     })

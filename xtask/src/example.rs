@@ -16,10 +16,26 @@ pub(crate) struct Example {
 pub(crate) const CLIF: Example = Example { package: "jitkit-cache-cranelift", name: "clif" };
 pub(crate) const WASM: Example = Example { package: "jitkit-cache-wasmtime", name: "wasm" };
 
+/// Large crates that take no part in compiling a function for a JIT, or in a local hit.
+const UNTIMED: [&str; 7] = [
+    "cranelift-object",
+    "cranelift-reader",
+    "curve25519-dalek",
+    "ed25519-dalek",
+    "encoding_rs",
+    "gimli",
+    "object",
+];
+
 impl Example {
-    /// Builds it in release, and returns its path.
+    /// Builds it in release, and returns its path. To build sooner, it leaves out the pass that
+    /// optimizes across a crate's parts, and does not optimize [`UNTIMED`].
     pub(crate) fn optimized(&self, workspace: &Workspace) -> Result<PathBuf> {
-        let build = workspace.cargo("build").arg("--release");
+        let plain =
+            UNTIMED.map(|name| format!("--config=profile.release.package.{name}.opt-level=0"));
+        let build =
+            workspace.cargo("build").args(["--release", "--config=profile.release.lto='off'"]);
+        let build = build.args(plain);
         build.args(["--package", self.package, "--example", self.name]).run()?;
         Ok(self.path(workspace, "release"))
     }
