@@ -88,6 +88,8 @@ fn check_all_was_loaded([cold, warm]: &[Run; 2]) -> Result<()> {
     // A function that two files share is loaded even by the cold run.
     let (saved, loaded) = (compiled + cold.number("loaded")?, warm.number("loaded")?);
     ensure!(loaded == saved, "the warm run loaded {loaded} of {saved}");
+    let again = warm.number("compiled")?;
+    ensure!(again == 0.0, "the warm run compiled {again}");
     Ok(())
 }
 
@@ -104,6 +106,7 @@ mod tests {
         let (cold, warm) = ("f compiled\n8 compiled, 1 loaded\n", "0 compiled, 9 loaded; 2 runs\n");
         assert_eq!(check([cold, warm]), "ok");
         assert_eq!(check([cold, cold]), "the warm run loaded 1 of 9");
+        assert_eq!(check([cold, "2 compiled, 9 loaded"]), "the warm run compiled 2");
         assert_eq!(check([warm, warm]), "the cold run compiled nothing");
         assert_eq!(check([cold, "?"]), "the example printed no number of `loaded`:\n?");
     }
